@@ -1,0 +1,45 @@
+"""Every error and warning that dualforms raises."""
+
+from __future__ import annotations
+
+from typing import Any
+
+
+class DualformsError(Exception):
+    """The base of all our errors."""
+
+
+class InputError(DualformsError, ValueError):
+    """Bad input. The message names the cause, the place and the remedy."""
+
+
+class TooLargeError(InputError):
+    """Work that would not fit in the memory budget, refused before allocating."""
+
+
+class IndefiniteKernelError(InputError):
+    """The Gram matrix has really negative eigenvalues, and `indefinite="raise"` was asked for."""
+
+
+class SolverError(DualformsError, RuntimeError):
+    """A solver cannot take the problem, or returned no answer at all."""
+
+
+class NotSeparableError(DualformsError, ValueError):
+    """No hard margin exists. `witness` holds a point of both classes' convex hulls."""
+
+    def __init__(self, message: str, witness: Any = None) -> None:
+        super().__init__(message)
+        self.witness = witness
+
+
+class DualformsWarning(UserWarning):
+    """The base of all our warnings."""
+
+
+class IndefiniteKernelWarning(DualformsWarning):
+    """The Gram matrix was not PSD, so its projection was solved instead."""
+
+
+class NotCertifiedWarning(DualformsWarning):
+    """An answer was returned that its certificate does not call optimal."""

@@ -1,0 +1,136 @@
+"""One column of cells, and its reading as numbers or as categories."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from dualforms._types import Array
+from dualforms.data import _numbers
+from dualforms.data._text import folded, quoted, tidy
+from dualforms.errors import InputError
+
+_WITH_UNIT = re.compile(r"([$€£¥<>~] ?)?[-+]?\d[\d.,]*( ?[^\d\s.,-][^\d]{0,11}\d?)?")
+
+
+@dataclass(eq=False)
+class Column:
+    name: str
+    has_name: bool
+    cells: Sequence[str]
+    lines: Sequence[int]
+    # The decimal marks that the whole file is known to use.
+    file_marks: frozenset[str] = frozenset()
+
+    def __str__(self) -> str:
+        return f"column {quoted(self.name)}" if self.has_name else self.name
+
+    def error(self, cell: str, problem: str) -> InputError:
+        return InputError(f"Line {self.lines[self.cells.index(cell)]}, {self}: {quoted(cell)} {problem}")
+
+    @cached_property
+    def counts(self) -> Counter[str]:
+        """How often each cell occurs, apart from the missing ones."""
+        return Counter({cell: n for cell, n in Counter(self.cells).items() if cell not in _numbers.MISSING})
+
+    @cached_property
+    def _plain(self) -> Array | None:
+        return _numbers.plain(self.cells)
+
+    @cached_property
+    def is_numeric(self) -> bool:
+        """Whether numbers were meant, so that a word among them is a mistake and not a category."""
+        if self._plain is not None:
+            return True
+        numbers = {cell for cell in self.counts if _numbers.is_number(cell)}
+        words = [cell for cell in self.counts if cell not in numbers and not _numbers.is_absent(cell)]
+        n_numbers, n_words = (sum(self.counts[cell] for cell in cells) for cells in (numbers, words))
+        # A short scale such as 2, 3, 4, "more".
+        if len(self.counts) <= 8 and all(map(str.isdigit, numbers)) and n_words >= max(5, n_numbers / 4):
+            return False
+        return bool(numbers) and (n_numbers >= n_words or len(numbers) > max(len(words), 5))
+
+    @property
+    def is_unique_text(self) -> bool:
+        """Whether the cells hardly repeat, as with names, identifiers and sequences."""
+        return not self.is_numeric and len(self.counts) > max(8, self.counts.total() / 2)
+
+    def numbers(self, remedy: str = "Correct the cell") -> Array:
+        """The values, with NaN where one is missing."""
+        if self._plain is not None and "," not in self.file_marks:
+            return self._plain
+        mark = self._decimal_mark()
+        values = dict.fromkeys(_numbers.MISSING, math.nan)
+        for cell in self.counts:
+            value = math.nan if _numbers.is_absent(cell) else _numbers.parse(cell, mark)
+            if value is None and _numbers.is_number(cell):
+                raise self.error(cell, f"does not use the decimal mark '{mark}' as the others do. {remedy}.")
+            if value is None or math.isinf(value):
+                top = ", or delete the line if it is a second header" if cell == self.cells[0] else ""
+                raise self.error(cell, f"is not a finite number. {remedy}{top}.")
+            values[cell] = value
+        return np.array([values[cell] for cell in self.cells])
+
+    def _decimal_mark(self) -> str:
+        if own := _numbers.proven_marks(self.counts):
+            return Counter(own).most_common(1)[0][0]
+        if len(self.file_marks) == 1:
+            return next(iter(self.file_marks))
+        for cell in self.counts:
+            if ("," in cell or ("." in cell and self.file_marks)) and _numbers.is_number(cell):
+                raise self.error(
+                    cell,
+                    f"could be {_numbers.parse(cell, '.'):g} or {_numbers.parse(cell, ','):g}. "
+                    "Save the file with decimal points and no thousands separators.",
+                )
+        return "."
+
+    def refuse_units(self) -> None:
+        """Amounts such as `39.1 mm` or `$5` must not pass for categories, though `3G` or `2nd` may."""
+        amounts = [cell for cell in self.counts if _WITH_UNIT.fullmatch(cell)]
+        units = {re.sub(r"[-+\d.,\s]", "", cell) for cell in amounts} - {""}
+        measured = len(amounts) > 5 or any(re.search(r"\d[.,]\d|[%$€£¥]", cell) for cell in amounts)
+        if measured and len(units) == 1 and 2 * len(amounts) > len(self.counts):
+            cell = next(cell for cell in amounts if not _numbers.is_number(cell))
+            raise self.error(cell, "is a number with a unit. Keep only the numbers in this column.")
+
+    def spellings(self, notes: list[str]) -> dict[str, str]:
+        """The category of each cell. A rare other spelling is a slip; a common one may be meant."""
+        groups: defaultdict[str, Counter[str]] = defaultdict(Counter)
+        written = {cell: tidy(cell) for cell in self.counts}
+        for cell, text in written.items():
+            groups[folded(text)][text] += self.counts[cell]
+        usual = {key: group.most_common(1)[0][0] for key, group in groups.items()}
+        for cell, text in written.items():
+            group, main = groups[folded(text)], usual[folded(text)]
+            if text == main:
+                continue
+            if group[text] > max(1, group.total() / 10):
+                raise self.error(
+                    cell,
+                    f"({group[text]} rows) is nearly {quoted(main)} ({group[main]} rows). "
+                    "Spell them alike if they are the same, or rename one if they are not.",
+                )
+            notes.append(f"Read {quoted(text)} as {quoted(main)} in {self}.")
+        return {cell: usual[folded(text)] for cell, text in written.items()}
+
+    def matched(self, known: Sequence[str]) -> dict[str, str]:
+        """The known category that each cell spells, or the cell itself where there is none."""
+        by_key = {folded(text): text for text in known}
+        return {cell: by_key.get(folded(tidy(cell)), tidy(cell)) for cell in self.counts}
+
+
+def settle_decimal_marks(columns: list[Column]) -> None:
+    """Let a 1,5 or a 1.5 anywhere in the file say what a 1,500 or a 1.500 elsewhere means."""
+    with_commas = (column for column in columns if "," in "".join(column.cells))
+    if any(column.is_numeric for column in with_commas):
+        numeric = (column for column in columns if column.is_numeric)
+        marks = frozenset(mark for column in numeric for mark in _numbers.proven_marks(column.counts))
+        for column in columns:
+            column.file_marks = marks

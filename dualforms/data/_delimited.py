@@ -1,0 +1,82 @@
+"""Delimited text to rows of cells. The standard csv module does the parsing."""
+
+from __future__ import annotations
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Iterable
+from itertools import islice
+from typing import Any, TypeAlias
+
+from dualforms.data import _source
+from dualforms.data._numbers import is_number
+from dualforms.errors import InputError
+
+# The rows that are not blank, by the line on which each starts.
+Grid: TypeAlias = dict[int, list[str]]
+
+# A tie goes to the earlier, which is the less likely to stand inside a cell.
+_SEPARATORS = "\t;,| "
+
+
+def split(lines: list[str]) -> Grid:
+    if declared := re.fullmatch(r'"?sep=([\t;,| ])"?\s*', lines[0], re.IGNORECASE):
+        separator, lines = declared[1], ["", *lines[1:]]
+    else:
+        separator = _find_separator(lines)
+    reader = _reader(lines, separator)
+    grid: Grid = {}
+    done = cells = 0
+    try:
+        for row in reader:
+            if reader.line_num > done + 1:
+                list(_reader(lines[done : reader.line_num], separator, strict=True))
+            if any(row := list(map(str.strip, row))):
+                grid[done + 1] = row
+            done, cells = reader.line_num, cells + len(row)
+            _source.check_size(cells, _source.MAX_CELLS, "cells")
+    except csv.Error:
+        raise InputError(
+            f"Line {done + 1} has a quote that is not closed, or a cell of more than "
+            f"{csv.field_size_limit():,} characters. Correct that line."
+        ) from None
+    return grid
+
+
+def _reader(lines: Iterable[str], separator: str, strict: bool = False) -> Any:
+    if separator == " ":
+        lines = (line.replace("\t", " ").strip() for line in lines)
+    return csv.reader(
+        (line + "\n" for line in lines), delimiter=separator, skipinitialspace=True, strict=strict
+    )
+
+
+def _find_separator(lines: list[str]) -> str:
+    filled = (line for line in lines if line.strip(_SEPARATORS) and not line.startswith("# "))
+    sample = list(islice(filled, 60))
+    scores = {separator: _score(sample, separator) for separator in _SEPARATORS}
+    best = max(scores, key=scores.__getitem__)
+    return best if scores[best] > 0 else "\t"
+
+
+def _score(sample: list[str], separator: str) -> float:
+    """The share of rows of the commonest width, times the share of their cells that look whole."""
+    try:
+        # Line by line, so that a stray quote spoils one row only.
+        rows = [row for line in sample for row in _reader([line], separator)]
+    except csv.Error:
+        return 0.0
+    width = usual_width(rows)
+    if width < 2:
+        return 0.0
+    others = re.escape("\t;,|".replace(separator, ""))
+    unsplit = re.compile(rf"[{others}]|\d +[-+]?\d")
+    cells = [cell.strip() for row in rows if len(row) == width for cell in row[:50]]
+    whole = sum(not unsplit.search(cell) or is_number(cell) for cell in cells)
+    return (whole + 0.5) / (min(width, 50) * len(rows) + 0.5)
+
+
+def usual_width(rows: list[list[str]]) -> int:
+    """The commonest number of cells. A tie goes to the later rows, since titles come first."""
+    return Counter(map(len, reversed(rows))).most_common(1)[0][0] if rows else 0

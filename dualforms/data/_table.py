@@ -1,0 +1,130 @@
+"""Rows of cells to named columns, without the titles, comments and empty margins."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+
+from dualforms.data import _header
+from dualforms.data._column import Column, settle_decimal_marks
+from dualforms.data._delimited import Grid, usual_width
+from dualforms.data._numbers import is_number
+from dualforms.data._text import listed, name_key, on_lines, quoted, tidy
+from dualforms.errors import InputError
+
+_SUMMARY = re.compile(r"((grand |sub)?totals?|sum|summe|gesamt|average|mean):?", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Table:
+    columns: list[Column]
+    lines: list[int]
+    has_header: bool
+
+    def named(self, name: str) -> Column | None:
+        """The column of that name, or else the only one whose name differs just in case and spacing."""
+        if exact := [column for column in self.columns if column.name == name]:
+            return exact[0]
+        close = [column for column in self.columns if name_key(column.name) == name_key(tidy(name))]
+        return close[0] if len(close) == 1 else None
+
+    def names(self) -> str:
+        return listed((quoted(column.name) for column in self.columns), 12)
+
+
+def build(grid: Grid, known: set[str], notes: list[str]) -> Table:
+    if not grid:
+        raise InputError("It is empty. Save the data again.")
+    width = _width(list(grid.values()))
+    grid = _without_comments(grid, width, notes)
+    rows, lines = list(grid.values()), list(grid)
+    start, has_header = _header.locate(rows, lines, width, known)
+    if start:
+        notes.append(f"Skipped {on_lines(lines[:start])} above the table, starting {quoted(_gist(rows[0]))}.")
+    first = start + has_header
+    if first == len(rows):
+        raise InputError("It has a header but no rows of data. Save the data again.")
+    cells = _transposed(rows[first:], lines[first:], width)
+    _refuse_summary(rows[-1], lines[-1], cells)
+    header = _fitted_header(rows[start], lines[start], cells) if has_header else [""] * width
+    cells += [("",) * len(cells[0])] * (len(header) - width)
+    kept = [j for j in range(len(header)) if header[j] or any(cells[j])]
+    if not has_header:  # Without names, an empty column in the middle must keep its place.
+        kept = list(range(kept[0], kept[-1] + 1))
+    names, lines = _distinct([header[j] or f"column {k}" for k, j in enumerate(kept, 1)]), lines[first:]
+    columns = [Column(name, bool(header[j]), cells[j], lines) for name, j in zip(names, kept, strict=True)]
+    settle_decimal_marks(columns)
+    return Table(columns, lines, has_header)
+
+
+def _gist(row: list[str]) -> str:
+    return " ".join(filter(None, row))
+
+
+def _width(rows: list[list[str]]) -> int:
+    """The usual number of cells, less the empty ones that trailing separators leave."""
+    width = usual_width([row for row in rows if not row[0].startswith("#")] or rows)
+    while width > 1 and not any(row[width - 1] for row in rows if len(row) >= width):
+        width -= 1
+    return width
+
+
+def _without_comments(grid: Grid, width: int, notes: list[str]) -> Grid:
+    """A line that starts with # is a comment, unless it has the table's shape."""
+    marked = [line for line, row in grid.items() if row[0].startswith("#") and len(row) != width]
+    comments = {line for line in marked if len(grid[line]) != width + 1 or not _is_numpy_header(grid, line)}
+    if comments:
+        notes.append(f"Skipped the comments on {on_lines(sorted(comments))}.")
+    kept = {line: row for line, row in grid.items() if line not in comments}
+    if not kept:
+        raise InputError("It has only comments. Save the data again.")
+    return kept | {line: grid[line][1:] for line in marked if line not in comments}
+
+
+def _is_numpy_header(grid: Grid, line: int) -> bool:
+    """Whether this is the `# x y label` that numpy.savetxt puts just above the numbers."""
+    is_top = line == next(iter(grid)) and grid[line][0] == "#" and not any(map(is_number, grid[line]))
+    return is_top and all(map(is_number, grid.get(line + 1, [""])))
+
+
+def _transposed(rows: list[list[str]], lines: list[int], width: int) -> list[tuple[str, ...]]:
+    for row, line in zip(rows, lines, strict=True):
+        if len(row) < width or any(row[width:]):
+            raise InputError(
+                f"Line {line} ({quoted(_gist(row))}) has {len(row)} cells, and the other rows have {width}. "
+                "Delete it if it is not data, or look for a lost cell or a separator inside an unquoted one."
+            )
+    return list(zip(*rows, strict=False))[:width]
+
+
+def _fitted_header(row: list[str], line: int, cells: list[tuple[str, ...]]) -> list[str]:
+    names = [tidy(row[0].removeprefix("# ")), *map(tidy, row[1:])]
+    # R writes no name over its row names. Fractions there are rather numbers cut at a decimal comma.
+    if len(names) == len(cells) - 1 and len(set(cells[0])) == len(cells[0]):
+        return ["", *names]
+    if len(names) < len(cells) or any(names[len(cells) :]):
+        raise InputError(
+            f"The header on line {line} has {len(names)} names, and the rows have {len(cells)} cells. "
+            "Give each column one name, and quote any name or number that contains the separator."
+        )
+    return names[: len(cells)]
+
+
+def _refuse_summary(last: list[str], line: int, cells: list[tuple[str, ...]]) -> None:
+    j = next(j for j, cell in enumerate(last) if cell)
+    if len(cells[j]) > 3 and _SUMMARY.fullmatch(last[j]) and cells[j].count(last[j]) == 1:
+        raise InputError(f"Line {line} ({quoted(last[j])}) looks like a row of totals, not data. Delete it.")
+
+
+def _distinct(names: list[str]) -> list[str]:
+    """A second x becomes `x (2)`."""
+    seen: Counter[str] = Counter()
+    result = []
+    for name in names:
+        while seen[name]:
+            seen[name] += 1
+            name = f"{name} ({seen[name]})"
+        seen[name] = 1
+        result.append(name)
+    return result

@@ -1,0 +1,89 @@
+"""Standardizing features."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from dualforms._types import EPS, Array, Matrix
+from dualforms.errors import InputError
+
+
+@dataclass(frozen=True, eq=False)
+class Scaling:
+    """The map x -> (x - mean) / scale, column by column."""
+
+    mean: Array
+    scale: Array
+
+    def __post_init__(self) -> None:
+        try:
+            mean, scale = np.asarray(self.mean, float), np.asarray(self.scale, float)
+        except (TypeError, ValueError):
+            raise InputError("A scaling's mean and scale must be arrays of numbers.") from None
+        if (
+            mean.ndim != 1
+            or mean.shape != scale.shape
+            or not np.isfinite([mean, scale]).all()
+            or (scale <= 0).any()
+        ):
+            raise InputError("A scaling needs one finite mean and one positive scale for each column.")
+        object.__setattr__(self, "mean", mean)
+        object.__setattr__(self, "scale", scale)
+
+    @classmethod
+    def fit(cls, X: Matrix) -> Scaling:
+        """Zero mean and unit variance. A constant column keeps the scale 1.
+
+        Sparse X gets the same scale but is not centred, since that would fill in its zeros.
+        """
+        X = _matrix(X)
+        n, d = X.shape
+        is_dense = isinstance(X, np.ndarray)
+        # In units of each column's largest value, no square overflows or underflows.
+        size = np.abs(X).max(axis=0) if is_dense else abs(X).max(axis=0).toarray().ravel()
+        size[size == 0] = 1.0
+        if is_dense:
+            mean, deviation = (X / size).mean(axis=0), (X / size).std(axis=0)
+        else:
+            values = X.data / size[X.indices]
+            mean = np.bincount(X.indices, values, d) / n
+            zeros = n - np.bincount(X.indices, minlength=d)
+            deviation = np.sqrt(
+                (np.bincount(X.indices, (values - mean[X.indices]) ** 2, d) + zeros * mean**2) / n
+            )
+        scale = np.where(deviation > 4 * EPS, deviation * size, 1.0)
+        return cls(mean * size if is_dense else np.zeros(d), scale)
+
+    def apply(self, X: Matrix) -> Matrix:
+        """A scaled copy of X. Columns of a sparse X beyond those fitted stay as they are."""
+        X, d = _matrix(X), len(self.mean)
+        if not isinstance(X, np.ndarray):
+            if X.shape[1] >= d and not self.mean.any():
+                X.data /= np.append(self.scale, 1.0)[np.minimum(X.indices, d)]
+                return X
+            X = X.toarray() if X.shape[1] == d else X
+        if X.shape[1] != d:
+            raise InputError(f"X has {X.shape[1]} columns, and the scaling has {d}. Use the same features.")
+        return (X - self.mean) / self.scale
+
+
+def _matrix(X: Matrix) -> Matrix:
+    """X as a float array, or as a CSR array of our own."""
+    from scipy.sparse import csr_array, issparse
+
+    if issparse(X):
+        X = csr_array(X, dtype=float, copy=True)
+        X.sum_duplicates()
+        values = X.data
+    else:
+        try:
+            X = values = np.asarray(X, dtype=float)
+        except (TypeError, ValueError):
+            raise InputError(
+                "Only numbers can be standardized. Do not standardize sequences or text."
+            ) from None
+    if X.ndim != 2 or 0 in X.shape or not np.isfinite(values).all():
+        raise InputError("To be standardized, X must be a matrix of finite numbers with at least one row.")
+    return X

@@ -1,0 +1,136 @@
+"""What `kkt` returns: plain data, with no tie to the problem that it describes."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from dualforms._types import Array
+from dualforms.verdict import Verdict
+
+_TABLE_ROWS = 20
+
+
+def worst(verdicts: Iterable[Verdict]) -> Verdict:
+    return max(verdicts, key=list(Verdict).index, default=Verdict.OPTIMAL)
+
+
+@dataclass(frozen=True, eq=False)
+class ConstraintRecord:
+    """A constraint, read as g <= 0 or h == 0. The arrays have its shape."""
+
+    name: str
+    kind: str  #: "inequality" or "equality"
+    value: Array  #: g or h
+    residual: Array  #: max(g, 0) or |h|
+    multiplier: Array
+    complementarity: Array  #: multiplier * value
+    active: Array
+    feasibility: Verdict
+    sign: Verdict
+    slackness: Verdict
+
+    @property
+    def verdict(self) -> Verdict:
+        return worst([self.feasibility, self.sign, self.slackness])
+
+
+@dataclass(frozen=True, eq=False)
+class VariableRecord:
+    """Stationarity in one variable. The arrays have its shape, and hold NaN where nothing is known."""
+
+    name: str
+    value: Array
+    residual: Array  #: the Lagrangian's gradient, or at a kink the best subgradient found
+    relative: float  #: the largest residual, as a share of the terms that should cancel in it
+    verdict: Verdict
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class KKTReport:
+    """The KKT conditions at a problem's current values and multipliers."""
+
+    verdict: Verdict
+    objective: float
+    lagrangian: str
+    constraints: dict[str, ConstraintRecord]
+    variables: dict[str, VariableRecord]
+    findings: tuple[str, ...]  #: each condition that misses `tol`, and where, worst first
+    unjudged: tuple[str, ...]
+    notes: tuple[str, ...]
+    tol: float
+
+    def __repr__(self) -> str:
+        counts = f"constraints={len(self.constraints)}, variables={len(self.variables)}"
+        return f"KKTReport(verdict='{self.verdict}', objective={self.objective:.8g}, {counts})"
+
+    def __str__(self) -> str:
+        head = f"KKT conditions: {self.verdict} (tol {self.tol:g}), objective {self.objective:.8g}"
+        constraints = [
+            "constraint",
+            "kind",
+            "active",
+            "residual",
+            "multiplier",
+            "sign",
+            "slackness",
+            "verdict",
+        ]
+        parts = [
+            f"{head}\n{self.lagrangian}",
+            _table(constraints, self.constraints.values(), _constraint_row),
+            _table(
+                ["variable", "stationarity", "relative", "verdict"], self.variables.values(), _variable_row
+            ),
+            _bullets("Findings", self.findings[:_TABLE_ROWS], len(self.findings)),
+            _bullets("Not judged", self.unjudged, len(self.unjudged)),
+            _bullets("Notes", self.notes, len(self.notes)),
+        ]
+        return "\n\n".join(filter(None, parts))
+
+    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+        printer.text(str(self))
+
+
+def _constraint_row(c: ConstraintRecord) -> list[str]:
+    span = dict.fromkeys(f"{end:.4g}" for end in (c.multiplier.min(), c.multiplier.max()))
+    sign = "free" if c.kind == "equality" else "wrong" if c.sign == Verdict.SUBOPTIMAL else "ok"
+    active = (
+        f"{c.active.sum()} of {c.active.size}" if c.active.size > 1 else "yes" if c.active.all() else "no"
+    )
+    return [c.kind, active, _largest(c.residual), " to ".join(span), sign, _largest(c.complementarity)]
+
+
+def _variable_row(v: VariableRecord) -> list[str]:
+    return [_largest(v.residual), _largest(v.relative)]
+
+
+def _largest(values: Array | float) -> str:
+    largest = np.max(np.abs(values), initial=0.0)
+    return "unknown" if np.isnan(largest) else f"{largest:.2g}"
+
+
+def _table(headers: list[str], records: Iterable[Any], cells: Any) -> str:
+    from tabulate import tabulate
+
+    shown = list(records)
+    hidden = len(shown) - _TABLE_ROWS
+    if hidden > 0:
+        shown = sorted(shown, key=lambda r: -list(Verdict).index(r.verdict))[:_TABLE_ROWS]
+    if not shown:
+        return ""
+    rows = [[_printable(r.name), *cells(r), str(r.verdict)] for r in shown]
+    more = f"\n... and {hidden} more, none worse" if hidden > 0 else ""
+    return str(tabulate(rows, headers, disable_numparse=True)) + more
+
+
+def _bullets(title: str, lines: tuple[str, ...], total: int) -> str:
+    more = [f"... and {total - len(lines)} more"] if total > len(lines) else []
+    return "\n".join([f"{title}:", *(f"- {_printable(line)}" for line in lines), *more]) if lines else ""
+
+
+def _printable(text: str) -> str:
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)

@@ -1,0 +1,136 @@
+"""Checks that turn a caller's values into private, finite float64 arrays."""
+
+from __future__ import annotations
+
+import math
+import numbers
+import sys
+from typing import Any
+
+import numpy as np
+
+from dualforms._types import Array, Matrix
+from dualforms.errors import InputError
+
+
+def is_sparse(X: Any) -> bool:
+    # Nothing can be sparse before scipy.sparse is loaded, so asking need not load it.
+    sparse = sys.modules.get("scipy.sparse")
+    return sparse is not None and bool(sparse.issparse(X))
+
+
+def dense(X: Matrix) -> Array:
+    return np.asarray(X.toarray() if is_sparse(X) else X)
+
+
+def squared_norms(X: Matrix) -> Array:
+    if is_sparse(X):
+        return np.asarray(X.multiply(X).sum(axis=1)).ravel()
+    return np.asarray(np.einsum("ij,ij->i", X, X))
+
+
+def frozen(array: Array) -> Array:
+    array.flags.writeable = False
+    return array
+
+
+def number(value: Any, name: str, *, above: float | None = None, least: float | None = None) -> float:
+    """A finite real number, optionally strictly `above` or at `least` a bound."""
+    real = isinstance(value, numbers.Real) and not isinstance(value, bool)
+    x = float(value) if real else math.nan
+    if math.isfinite(x) and (above is None or x > above) and (least is None or x >= least):
+        return x
+    bound = f" above {above:g}" if above is not None else "" if least is None else f" of at least {least:g}"
+    raise InputError(f"{name} is {value!r}. Pass a finite number{bound}.")
+
+
+def count(value: Any, name: str) -> int:
+    if number(value, name, least=1) != int(value):
+        raise InputError(f"{name} is {value!r}. Pass a whole number of at least 1.")
+    return int(value)
+
+
+def matrix(X: Any, name: str) -> Matrix:
+    """A private copy of X as a finite float matrix. Sparse input stays sparse, as CSR."""
+    copy = _sparse_copy(X, name) if is_sparse(X) else frozen(_floats(X, name))
+    if copy.ndim and copy.shape[0] == 0:
+        raise InputError(f"{name} has no rows. Pass at least one.")
+    if copy.ndim != 2:
+        raise InputError(
+            f"{name} has shape {copy.shape}, but must be a matrix with one row per example. "
+            f"Use {name}.reshape(-1, 1) for one feature, or {name}.reshape(1, -1) for one row."
+        )
+    if copy.shape[1] == 0:
+        raise InputError(f"{name} has no columns. Pass at least one feature.")
+    _require_finite(copy, name)
+    return copy
+
+
+def vector(values: Any, name: str, length: int, per: str = "row of X") -> Array:
+    """A private copy of `values` as `length` finite floats."""
+    array = flat(_floats(dense(values) if is_sparse(values) else values, name), name, length, per)
+    _require_finite(array, name)
+    return frozen(array)
+
+
+def flat(array: Array, name: str, length: int, per: str = "row of X") -> Array:
+    if array.shape not in ((length,), (length, 1)):
+        raise InputError(f"{name} has shape {array.shape}. Pass {length} values, one per {per}.")
+    return array.reshape(length)
+
+
+def _sparse_copy(X: Matrix, name: str) -> Matrix:
+    from scipy.sparse import csr_array
+
+    _require_real(X.dtype, name)
+    copy = csr_array(X, dtype=np.float64, copy=True)
+    copy.sum_duplicates()
+    return copy
+
+
+def _require_real(dtype: Any, name: str) -> None:
+    if dtype.kind in "cmM":
+        raise InputError(f"{name} holds {dtype} values. Convert them to real numbers.")
+
+
+def _floats(values: Any, name: str) -> Array:
+    if np.ma.isMaskedArray(values):
+        values = values.astype(float).filled(np.nan)
+    try:
+        array = np.asarray(values)
+        copy = array if array.dtype.kind in "cmM" else np.array(array, dtype=np.float64, order="C")
+    except (TypeError, ValueError, OverflowError):
+        raise InputError(f"{name} {_first_fault(values)}") from None
+    _require_real(copy.dtype, name)
+    return copy
+
+
+def _first_fault(values: Any) -> str:
+    shape = None
+    rows = values.to_numpy() if hasattr(values, "to_numpy") else values
+    for i, row in enumerate(rows if np.iterable(rows) else [rows]):
+        try:
+            cells = np.array(row, dtype=np.float64)
+        except (TypeError, ValueError, OverflowError):
+            return (
+                f"is not numeric in row {i}: {repr(row)[:60]}. "
+                "Encode it as numbers, or use a kernel on sequences."
+            )
+        if shape not in (None, cells.shape):
+            return f"has {cells.size} values in row {i}, unlike the rows before. Make the rows equally long."
+        shape = cells.shape
+    return "is not an array of numbers. Pass a NumPy array or a list."
+
+
+def _require_finite(X: Matrix, name: str) -> None:
+    finite = np.isfinite(X.data if is_sparse(X) else X)
+    if finite.all():
+        return
+    first = int(np.argmin(finite))
+    if is_sparse(X):
+        value, place = X.data[first], (np.searchsorted(X.indptr, first, "right") - 1, X.indices[first])
+    else:
+        value, place = X.flat[first], np.unravel_index(first, X.shape)
+    where = ", ".join(f"{axis} {i}" for axis, i in zip(("row", "column"), place, strict=False))
+    kind = "NaN" if np.isnan(value) else "infinity"
+    raise InputError(f"{name} has {kind} in {where}. Drop that row or replace the value.")

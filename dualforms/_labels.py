@@ -1,0 +1,56 @@
+"""Two classes of any type, as -1 and +1."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from dualforms._inputs import flat, frozen
+from dualforms._types import Array
+from dualforms.errors import InputError
+
+
+def signs(y: Any, n: int) -> tuple[Array, Array]:
+    """y as -1 and +1, and the two labels in sorted order."""
+    try:
+        labels = np.array(y)
+        # NumPy would turn a NaN among strings into the label "nan".
+        given = np.array(y, dtype=object) if labels.dtype.kind in "US" and labels is not y else labels
+    except ValueError:
+        raise InputError(f"y has rows of different lengths. Pass {n} labels, one per row of X.") from None
+    labels = flat(labels, "y", n)
+    _require_present(given.reshape(n))
+    try:
+        classes, first = np.unique(labels, return_index=True)
+    except TypeError:
+        row = next((i for i, v in enumerate(labels) if type(v) is not type(labels[0])), 0)
+        raise InputError(f"y has labels that cannot be sorted, from row {row}. Use one type.") from None
+    if len(classes) == 1:
+        raise InputError(f"y has one class, {classes.tolist()[0]!r}, from row 0 on. Add rows of a second.")
+    if len(classes) > 2:
+        row = int(np.sort(first)[2])
+        raise InputError(
+            f"y has {len(classes)} classes; the third, {labels.tolist()[row]!r}, first occurs in row {row}. "
+            "Keep two classes, or use dualforms.estimators for more."
+        )
+    return frozen(np.where(labels == classes[1], 1.0, -1.0)), frozen(classes)
+
+
+def _require_present(labels: Array) -> None:
+    if labels.dtype.kind == "f":
+        missing = ~np.isfinite(labels)
+    elif labels.dtype == object:
+        missing = np.array([_is_missing(label) for label in labels])
+    else:
+        return
+    if missing.any():
+        row = int(np.argmax(missing))
+        raise InputError(f"y has NaN, infinity or a missing label in row {row}. Drop that row or label it.")
+
+
+def _is_missing(label: Any) -> bool:
+    try:
+        return bool(label is None or label != label or label in (np.inf, -np.inf))
+    except (TypeError, ValueError):  # pandas.NA refuses to be compared
+        return True

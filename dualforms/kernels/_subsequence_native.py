@@ -1,0 +1,98 @@
+"""The subsequence recursion, run for a batch of sequence pairs at once.
+
+Let M_k[i, j] be the weight of common subsequences of k symbols that end at x[i] and z[j], and S_k the sum
+of M_k over all earlier cells, discounted by decay for each step back. Then
+
+    M_1 = [x_i = z_j],    M_(k+1)[i, j] = [x_i = z_j] decay^2 S_k[i - 1, j - 1],    K = sum of M_length.
+
+Only the current row of each S_k is kept, so memory is linear in the length. The last axis of every array
+runs over the pairs of a batch, which is the axis that the processor vectorises.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from dualforms._jit import compiled
+from dualforms._types import Array, Rows
+from dualforms.resources import in_parallel
+
+LANES = 32
+# Padding. The two differ from each other and from every symbol, so padding never matches.
+PAD_X, PAD_Z = -1.0, -2.0
+
+
+@compiled("contract")
+def _batch(x: Array, z: Array, length: int, decay: float, out: Array) -> None:
+    """out[p] = K(x[:, p], z[:, p]) / decay^(2 (length - 1)) for each pair p."""
+    m, lanes = z.shape
+    S = np.zeros((length, m + 1, lanes))
+    S[0] = 1.0
+    run = np.empty(lanes)
+    out[:] = 0.0
+    for i in range(x.shape[0]):
+        for j in range(m):
+            for p in range(lanes):
+                out[p] += S[length - 1, j, p] * (x[i, p] == z[j, p])
+        for k in range(length - 1, 0, -1):  # downwards, so that level k - 1 still holds row i - 1
+            run[:] = 0.0
+            for j in range(m):
+                for p in range(lanes):
+                    total = decay * run[p] + S[k - 1, j, p] * (x[i, p] == z[j, p])
+                    run[p] = total
+                    S[k, j + 1, p] = decay * S[k, j + 1, p] + total
+
+
+def _encode(X: Rows, codes: dict[Any, int]) -> list[Array]:
+    return [np.array([codes.setdefault(token, len(codes)) for token in x], dtype=float) for x in X]
+
+
+def _stack(encoded: list[Array], pad: float) -> Array:
+    batch = np.full((max(map(len, encoded)), len(encoded)), pad)
+    for p, sequence in enumerate(encoded):
+        batch[: len(sequence), p] = sequence
+    return batch
+
+
+def _batches(encoded: list[Array]) -> list[Array]:
+    """Row numbers in groups of similar length, so that little is padding."""
+    order = np.argsort([len(x) for x in encoded], kind="stable")
+    return [order[start : start + LANES] for start in range(0, len(order), LANES)]
+
+
+def gram(A: Rows, B: Rows, length: int, decay: float) -> Array:
+    if len(B) < min(len(A), LANES):
+        return np.ascontiguousarray(gram(B, A, length, decay).T)
+    codes: dict[Any, int] = {}
+    left, right = _encode(A, codes), _encode(B, codes)
+    groups = _batches(right)
+    stacks = [_stack([right[j] for j in group], PAD_Z) for group in groups]
+    order = np.concatenate(_batches(left))
+    K = np.zeros((len(A), len(B)))
+
+    def fill(start: int, stop: int) -> None:
+        for position in range(start, stop):
+            i = order[position]
+            wide = np.repeat(left[i][:, None], LANES, axis=1)
+            for g in range(position // LANES + 1 if A is B else len(groups)):
+                out = np.empty(len(groups[g]))
+                _batch(wide, stacks[g], length, decay, out)
+                K[i, groups[g]] = out
+
+    in_parallel(fill, len(A), 1)
+    if A is B:
+        rank = np.argsort(order)
+        K = np.where(rank[:, None] >= rank, K, K.T)
+    return K * decay ** (2 * (length - 1))
+
+
+def diagonal(X: Rows, length: int, decay: float) -> Array:
+    encoded = _encode(X, {})
+    values = np.empty(len(X))
+    for group in _batches(encoded):
+        out, members = np.empty(len(group)), [encoded[i] for i in group]
+        _batch(_stack(members, PAD_X), _stack(members, PAD_Z), length, decay, out)
+        values[group] = out
+    return values * decay ** (2 * (length - 1))

@@ -1,0 +1,178 @@
+"""What a kernel is: one method, `matrix`, and optional knowledge that makes it faster or more exact."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from dualforms import _inputs
+from dualforms._displayable import Displayable
+from dualforms._types import Array, Indices, Matrix, Rows
+from dualforms.errors import InputError
+
+# Converts floats to a finer kind of number: np.longdouble or Fraction.
+Convert = Callable[[Any], Any]
+BLOCK_ENTRIES = 2**21
+
+
+class Kernel(Displayable, ABC):
+    """Subclass this and write `matrix`. Combine kernels with `+`, `*` and positive constants."""
+
+    __array_ufunc__ = None  # so that a NumPy scalar times a kernel reaches __rmul__
+
+    @abstractmethod
+    def matrix(self, A: Rows, B: Rows) -> Array:
+        """K(a, b) for every row a of A and b of B, both already checked by `rows`."""
+
+    @property
+    def psd(self) -> bool:
+        """Whether every Gram matrix is PSD by construction. If not, each one is examined."""
+        return False
+
+    def rows(self, X: Any, name: str) -> Rows:
+        """A checked private copy of the caller's data."""
+        return _inputs.matrix(X, name)
+
+    def __call__(self, A: Any, B: Any = None) -> Array:
+        left = self.rows(A, "A")
+        right = left if B is None else self.rows(B, "B")
+        require_width(left, width(right), "A")
+        return self.pairs(left, right).block()
+
+    def diagonal(self, X: Rows) -> Array:
+        blocks = (X[i : i + 64] for i in range(0, X.shape[0], 64))
+        return np.concatenate([np.diagonal(self.matrix(block, block)) for block in blocks])
+
+    def n_features(self, d: int) -> int | None:
+        """The size of the explicit feature map on d inputs, or None where there is none."""
+        return None
+
+    def features(self, X: Rows) -> Matrix:
+        """The explicit map Phi, with K = Phi Phi'."""
+        raise InputError(f"{self!r} has no explicit features. Use a Linear or Polynomial kernel.")
+
+    def feature_names(self, names: Sequence[str]) -> list[str]:
+        return [f"phi{k}" for k in range(self.n_features(len(names)) or 0)]
+
+    def formula(self) -> str:
+        """K(x, z) in plain text."""
+        return f"{type(self).__name__}(x, z)"
+
+    def __str__(self) -> str:
+        return f"K(x, z) = {self.formula()}"
+
+    def normalized(self) -> Kernel:
+        """K(x, z) / sqrt(K(x, x) K(z, z))."""
+        return _combinators().Normalized(self)  # type: ignore[no-any-return]
+
+    def scaled(self, f: Callable[[Any], float]) -> Kernel:
+        """f(x) K(x, z) f(z), where f takes one row."""
+        return _combinators().Scaled(self, f)  # type: ignore[no-any-return]
+
+    def __add__(self, other: Any) -> Kernel:
+        return _combinators().add(self, other)  # type: ignore[no-any-return]
+
+    def __mul__(self, other: Any) -> Kernel:
+        return _combinators().multiply(self, other)  # type: ignore[no-any-return]
+
+    __radd__ = __add__
+    __rmul__ = __mul__
+
+    # The rest serves the library, not its users.
+
+    def pairs(self, A: Rows, B: Rows) -> Pairs:
+        return Pairs(self, A, B)
+
+    def anchors(self, X: Rows, rows: Indices) -> Rows:
+        """Training rows in the shape that `matrix` takes as its second argument."""
+        return X[rows]
+
+    def rounding(self, X: Rows) -> float | Array:
+        """The error of a computed entry, in units of eps sqrt(K(x, x) K(z, z)), for each row x.
+
+        It is zero for a user's kernel, because the floats that it returns define the problem.
+        """
+        return 0.0
+
+    @property
+    def assumed(self) -> bool:
+        """Whether `psd` rests on a user's word, here or in any part."""
+        parts = [p for v in vars(self).values() for p in (v if isinstance(v, tuple) else [v])]
+        return self.psd and (
+            not type(self).__module__.startswith("dualforms.")
+            or any(part.assumed for part in parts if isinstance(part, Kernel))
+        )
+
+    @property
+    def positive(self) -> bool:
+        """Whether entries are never negative, with `rounding` relative to the entry itself."""
+        return False
+
+    def finer(self, X: Rows, convert: Convert) -> Array | None:
+        """The Gram matrix computed in a finer kind of number, or None where that cannot be done."""
+        return None
+
+
+class Pairs:
+    """A kernel bound to two sets of rows, evaluated a piece at a time. None selects every row."""
+
+    def __init__(self, kernel: Kernel, A: Rows, B: Rows) -> None:
+        self.kernel, self.A, self.B = kernel, A, B
+
+    def block(self, i: Indices | None = None, j: Indices | None = None) -> Array:
+        same = i is j and self.A is self.B
+        A = select(self.A, i)
+        return self._checked(A, A if same else select(self.B, j), i)
+
+    def product(self, V: Array, i: Indices | None = None, j: Indices | None = None) -> Array:
+        """K[i, j] @ V, without ever holding K[i, j]."""
+        rows = np.arange(self.A.shape[0]) if i is None else i
+        out = np.zeros((len(rows), *V.shape[1:]))
+        if len(V):
+            B, step = select(self.B, j), max(16, BLOCK_ENTRIES // len(V))
+            for start in range(0, len(rows), step):
+                part = rows[start : start + step]
+                out[start : start + step] = self._checked(self.A[part], B, part) @ V
+        return out
+
+    def _checked(self, A: Rows, B: Rows, i: Indices | None) -> Array:
+        with np.errstate(over="ignore", invalid="ignore"):
+            K = self.kernel.matrix(A, B)
+        require_finite(self.kernel, K, i)
+        return K
+
+
+def select(X: Rows, rows: Indices | None) -> Rows:
+    return X if rows is None else X[rows]
+
+
+def width(X: Rows) -> int | None:
+    """The number of columns, or None for sequences."""
+    return int(X.shape[1]) if X.ndim == 2 else None
+
+
+def require_width(X: Rows, expected: int | None, name: str) -> None:
+    if width(X) != expected:
+        raise InputError(
+            f"{name} has {width(X)} columns from row 0 on, but {expected} are expected. Pass the same "
+            "features as in training (with a precomputed kernel, one column per training row)."
+        )
+
+
+def require_finite(kernel: Kernel, values: Array, rows: Indices | None = None) -> None:
+    finite = np.isfinite(values)
+    if not finite.all():
+        first = int(np.argmin(finite.reshape(len(values), -1).all(axis=1)))
+        raise InputError(
+            f"kernel {kernel!r} overflows or gives NaN at row {first if rows is None else rows[first]} of X. "
+            "Standardise the features, or lower the kernel's degree or gamma."
+        )
+
+
+def _combinators() -> Any:
+    from dualforms.kernels import combinators
+
+    return combinators

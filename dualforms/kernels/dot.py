@@ -1,0 +1,146 @@
+"""Kernels that are functions of the inner product x.z."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import combinations_with_replacement
+
+import numpy as np
+
+from dualforms._inputs import count, dense, is_sparse, number, squared_norms
+from dualforms._types import Array, Matrix, Rows
+from dualforms.kernels.base import BLOCK_ENTRIES, Convert, Kernel
+
+
+def inner(A: Matrix, B: Matrix) -> Array:
+    """A B', as a dense matrix."""
+    if is_sparse(A) and is_sparse(B) and math.prod(B.shape) <= BLOCK_ENTRIES:
+        B = B.toarray()  # sparse times dense is several times faster than sparse times sparse
+    return dense(A @ B.T)
+
+
+def _finer_inner(X: Matrix, convert: Convert) -> Array:
+    Z = convert(dense(X[:, np.unique(X.indices)]) if is_sparse(X) else X)
+    return np.asarray(Z @ Z.T)
+
+
+@dataclass(frozen=True)
+class Linear(Kernel):
+    """x.z"""
+
+    psd = True
+
+    def matrix(self, A: Rows, B: Rows) -> Array:
+        return inner(A, B)
+
+    def diagonal(self, X: Rows) -> Array:
+        return squared_norms(X)
+
+    def n_features(self, d: int) -> int:
+        return d
+
+    def features(self, X: Rows) -> Matrix:
+        return X
+
+    def feature_names(self, names: Sequence[str]) -> list[str]:
+        return list(names)
+
+    def formula(self) -> str:
+        return "x·z"
+
+    def rounding(self, X: Rows) -> float:
+        return 1 + math.sqrt(X.shape[1])
+
+    def finer(self, X: Rows, convert: Convert) -> Array:
+        return _finer_inner(X, convert)
+
+
+@dataclass(frozen=True)
+class Polynomial(Kernel):
+    """(coef0 + gamma x.z)^degree"""
+
+    degree: int = 2
+    gamma: float = 1.0
+    coef0: float = 1.0
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "degree", count(self.degree, "degree"))
+        object.__setattr__(self, "gamma", number(self.gamma, "gamma", above=0))
+        object.__setattr__(self, "coef0", number(self.coef0, "coef0"))
+
+    @property
+    def psd(self) -> bool:
+        return self.coef0 >= 0
+
+    def matrix(self, A: Rows, B: Rows) -> Array:
+        return _power(self.coef0 + self.gamma * inner(A, B), self.degree)
+
+    def diagonal(self, X: Rows) -> Array:
+        return _power(self.coef0 + self.gamma * squared_norms(X), self.degree)
+
+    def n_features(self, d: int) -> int | None:
+        return math.comb(d + self.degree - (self.coef0 == 0), self.degree) if self.psd else None
+
+    def features(self, X: Rows) -> Matrix:
+        """One column per monomial, times the root of its coefficient in the expanded kernel."""
+        if not self.psd:
+            return super().features(X)
+        X = np.asfortranarray(dense(X) if is_sparse(X) or isinstance(X, np.ndarray) else np.array(X, float))
+        columns = [self._weight(m) * X[:, m].prod(axis=1) for m in self._monomials(X.shape[1])]
+        return np.column_stack(columns)
+
+    def feature_names(self, names: Sequence[str]) -> list[str]:
+        return [_monomial_name(m, names) for m in self._monomials(len(names))]
+
+    def _monomials(self, d: int) -> Iterator[list[int]]:
+        for order in range(self.degree if self.coef0 == 0 else 0, self.degree + 1):
+            yield from map(list, combinations_with_replacement(range(d), order))
+
+    def _weight(self, monomial: list[int]) -> float:
+        rest = self.degree - len(monomial)
+        repeats = math.prod(math.factorial(k) for k in (rest, *Counter(monomial).values()))
+        coefficient = np.float64(self.gamma) ** len(monomial) * np.float64(self.coef0) ** rest
+        return math.sqrt(math.factorial(self.degree) // repeats * coefficient)
+
+    def formula(self) -> str:
+        return f"({self.coef0:g} + {self.gamma:g} x·z)^{self.degree}"
+
+    def rounding(self, X: Rows) -> float:
+        return self.degree * (2 + math.sqrt(X.shape[1]))
+
+    def finer(self, X: Rows, convert: Convert) -> Array:
+        return _power(convert(self.coef0) + convert(self.gamma) * _finer_inner(X, convert), self.degree)
+
+
+@dataclass(frozen=True)
+class Sigmoid(Kernel):
+    """tanh(gamma x.z + coef0), which need not be PSD."""
+
+    gamma: float = 1.0
+    coef0: float = 0.0
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "gamma", number(self.gamma, "gamma", above=0))
+        object.__setattr__(self, "coef0", number(self.coef0, "coef0"))
+
+    def matrix(self, A: Rows, B: Rows) -> Array:
+        return np.asarray(np.tanh(self.gamma * inner(A, B) + self.coef0))
+
+    def formula(self) -> str:
+        return f"tanh({self.gamma:g} x·z {'-' if self.coef0 < 0 else '+'} {abs(self.coef0):g})"
+
+
+def _power(base: Array, degree: int) -> Array:
+    """By squaring: NumPy's general power is ten times slower."""
+    if degree == 1:
+        return base
+    half = _power(base * base, degree // 2)
+    return half * base if degree % 2 else half
+
+
+def _monomial_name(monomial: list[int], names: Sequence[str]) -> str:
+    powers = Counter(monomial).items()
+    return "*".join(names[k] if p == 1 else f"{names[k]}^{p}" for k, p in powers) or "1"

@@ -1,0 +1,38 @@
+"""The line between rounding and a real fault in a Gram matrix."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from dualforms._types import EPS, Array
+
+# Wide enough for a matrix that was computed in float32.
+ASYMMETRY = 1e-5
+
+
+def asymmetric_pair(K: Array) -> tuple[int, int] | None:
+    """The first (i, j) at which K and its transpose differ by more than rounding."""
+    root = np.sqrt(np.abs(np.diagonal(K)))
+    floor = EPS * np.abs(K).max()
+    bad = np.abs(K - K.T) > ASYMMETRY * np.maximum(np.outer(root, root), np.abs(K)) + floor
+    if not bad.any():
+        return None
+    i, j = np.unravel_index(np.argmax(bad), bad.shape)
+    return int(i), int(j)
+
+
+def unit_diagonal(K: Array) -> tuple[Array, Array]:
+    """K / (s s') and s. Scaling keeps the signs of the eigenvalues, and lets small rows count."""
+    diagonal = np.abs(np.diagonal(K))
+    s = np.sqrt(np.where(diagonal > 0, diagonal, np.abs(K).max() or 1.0))
+    return K / s[:, None] / s, s
+
+
+def rounding_level(eigenvalues: Array) -> float:
+    """Eigenvalues smaller than this cannot be told from zero."""
+    return len(eigenvalues) * EPS * float(np.abs(eigenvalues).max())
+
+
+def is_psd(eigenvalues: Array) -> bool:
+    # Ten times the level, since the entries carry the rounding of whatever computed them.
+    return bool(eigenvalues.min() >= -10 * rounding_level(eigenvalues))

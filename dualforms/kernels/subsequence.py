@@ -1,0 +1,105 @@
+"""The gap-weighted subsequence kernel, on strings or lists of tokens."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Hashable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from dualforms._inputs import count, frozen, number
+from dualforms._types import Array, Rows
+from dualforms.errors import InputError
+from dualforms.kernels.base import Convert, Kernel
+
+
+@dataclass(frozen=True)
+class Subsequence(Kernel):
+    """The sum, over index tuples i and j that spell the same `length` symbols in the two sequences,
+    of decay^(i_last - i_first) decay^(j_last - j_first). It is not normalised."""
+
+    length: int = 2
+    decay: float = 0.5
+
+    psd = True
+    positive = True
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "length", count(self.length, "length"))
+        object.__setattr__(self, "decay", number(self.decay, "decay", above=0))
+        if self.decay > 1:
+            raise InputError(f"decay is {self.decay:g}. Pass a number above 0 and at most 1.")
+
+    def rows(self, X: Any, name: str) -> Rows:
+        return sequences(X, name)
+
+    def matrix(self, A: Rows, B: Rows) -> Array:
+        from dualforms.kernels._subsequence_native import gram
+
+        return gram(A, B, self.length, self.decay)
+
+    def diagonal(self, X: Rows) -> Array:
+        from dualforms.kernels._subsequence_native import diagonal
+
+        return diagonal(X, self.length, self.decay)
+
+    def formula(self) -> str:
+        return (
+            f"sum over common subsequences of length {self.length} of {self.decay:g}^(span in x + span in z)"
+        )
+
+    def rounding(self, X: Rows) -> float:
+        return 4 * self.length * (1 + float(np.sqrt(max(map(len, X)))))
+
+    def finer(self, X: Rows, convert: Convert) -> Array | None:
+        decay = convert(self.decay)
+        if isinstance(decay, np.floating):
+            return None  # the feature lists below are too slow to be worth three more digits
+        # Whole numbers throughout, since each operation on fractions costs a gcd.
+        span = max(map(len, X))
+        powers = [decay.numerator**k * decay.denominator ** (span - k) for k in range(span + 1)]
+        maps = [_feature_map(x, self.length, powers) for x in X]
+        K = [[sum(a[u] * b[u] for u in a.keys() & b.keys()) for b in maps] for a in maps]
+        return np.asarray(np.array(K, dtype=object) * (convert(1.0) / decay.denominator ** (2 * span)))
+
+
+def _feature_map(x: Any, length: int, powers: list[int]) -> dict[tuple[Any, ...], int]:
+    """Each subsequence of x with the sum of powers[span] over its occurrences."""
+    weights: dict[tuple[Any, ...], int] = defaultdict(int)
+    for first in range(len(x)):
+        if length == 1:
+            weights[x[first],] += powers[0]
+            continue
+        prefixes: dict[tuple[Any, ...], int] = defaultdict(int, {(x[first],): 1})
+        for last in range(first + 1, len(x)):
+            for prefix, times in list(prefixes.items()):
+                if len(prefix) == length - 1:
+                    weights[(*prefix, x[last])] += times * powers[last - first]
+                else:
+                    prefixes[(*prefix, x[last])] += times
+    return weights
+
+
+def sequences(X: Any, name: str) -> Rows:
+    """A one-dimensional object array of strings, or of tuples of tokens."""
+    if hasattr(X, "columns") or (isinstance(X, np.ndarray) and X.ndim == 2):
+        X = np.asarray(X)
+        X = X[:, 0] if X.shape[1] == 1 and X.dtype.kind in "OUS" else X
+    if isinstance(X, str | bytes) or not np.iterable(X):
+        raise InputError(f"{name} is not a list of sequences. Pass a list, even for a single string.")
+    items = [_sequence(x, name, i) for i, x in enumerate(X)]
+    if not items:
+        raise InputError(f"{name} has no rows. Pass at least one.")
+    return frozen(np.fromiter(items, dtype=object, count=len(items)))
+
+
+def _sequence(x: Any, name: str, row: int) -> Any:
+    if isinstance(x, str):
+        return str(x)
+    if isinstance(x, list | tuple | bytes | np.ndarray) and all(
+        isinstance(t, Hashable) and t == t for t in x
+    ):
+        return tuple(x)
+    raise InputError(f"{name} has {repr(x)[:60]} in row {row}. Pass a string or a list of tokens there.")

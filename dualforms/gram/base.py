@@ -1,0 +1,176 @@
+"""What every representation of the Gram matrix offers.
+
+A primal point is a vector `w` in the representation's own coordinates: the weights of explicit features,
+or else the coefficients of an expansion over the training rows.
+"""
+
+from __future__ import annotations
+
+import math
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from dualforms._displayable import Displayable
+from dualforms._types import EPS, Array, Indices, Matrix, Rows
+from dualforms.kernels import Kernel
+from dualforms.resources import require
+
+FINE_EPS = float(np.finfo(np.longdouble).eps)
+
+
+@dataclass(frozen=True, eq=False)
+class GramRecord(Displayable):
+    """What projection changed. `eigenvalues` are the raw matrix's, in rising order."""
+
+    least_eigenvalue: float
+    rank: int
+    relative_change: float  # |K_psd - K| / |K| in the Frobenius norm
+    projected: bool  # whether the negative eigenvalues are more than rounding
+    eigenvalues: Array
+
+    def __str__(self) -> str:
+        state = "not PSD, so projected" if self.projected else "PSD to rounding"
+        return (
+            f"{state}: least eigenvalue {self.least_eigenvalue:.3g}, rank {self.rank}, "
+            f"relative change {self.relative_change:.3g}"
+        )
+
+
+class Measured(NamedTuple):
+    """A point's values w.phi(x_i) and |w|^2, each with a bound on its rounding error."""
+
+    values: Array
+    error: Array
+    norm2: float
+    norm2_error: float
+
+
+class Gram(Displayable, ABC):
+    """`matrix`, `factor` and `record` are computed on first use, and kept."""
+
+    explicit = False
+    diagonal: Array  # of `block`
+
+    def __init__(self, kernel: Kernel, X: Rows) -> None:
+        self.kernel, self.X, self.n = kernel, X, int(X.shape[0])
+
+    @property
+    @abstractmethod
+    def matrix(self) -> Array:
+        """The symmetric n x n matrix K."""
+
+    @property
+    @abstractmethod
+    def factor(self) -> Matrix:
+        """L, with K = L L'."""
+
+    @property
+    @abstractmethod
+    def record(self) -> GramRecord: ...
+
+    @property
+    def psd(self) -> bool:
+        """Whether the matrix is PSD to rounding, so that a duality gap proves something."""
+        return True
+
+    @property
+    def was_projected(self) -> bool:
+        return False
+
+    def projection(self) -> Gram:
+        """The nearest PSD Gram, which is this one unless it is really indefinite."""
+        return self
+
+    @property
+    def coordinates(self) -> Matrix:
+        """The rows' coordinates for a primal form: a factor of `block`."""
+        return self.factor
+
+    @abstractmethod
+    def block(self, i: Indices | None = None, j: Indices | None = None) -> Array:
+        """Inner products as solvers see them: explicit features are centred when there is an offset."""
+
+    @abstractmethod
+    def weights(self, b: Array) -> Array:
+        """The primal point sum b_i phi(x_i)."""
+
+    @abstractmethod
+    def from_coordinates(self, w: Array) -> Array:
+        """The primal point with the given weights on `coordinates`."""
+
+    @abstractmethod
+    def values(self, w: Array) -> Array:
+        """w.phi(x_i) for each training row."""
+
+    @abstractmethod
+    def moved(self, w: Array, g: Array, b: Array, rows: Indices, step: Array) -> tuple[Array, Array]:
+        """w and its values g, once b[rows] has moved by `step` to its present value."""
+
+    @abstractmethod
+    def inner(self, u: Array, w: Array, values: Array) -> float:
+        """u.w in feature space, given the values of w."""
+
+    @abstractmethod
+    def measure(self, w: Array, fine: bool = False) -> Measured:
+        """Recompute from the data. `fine` asks for extended precision, where `refinable`."""
+
+    def measure_dual(self, b: Array, fine: bool = False) -> Measured:
+        """`measure` of sum b_i phi(x_i), counting the rounding of that sum."""
+        return self.measure(b, fine)
+
+    @property
+    @abstractmethod
+    def refinable(self) -> bool: ...
+
+    def shift(self, w: Array) -> float:
+        """The offset that solvers see, less the w0 that users see."""
+        return 0.0
+
+    @cached_property
+    def norms(self) -> Array:
+        return np.asarray(np.sqrt(np.abs(self.diagonal)))
+
+    def root(self, rows: Indices, ridge: Array, constant: float = 0.0) -> Array:
+        """Lower triangular L, with L L' just above block(rows, rows) + diag(ridge) + constant."""
+        from scipy.linalg.lapack import dpotrf
+
+        require(8.0 * len(rows) ** 2, f"Factoring the Gram matrix of {len(rows):,} rows", "Use fewer rows")
+        size = positive(self.diagonal[rows] + constant)
+        jitter = 4 * EPS * math.sqrt(len(rows))
+        while True:
+            H = self.block(rows, rows)
+            if constant:
+                H += constant
+            H[np.diag_indices(len(rows))] += ridge + jitter * size
+            L, failed = dpotrf(H.T, lower=True, overwrite_a=True, clean=False)
+            if not failed:
+                return np.asarray(L)
+            if jitter > 1:
+                raise np.linalg.LinAlgError("The Gram matrix is far from PSD.")
+            jitter *= 30
+
+    def __str__(self) -> str:
+        return f"Gram matrix of {self.n:,} rows, {self.record}"
+
+    def _require_square(self, copies: float) -> None:
+        what = f"Holding the Gram matrix of {self.n:,} rows"
+        remedy = "Use fewer rows" if self.kernel.psd else "Use fewer rows or a kernel that is known to be PSD"
+        require(8.0 * copies * self.n**2, what, remedy)
+
+
+def positive(sizes: Array) -> Array:
+    """Sizes with each zero replaced by a typical one."""
+    return np.where(sizes > 0, sizes, sizes.mean() or 1.0)
+
+
+def summation(terms: int) -> float:
+    """The error of a sum, in units of eps times the sum of its terms' sizes.
+
+    Rounding errors add like a random walk, at well under this rate. The worst case, terms / 2, would
+    leave every large problem undecided.
+    """
+    return 2 + math.sqrt(terms) / 2

@@ -1,0 +1,132 @@
+"""A Gram matrix held as its explicit features, and never formed unless asked for."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from functools import cached_property
+
+import numpy as np
+
+from dualforms._inputs import dense, frozen, is_sparse, squared_norms
+from dualforms._types import EPS, Array, Indices, Matrix, Rows
+from dualforms.gram.base import FINE_EPS, Gram, GramRecord, Measured, positive, summation
+from dualforms.kernels import Kernel
+from dualforms.kernels.base import BLOCK_ENTRIES, require_finite, select
+from dualforms.kernels.dot import inner
+
+
+class FeatureGram(Gram):
+    """With an offset, dense features are centred, which changes no answer and saves digits."""
+
+    explicit = True
+
+    def __init__(self, kernel: Kernel, X: Rows, centre_on: Array | None) -> None:
+        super().__init__(kernel, X)
+        self.Phi = kernel.features(X)
+        self.size = int(self.Phi.shape[1])
+        self.centre = np.zeros(self.size)
+        # The linear kernel's features are the data, so they carry no error of their own.
+        self._feature_error = 0.0 if self.Phi is X else float(np.max(kernel.rounding(X))) / 2
+        if centre_on is not None and not is_sparse(self.Phi):
+            # The median, because one huge row would drag a mean away from all the others.
+            sample = np.flatnonzero(centre_on)
+            self.centre = np.median(self.Phi[sample[:: len(sample) // 2000 + 1]], axis=0)
+            self.Phi = frozen(self.Phi - self.centre)
+        self.diagonal = squared_norms(self.Phi)
+        require_finite(kernel, self.diagonal)
+
+    @cached_property
+    def matrix(self) -> Array:
+        self._require_square(1)
+        return frozen(inner(self.factor, self.factor))
+
+    @cached_property
+    def factor(self) -> Matrix:
+        return self.kernel.features(self.X)
+
+    @property
+    def coordinates(self) -> Matrix:
+        return self.Phi
+
+    @cached_property
+    def record(self) -> GramRecord:
+        L = self.factor
+        if is_sparse(L):
+            found = np.linalg.eigvalsh(self.matrix if self.size > self.n else dense(L.T @ L)).clip(0)
+            level = max(L.shape) * EPS
+        else:
+            found, level = np.linalg.svd(L, compute_uv=False)[::-1] ** 2, (max(L.shape) * EPS) ** 2
+        values = np.concatenate([np.zeros(self.n - len(found)), found])
+        return GramRecord(float(values[0]), int((values > level * values[-1]).sum()), 0.0, False, values)
+
+    def block(self, i: Indices | None = None, j: Indices | None = None) -> Array:
+        return inner(select(self.Phi, i), select(self.Phi, j))
+
+    def weights(self, b: Array) -> Array:
+        return np.asarray(self.Phi.T @ b)
+
+    def from_coordinates(self, w: Array) -> Array:
+        return w
+
+    def values(self, w: Array) -> Array:
+        return np.asarray(self.Phi @ w)
+
+    def moved(self, w: Array, g: Array, b: Array, rows: Indices, step: Array) -> tuple[Array, Array]:
+        # Not rebuilt from b: at large C, the rounding of b alone would move the margins visibly.
+        w = w + self.Phi[rows].T @ step
+        return w, self.values(w)
+
+    def inner(self, u: Array, w: Array, values: Array) -> float:
+        return float(u @ w)
+
+    def shift(self, w: Array) -> float:
+        return math.fsum(self.centre * w)
+
+    @property
+    def refinable(self) -> bool:
+        return FINE_EPS < EPS and self.Phi.size <= 3e7
+
+    def blocks(self) -> Iterator[tuple[slice, Matrix]]:
+        """The rows a block at a time, so that no step copies all of them."""
+        step = max(1, BLOCK_ENTRIES * self.n // max(self.Phi.size, 1))
+        for start in range(0, self.n, step):
+            rows = slice(start, start + step)
+            yield rows, self.Phi if step >= self.n else self.Phi[rows]
+
+    def _product(self, x: Array, fine: bool, transposed: bool) -> tuple[Array, Array]:
+        """Phi x or Phi' x, with a bound on the error of each entry."""
+        kind, eps = (np.longdouble, FINE_EPS) if fine else (np.float64, EPS)
+        total = np.zeros(self.size if transposed else self.n, dtype=kind)
+        sizes = np.zeros(len(total))
+        for rows, part in self.blocks():
+            part, into, of = (part.T, slice(None), x[rows]) if transposed else (part, rows, x)
+            total[into] += part.astype(kind, copy=False) @ of.astype(kind)
+            sizes[into] += abs(part) @ np.abs(of)
+        centre = np.abs(self.centre)
+        uncentred = sizes + (centre * np.abs(x).sum() if transposed else centre @ np.abs(x))
+        error = (eps * summation(np.count_nonzero(x)) + EPS / 2) * sizes
+        return total.astype(float), error + EPS * self._feature_error * uncentred
+
+    def measure(self, w: Array, fine: bool = False) -> Measured:
+        norm2 = float(w @ w)
+        return Measured(*self._product(w, fine, False), norm2, EPS * summation(self.size) * norm2)
+
+    def measure_dual(self, b: Array, fine: bool = False) -> Measured:
+        v, error = self.measure_weights(b, fine)
+        norm2 = float(v @ v)
+        slack = float(error @ (2 * np.abs(v) + error)) + EPS * summation(self.size) * norm2
+        return Measured(self.values(v), self.norms * np.linalg.norm(error), norm2, slack)
+
+    def measure_weights(self, b: Array, fine: bool = False) -> tuple[Array, Array]:
+        """Phi' b, with a bound on the error of each entry."""
+        return self._product(b, fine, True)
+
+    def root(self, rows: Indices, ridge: Array, constant: float = 0.0) -> Array:
+        """By QR of the features, which does not square their condition number."""
+        m = len(rows)
+        if m * m * (m + self.size) > 2e9 or m * self.size > 4 * BLOCK_ENTRIES:
+            return super().root(rows, ridge, constant)
+        floor = np.sqrt(ridge + 1e-22 * positive(self.diagonal[rows] + constant))
+        stacked = np.vstack([dense(self.Phi[rows]).T, np.full(m, math.sqrt(constant)), np.diag(floor)])
+        return np.asfortranarray(np.linalg.qr(stacked, mode="r").T)

@@ -1,0 +1,224 @@
+"""A Gram matrix known only through its kernel: stored when small, else evaluated in blocks."""
+
+from __future__ import annotations
+
+from functools import cached_property
+
+import numpy as np
+
+from dualforms._inputs import frozen
+from dualforms._types import EPS, Array, Indices, Rows
+from dualforms.errors import InputError
+from dualforms.gram.base import FINE_EPS, Gram, GramRecord, Measured, summation
+from dualforms.kernels import Kernel, spectrum
+from dualforms.kernels.base import require_finite
+from dualforms.resources import budget
+
+ALWAYS_STORED = 1200
+MOST_REFINED = 2500
+
+
+class KernelGram(Gram):
+    """The raw matrix, symmetrised. `projection` gives the PSD one."""
+
+    def __init__(self, kernel: Kernel, X: Rows) -> None:
+        super().__init__(kernel, X)
+        self._pairs = kernel.pairs(X, X)
+        with np.errstate(over="ignore", invalid="ignore"):
+            self.diagonal = kernel.diagonal(X)
+        require_finite(kernel, self.diagonal)
+        if not kernel.psd:
+            self.matrix  # noqa: B018  (reports asymmetry now, not at the first solve)
+
+    @cached_property
+    def matrix(self) -> Array:
+        self._require_square(1 if self.kernel.psd else 4)
+        K = self._pairs.block()
+        if not self.kernel.psd and (pair := spectrum.asymmetric_pair(K)):
+            i, j = pair
+            raise InputError(
+                f"The Gram matrix from X and kernel is not symmetric: row {i}, column {j} is {K[i, j]:g}, "
+                f"but row {j}, column {i} is {K[j, i]:g}. Fix the kernel, or pass (K + K.T) / 2."
+            )
+        _symmetrise(K)
+        if self.kernel.psd:
+            np.fill_diagonal(K, self.diagonal)
+        return frozen(K)
+
+    @property
+    def stored(self) -> bool:
+        """Whether the whole matrix is at hand, or is cheap enough to be."""
+        cheap = self.n <= ALWAYS_STORED or self.X.dtype == object  # sequences are dear to compare twice
+        return "matrix" in vars(self) or (cheap and 24.0 * self.n**2 <= budget())
+
+    @cached_property
+    def _negativity(self) -> float | None:
+        """How far below zero the unit-diagonal matrix's spectrum goes; None if that is beyond rounding."""
+        if self.kernel.psd:
+            return 0.0
+        scaled = spectrum.unit_diagonal(self.matrix)[0]
+        if self.n > ALWAYS_STORED and _has_cholesky(scaled, self.n * EPS):
+            return self.n * EPS
+        values = np.linalg.eigvalsh(scaled)
+        return max(0.0, -float(values[0])) if spectrum.is_psd(values) else None
+
+    @property
+    def psd(self) -> bool:
+        return self._negativity is not None
+
+    def projection(self) -> Gram:
+        return self if self.psd else self._projection
+
+    @cached_property
+    def _projection(self) -> Gram:
+        return ProjectedGram(self)
+
+    @cached_property
+    def _eigen(self) -> tuple[Array, Array, Array]:
+        """The scale s, and the eigenpairs of K / (s s') that stand above rounding."""
+        self._require_square(5)
+        scaled, s = spectrum.unit_diagonal(self.matrix)
+        values, vectors = np.linalg.eigh(scaled)
+        kept = values > spectrum.rounding_level(values)
+        return s, values[kept], vectors[:, kept]
+
+    @cached_property
+    def factor(self) -> Array:
+        s, values, vectors = self._eigen
+        return frozen(s[:, None] * vectors * np.sqrt(values) if len(values) else np.zeros((self.n, 1)))
+
+    def from_coordinates(self, w: Array) -> Array:
+        s, values, vectors = self._eigen
+        return np.asarray(vectors @ (w[: len(values)] / np.sqrt(values)) / s)
+
+    @cached_property
+    def record(self) -> GramRecord:
+        if not self.psd:
+            return self._projection.record
+        return _record(np.linalg.eigvalsh(self.matrix), len(self._eigen[1]), projected=False)
+
+    def block(self, i: Indices | None = None, j: Indices | None = None) -> Array:
+        if not self.stored:
+            return self._pairs.block(i, j)
+        rows = self.matrix.copy() if i is None else self.matrix.take(i, axis=0)
+        return rows if j is None else rows.take(j, axis=1)
+
+    def product(self, V: Array, i: Indices | None, j: Indices) -> Array:
+        """K[i, j] @ V."""
+        if not self.stored:
+            return self._pairs.product(V, i, j)
+        if 4 * len(j) < self.n:
+            whole = self.matrix[j].T @ V
+        else:
+            spread = np.zeros((self.n, *V.shape[1:]))
+            spread[j] = V
+            whole = self.matrix @ spread
+        return np.asarray(whole if i is None else whole[i])
+
+    def weights(self, b: Array) -> Array:
+        return b
+
+    def values(self, w: Array) -> Array:
+        used = np.flatnonzero(w)
+        return self.product(w[used], None, used)
+
+    def moved(self, w: Array, g: Array, b: Array, rows: Indices, step: Array) -> tuple[Array, Array]:
+        if self.stored and self.n <= ALWAYS_STORED:
+            return b, self.values(b)
+        return b, g + self.product(step[step != 0], None, rows[step != 0])
+
+    def inner(self, u: Array, w: Array, values: Array) -> float:
+        return float(u @ values)
+
+    def expansion(self, w: Array) -> Array:
+        """The coefficients with which the raw kernel predicts for the point w."""
+        return w
+
+    @property
+    def refinable(self) -> bool:
+        return FINE_EPS < EPS and self.n <= MOST_REFINED and 64.0 * self.n**2 <= budget()
+
+    @cached_property
+    def _rounding(self) -> float | Array:
+        return self.kernel.rounding(self.X)
+
+    @cached_property
+    def _finer(self) -> tuple[Array, float]:
+        """The matrix in extended precision, and the eps of its entries."""
+        K = self.kernel.finer(self.X, lambda x: np.asarray(x, dtype=np.longdouble)[()])
+        return (self.matrix.astype(np.longdouble), EPS) if K is None else (K, FINE_EPS)
+
+    def measure(self, w: Array, fine: bool = False) -> Measured:
+        used = np.flatnonzero(w)
+        c, size = w[used], np.abs(w[used])
+        if fine:
+            K, entry_eps = self._finer
+            g, sizes = K[:, used] @ c.astype(K.dtype), np.abs(self.matrix[:, used]) @ size
+        else:
+            entry_eps, (g, sizes) = EPS, self._values_and_sizes(c, used)
+        entries = sizes if self.kernel.positive else self.norms * (self.norms[used] @ size)
+        error = (FINE_EPS if fine else EPS) * summation(len(used)) * sizes
+        error += entry_eps * self._rounding * entries + EPS * np.abs(g).astype(float)
+        # The certificate is for the repaired matrix, which is this far from the one measured.
+        error += (self._negativity or 0.0) * self.norms * np.linalg.norm(self.norms * w)
+        slack = size @ (error[used] + EPS * summation(len(used)) * np.abs(g[used]))
+        return Measured(g.astype(float), error, float(c @ g[used]), float(slack))
+
+    def _values_and_sizes(self, c: Array, used: Indices) -> tuple[Array, Array]:
+        """K c, and a bound on |K| |c|."""
+        if self.kernel.positive:
+            g, sizes = self.product(np.column_stack([c, np.abs(c)]), None, used).T
+            return g, sizes
+        g = self.product(c, None, used)
+        if self.stored:
+            return g, np.abs(c) @ np.abs(self.matrix[used])
+        return g, self.norms * (self.norms[used] @ np.abs(c))
+
+
+class ProjectedGram(KernelGram):
+    """An indefinite matrix with its negative eigenvalues set to zero."""
+
+    def __init__(self, raw: KernelGram) -> None:
+        Gram.__init__(self, raw.kernel, raw.X)
+        self._require_square(5)
+        values, vectors = np.linalg.eigh(raw.matrix)
+        kept = values > spectrum.rounding_level(values)
+        self._eigen = np.ones(self.n), values[kept], vectors[:, kept]
+        self.record = _record(values, int(kept.sum()), projected=True)
+        self.matrix = frozen(self.factor @ self.factor.T)
+        self.diagonal = np.diagonal(self.matrix)
+        self._negativity, self._rounding = 0.0, summation(self.n)
+
+    @property
+    def was_projected(self) -> bool:
+        return True
+
+    @property
+    def refinable(self) -> bool:
+        return False
+
+    def expansion(self, w: Array) -> Array:
+        vectors = self._eigen[2]
+        return np.asarray(vectors @ (vectors.T @ w))
+
+
+def _symmetrise(K: Array, step: int = 256) -> None:
+    """In place, by tiles that stay in the processor's cache."""
+    for i in range(0, len(K), step):
+        for j in range(0, i + 1, step):
+            lower, upper = K[i : i + step, j : j + step], K[j : j + step, i : i + step]
+            mean = lower / 2 + upper.T / 2
+            lower[:], upper[:] = mean, mean.T
+
+
+def _has_cholesky(K: Array, shift: float) -> bool:
+    from scipy.linalg.lapack import dpotrf
+
+    shifted = K.copy()
+    shifted[np.diag_indices(len(K))] += shift
+    return not dpotrf(shifted.T, overwrite_a=True)[1]
+
+
+def _record(values: Array, rank: int, *, projected: bool) -> GramRecord:
+    change = np.linalg.norm(values.clip(max=0)) / (np.linalg.norm(values) or 1.0)
+    return GramRecord(float(values[0]), rank, float(change), projected, values)

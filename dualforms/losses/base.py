@@ -1,0 +1,105 @@
+"""What a loss is: l(y, f), its conjugate l*(y, u) = sup_f (u f - l), and what solvers may ask of it."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from dualforms._types import EPS, Array, Expression
+
+
+class Box(NamedTuple):
+    """A conjugate that is a quadratic on an interval. With t = b / C, the dual term of a row is
+
+    -l*(y, -t) = target t - epsilon |t| - curvature t^2 / 2,    lower <= t <= upper.
+    """
+
+    target: Array
+    lower: Array
+    upper: Array
+    epsilon: float = 0.0
+    curvature: float = 0.0
+
+
+class Loss(ABC):
+    """A loss that is convex in f and bounded below. Every method works on whole arrays."""
+
+    classifier = False
+    """Whether y is +1 or -1. The textbook multiplier is then alpha = y b, and otherwise b itself."""
+
+    log_odds = False
+    """Whether f is the log odds of the label +1."""
+
+    accuracy = 0.0
+    """The relative error of `conjugate`, where it is computed numerically. Bounds allow for it."""
+
+    @abstractmethod
+    def value(self, y: Array, f: Array) -> Array:
+        """l(y, f)."""
+
+    @abstractmethod
+    def slope(self, y: Array, f: Array) -> Array:
+        """The derivative in f, or any subgradient at a kink."""
+
+    @abstractmethod
+    def conjugate(self, y: Array, u: Array) -> Array:
+        """l*(y, u), for u within `domain`."""
+
+    @abstractmethod
+    def domain(self, y: Array) -> tuple[Array, Array]:
+        """The least and the greatest u at which the conjugate is finite."""
+
+    @abstractmethod
+    def expression(self, y: Array, f: Expression) -> Expression:
+        """`value` in cvxpy."""
+
+    @abstractmethod
+    def conjugate_expression(self, y: Array, u: Expression) -> tuple[Expression, dict[str, Any]]:
+        """`conjugate` in cvxpy, with the constraints, by name, that hold u within its domain."""
+
+    @property
+    def smooth(self) -> bool:
+        """Whether the slope is continuous, so that `curvature` exists and Newton's method applies."""
+        return False
+
+    def curvature(self, y: Array, f: Array) -> Array:
+        """The second derivative in f."""
+        raise NotImplementedError
+
+    def box(self, y: Array) -> Box | None:
+        """The conjugate as a quadratic on an interval, where it is one. SMO and the polish need this."""
+        return None
+
+    def check_targets(self, y: Array) -> None:  # noqa: B027
+        """Raise InputError if some y is outside the loss's domain."""
+
+    def unit(self, y: Array) -> float:
+        """The size of an ordinary difference in f, against which residuals are measured."""
+        return 1.0 if self.classifier else float(np.std(y) or np.abs(y).max() or 1.0)
+
+    def stretch(self, y: Array, f: Array, error: Array, costs: Array, penalty: float) -> float:
+        """A factor s >= 1 for (w, w0) that may lower the objective; `error` is the uncertainty of f."""
+        return 1.0
+
+    def residual(self, y: Array, f: Array, b: Array, costs: Array) -> Array | None:
+        """For a loss with kinks, how far each (f_i, b_i) is from complementary; else None."""
+        return None
+
+    def offsets(self, y: Array, g: Array, costs: Array) -> tuple[float, float]:
+        """The interval of w0 that minimise sum C_i l(y_i, g_i + w0). Every C_i is positive."""
+        from scipy.optimize import brentq
+
+        def derivative(w0: float) -> float:
+            with np.errstate(over="ignore"):
+                return float(np.clip(costs @ self.slope(y, g + w0), -1e300, 1e300))
+
+        centre, reach = -float(np.median(g)), self.unit(y)
+        for _ in range(200):
+            if derivative(centre - reach) <= 0 <= derivative(centre + reach):
+                tiny = EPS * self.unit(y)
+                root = float(brentq(derivative, centre - reach, centre + reach, xtol=tiny, disp=False))
+                return root, root
+            reach *= 4
+        return centre, centre  # the infimum is not attained, and any w0 gives a valid upper bound

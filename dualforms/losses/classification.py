@@ -1,0 +1,106 @@
+"""Losses of the margin y f, for y = +1 or -1."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from dualforms._types import EPS, Array, Expression
+from dualforms.losses.base import Box, Loss
+from dualforms.losses.piecewise import PiecewiseLoss
+
+
+def _one_sided(y: Array, reach: float) -> tuple[Array, Array]:
+    """The interval from 0 to y * reach."""
+    return np.where(y > 0, 0.0, -reach), np.where(y > 0, reach, 0.0)
+
+
+@dataclass(frozen=True)
+class Hinge(PiecewiseLoss):
+    """max(0, 1 - y f)"""
+
+    classifier = True
+
+    def box(self, y: Array) -> Box:
+        return Box(y, *_one_sided(y, 1.0))
+
+    def expression(self, y: Array, f: Expression) -> Expression:
+        import cvxpy as cp
+
+        return cp.pos(1 - cp.multiply(y, f))
+
+    def stretch(self, y: Array, f: Array, error: Array, costs: Array, penalty: float) -> float:
+        """Of the factors that put some row on the margin, the one that lowers the objective most."""
+        margins, C = (y * f - error)[costs > 0], costs[costs > 0]
+        if np.isinf(C).any():
+            least = float(margins.min())
+            return (1 + 8 * EPS) / least if 0 < least < 1 else 1.0
+        order = np.argsort(-margins)
+        order = order[margins[order] < 1]
+        m, C = margins[order], C[order]
+        # Stretching by 1 / m[k] clears rows up to k, and leaves sum C (1 - s m) over the later ones.
+        later, later_m = (np.cumsum(v[::-1])[::-1] - v for v in (C, C * m))
+        s = 1 / m[m > 0.5]
+        objectives = s * s * penalty + later[: len(s)] - s * later_m[: len(s)]
+        return float(s[np.argmin(s * objectives)] * (1 + 8 * EPS)) if len(s) else 1.0
+
+
+@dataclass(frozen=True)
+class SquaredHinge(PiecewiseLoss):
+    """max(0, 1 - y f)^2"""
+
+    classifier = True
+
+    def box(self, y: Array) -> Box:
+        return Box(y, *_one_sided(y, np.inf), curvature=0.5)
+
+    def expression(self, y: Array, f: Expression) -> Expression:
+        import cvxpy as cp
+
+        return cp.square(cp.pos(1 - cp.multiply(y, f)))
+
+
+@dataclass(frozen=True)
+class Logistic(Loss):
+    """log(1 + exp(-y f)). Its conjugate is minus the entropy of p = -y u."""
+
+    classifier = True
+    log_odds = True
+    smooth = True
+
+    def value(self, y: Array, f: Array) -> Array:
+        return np.asarray(np.logaddexp(0, -y * f))
+
+    def slope(self, y: Array, f: Array) -> Array:
+        return -y * self.probability(-y * f)  # type: ignore[no-any-return]
+
+    def curvature(self, y: Array, f: Array) -> Array:
+        return self.probability(f) * self.probability(-f)  # type: ignore[no-any-return]
+
+    def probability(self, f: Array) -> Array:
+        """The probability of the label +1."""
+        from scipy.special import expit
+
+        return np.asarray(expit(f))
+
+    def conjugate(self, y: Array, u: Array) -> Array:
+        from scipy.special import xlog1py, xlogy
+
+        p = -y * u
+        return np.asarray(xlogy(p, p) + xlog1py(1 - p, -p))
+
+    def domain(self, y: Array) -> tuple[Array, Array]:
+        return _one_sided(-y, 1.0)
+
+    def expression(self, y: Array, f: Expression) -> Expression:
+        import cvxpy as cp
+
+        return cp.logistic(-cp.multiply(y, f))
+
+    def conjugate_expression(self, y: Array, u: Expression) -> tuple[Expression, dict[str, Any]]:
+        import cvxpy as cp
+
+        p = -cp.multiply(y, u)
+        return -cp.entr(p) - cp.entr(1 - p), {}

@@ -1,0 +1,131 @@
+"""Losses whose conjugate is a quadratic on an interval. Everything about one follows from its `Box`."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from typing import Any
+
+import numpy as np
+
+from dualforms._types import EPS, Array, Expression
+from dualforms.losses.base import Box, Loss
+
+
+class PiecewiseLoss(Loss):
+    """Subclass this and write `box` and `expression`."""
+
+    @abstractmethod
+    def box(self, y: Array) -> Box: ...
+
+    @property
+    def smooth(self) -> bool:
+        return self.box(np.ones(1)).curvature > 0
+
+    def _maximiser(self, y: Array, f: Array) -> tuple[Box, Array, Array]:
+        """The residual r beyond the tube, and the t that maximises t r - curvature t^2 / 2 in the box."""
+        box = self.box(y)
+        r = box.target - f
+        if box.epsilon:
+            r = np.sign(r) * np.maximum(np.abs(r) - box.epsilon, 0)
+        if box.curvature:
+            return box, r, np.clip(r / box.curvature, box.lower, box.upper)
+        return box, r, np.where(r > 0, box.upper, np.where(r < 0, box.lower, 0.0))
+
+    def value(self, y: Array, f: Array) -> Array:
+        box, r, t = self._maximiser(y, f)
+        return np.asarray(t * (r - box.curvature * t / 2))
+
+    def slope(self, y: Array, f: Array) -> Array:
+        return -self._maximiser(y, f)[2]
+
+    def curvature(self, y: Array, f: Array) -> Array:
+        box, r, t = self._maximiser(y, f)
+        curved = (box.lower < t) & (t < box.upper) & ((r != 0) | (box.epsilon == 0))
+        return np.asarray(curved / box.curvature)
+
+    def conjugate(self, y: Array, u: Array) -> Array:
+        box = self.box(y)
+        return np.asarray(box.target * u + box.epsilon * np.abs(u) + box.curvature * u * u / 2)
+
+    def domain(self, y: Array) -> tuple[Array, Array]:
+        box = self.box(y)
+        return -box.upper, -box.lower
+
+    def conjugate_expression(self, y: Array, u: Expression) -> tuple[Expression, dict[str, Any]]:
+        import cvxpy as cp
+
+        box, (least, most) = self.box(y), self.domain(y)
+        value = cp.multiply(box.target, u)
+        if box.epsilon:
+            value += box.epsilon * cp.abs(u)
+        if box.curvature:
+            value += box.curvature / 2 * cp.square(u)
+        constraints = {}
+        if (rows := np.flatnonzero(np.isfinite(most))).size:
+            constraints["lower"] = u[rows] <= most[rows]
+        if (rows := np.flatnonzero(np.isfinite(least))).size:
+            constraints["upper"] = u[rows] >= least[rows]
+        return value, constraints
+
+    def residual(self, y: Array, f: Array, b: Array, costs: Array) -> Array | None:
+        """The step that one proximal-gradient move would make in b_i, with f in `unit`s and b in mean |b|."""
+        box = self.box(y)
+        if box.curvature:
+            return None
+        lower, upper = scale_bounds(box.lower, costs), scale_bounds(box.upper, costs)
+        size = float(np.abs(b).mean()) or min(1.0, float(costs[costs > 0].min()))
+        rate = size / self.unit(y)
+        moved = b + rate * (box.target - f)
+        moved = np.sign(moved) * np.maximum(np.abs(moved) - rate * box.epsilon, 0)
+        return np.asarray(np.abs(np.clip(moved, lower, upper) - b) / size)
+
+    def offsets(self, y: Array, g: Array, costs: Array) -> tuple[float, float]:
+        box = self.box(y)
+        r = box.target - g
+        if box.curvature:
+            return self._smooth_offsets(box, r, y, g, costs)
+        if np.isinf(costs).any():
+            return _slack_interval(box, r, middle_if_empty=True)
+        return _weighted_quantiles(box, r, costs)
+
+    def _smooth_offsets(self, box: Box, r: Array, y: Array, g: Array, costs: Array) -> tuple[float, float]:
+        low, high = _slack_interval(box, r, middle_if_empty=False)
+        if low <= high:
+            return low, high
+        if not box.epsilon and np.isinf(box.lower).all() and np.isinf(box.upper).all():
+            mean = float(r[0] + np.average(r - r[0], weights=costs))
+            return mean, mean
+        root = super().offsets(y, g, costs)[0]
+        if self.curvature(y, g + root).any():
+            return root, root
+        # No row is on a curved piece, so the objective is flat until one reaches it.
+        ends = np.concatenate([r - box.epsilon - box.curvature * box.upper, r - box.epsilon])
+        ends = np.concatenate([ends, r + box.epsilon - box.curvature * box.lower, r + box.epsilon])
+        low, high = ends[ends <= root].max(initial=-np.inf), ends[ends >= root].min(initial=np.inf)
+        return (float(low), float(high)) if np.isfinite(high - low) else (root, root)
+
+
+def scale_bounds(bound: Array, costs: Array) -> Array:
+    """C_i bound_i, where zero times infinity is zero."""
+    return np.asarray(np.multiply(bound, costs, out=np.zeros(len(costs)), where=(bound != 0) & (costs != 0)))
+
+
+def _slack_interval(box: Box, r: Array, *, middle_if_empty: bool) -> tuple[float, float]:
+    """The w0 at which no row has any loss."""
+    low = float((r - box.epsilon)[box.upper > 0].max(initial=-np.inf))
+    high = float((r + box.epsilon)[box.lower < 0].min(initial=np.inf))
+    return ((low + high) / 2,) * 2 if middle_if_empty and low > high else (low, high)
+
+
+def _weighted_quantiles(box: Box, r: Array, costs: Array) -> tuple[float, float]:
+    """The slope in w0 starts at -sum C upper and rises at each kink. Find where it crosses zero."""
+    kinks = np.concatenate([r - box.epsilon, r + box.epsilon])
+    rises = np.concatenate([costs * box.upper, -costs * box.lower])
+    kinks, rises = kinks[rises > 0], rises[rises > 0]
+    order = np.argsort(kinks)
+    risen = np.cumsum(rises[order], dtype=np.longdouble)
+    needed = (costs * box.upper).sum(dtype=np.longdouble)
+    tie = 8 * EPS * needed
+    ends = np.minimum(np.searchsorted(risen, [needed - tie, needed + tie]), len(order) - 1)
+    low, high = kinks[order[ends]]
+    return float(low), float(high)

@@ -1,0 +1,220 @@
+"""A learning problem: data, kernel, loss and the weight between loss and penalty."""
+
+from __future__ import annotations
+
+import copy
+import math
+import numbers
+import warnings
+from typing import Any, Literal
+
+import numpy as np
+
+from dualforms import _inputs, _labels
+from dualforms._displayable import Displayable
+from dualforms._types import Array
+from dualforms.errors import IndefiniteKernelError, IndefiniteKernelWarning, InputError
+from dualforms.gram import Gram, build
+from dualforms.kernels import Linear
+from dualforms.kernels.supplied import as_kernel
+from dualforms.losses import Hinge, Logistic, Loss, Squared
+
+Indefinite = Literal["warn", "raise"]
+_KEEP: Any = object()
+# Beyond this range the squares of multipliers leave float64.
+_LARGEST = 1e100
+
+
+class Problem(Displayable):
+    """Minimise sum s_i loss(y_i, f_i) + lam/2 |w|^2 or, given C in place of lam,
+    1/2 |w|^2 + C sum s_i loss(y_i, f_i), where f = w.phi(x) + w0 and s is `sample_weight`.
+
+    A Problem keeps its own copy of the data. For a classifier, `y` is -1 or +1 and `classes` holds the two
+    labels. `costs` are the per-row weights C s_i, with C = 1 / lam where lam was given, and `lam` is 1
+    where C was, so that the objective is always lam (1/2 |w|^2 + sum costs_i loss_i).
+    """
+
+    def __init__(
+        self,
+        X: Any,
+        y: Any,
+        loss: Loss,
+        kernel: Any = None,
+        *,
+        lam: float | None = None,
+        C: float | None = None,
+        sample_weight: Any = None,
+        offset: bool = True,
+        indefinite: Indefinite = "warn",
+    ) -> None:
+        if not isinstance(loss, Loss):
+            raise InputError(f"loss is {loss!r}. Pass a loss object such as losses.Hinge().")
+        if indefinite not in ("warn", "raise"):
+            raise InputError(f"indefinite is {indefinite!r}. Pass 'warn' or 'raise'.")
+        if not isinstance(offset, bool | np.bool_):
+            raise InputError(f"offset is {offset!r}. Pass True or False.")
+        self.loss, self.offset = loss, bool(offset)
+        self.method: str | None = None  # the textbook method, whose forms are written out literally
+        self.kernel = Linear() if kernel is None else as_kernel(kernel, X)
+        self.X = self.kernel.rows(X, "X")
+        self.n = int(self.X.shape[0])
+        self.classes: Array | None = None
+        if loss.classifier:
+            self.y, self.classes = _labels.signs(y, self.n)
+        else:
+            self.y = _inputs.vector(y, "y", self.n)
+        loss.check_targets(self.y)
+        self._set_strength(C, 1.0 if lam is None and C is None else lam)
+        self._set_weights(sample_weight)
+        self.raw_gram = build(self.kernel, self.X, self.costs if self.offset else None)
+        if indefinite == "raise" and not self.raw_gram.psd:
+            raise IndefiniteKernelError(
+                f"The Gram matrix is {self.raw_gram.record}. Use a PSD kernel, or pass indefinite='warn' to "
+                "solve its projection."
+            )
+
+    def _set_strength(self, C: float | None, lam: float | None) -> None:
+        if C is not None and lam is not None:
+            raise InputError("Both C and lam are given. Pass one of them.")
+        self.uses_C = lam is None
+        if lam is not None:
+            self.lam = _strength(lam, "lam")
+            self.C = 1 / self.lam
+        elif isinstance(C, numbers.Real) and math.inf == C and self.loss.classifier and not self.loss.smooth:
+            self.C, self.lam = math.inf, 1.0
+        else:
+            self.C, self.lam = _strength(C, "C"), 1.0
+
+    def _set_weights(self, sample_weight: Any) -> None:
+        s = _inputs.vector(
+            np.ones(self.n) if sample_weight is None else sample_weight, "sample_weight", self.n
+        )
+        if (bad := (s < 0) | (s > _LARGEST)).any():
+            row = int(np.argmax(bad))
+            kind = "negative" if s[row] < 0 else "too large"
+            raise InputError(f"sample_weight is {kind} in row {row}: {s[row]:g}. Use 0 to leave a row out.")
+        if not s.any():
+            raise InputError("sample_weight is zero from row 0 on. Give some row a positive weight.")
+        if self.classes is not None and np.ptp(self.y[s > 0]) == 0:
+            raise InputError(
+                f"sample_weight is zero for one whole class, from row {np.argmax(self.y != self.y[s > 0][0])}. "
+                "Give both classes some weight."
+            )
+        self.sample_weight = s
+        self.costs = _inputs.frozen(np.where(s > 0, self.C, 0.0) * s)
+
+    def replace(
+        self, *, C: float | None = None, lam: float | None = None, sample_weight: Any = _KEEP
+    ) -> Problem:
+        """The same problem at another C, lam or weights. The two share one Gram matrix."""
+        other = copy.copy(self)
+        if C is not None or lam is not None:
+            if (C if self.uses_C else lam) is None:
+                name = "C" if self.uses_C else "lam"
+                raise InputError(
+                    f"This problem is stated with {name}. Pass {name}=, noting that C = 1 / lam."
+                )
+            other._set_strength(C, lam)
+        other._set_weights(self.sample_weight if sample_weight is _KEEP else sample_weight)
+        return other
+
+    @property
+    def gram(self) -> Gram:
+        """The PSD Gram matrix that is solved. `raw_gram` is the one before projection."""
+        return self.raw_gram.projection()
+
+    @property
+    def hard_margin(self) -> bool:
+        return math.isinf(self.C)
+
+    @property
+    def signs(self) -> Array:
+        """What turns the textbook multipliers alpha into the expansion's coefficients b, and back."""
+        return self.y if self.loss.classifier else np.ones(self.n)
+
+    def __str__(self) -> str:
+        names = {"svm": "soft-margin SVM", "ridge": "kernel ridge", "logistic": "kernel logistic regression"}
+        parts = [
+            "hard-margin SVM" if self.hard_margin else names.get(self.method or "", f"{self.loss!r} loss")
+        ]
+        if not self.hard_margin:
+            parts.append(f"C = {self.C:g}" if self.uses_C else f"lam = {self.lam:g}")
+        parts += [str(self.kernel), f"{self.n:,} rows"]
+        parts += ["weighted"] * bool((self.sample_weight != 1).any()) + ["no offset"] * (not self.offset)
+        return ", ".join(parts)
+
+    def __repr__(self) -> str:
+        return f"<Problem: {self}>"
+
+
+def _strength(value: Any, name: str) -> float:
+    x = _inputs.number(value, name, above=0)
+    if not 1 / _LARGEST <= x <= _LARGEST:
+        raise InputError(f"{name} is {x:g}. Pass a number from {1 / _LARGEST:g} to {_LARGEST:g}.")
+    return x
+
+
+def require_problem(problem: Any) -> Problem:
+    if not isinstance(problem, Problem):
+        raise InputError(
+            f"problem is a {type(problem).__name__}. Build one with dualforms.svm(X, y) or the like."
+        )
+    return problem
+
+
+def warn_if_projected(problem: Problem) -> None:
+    if problem.gram.was_projected:
+        message = (
+            f"The Gram matrix is indefinite: it is {problem.gram.record}. The projected problem is solved."
+        )
+        warnings.warn(message, IndefiniteKernelWarning, stacklevel=3)
+
+
+def _named(method: str, problem: Problem) -> Problem:
+    problem.method = method
+    return problem
+
+
+def svm(
+    X: Any,
+    y: Any,
+    kernel: Any = None,
+    C: float = 1.0,
+    *,
+    sample_weight: Any = None,
+    offset: bool = True,
+    indefinite: Indefinite = "warn",
+) -> Problem:
+    """Minimise 1/2 |w|^2 + C sum max(0, 1 - y_i f_i). `C=math.inf` is the hard margin."""
+    rest: Any = {"sample_weight": sample_weight, "offset": offset, "indefinite": indefinite}
+    return _named("svm", Problem(X, y, Hinge(), kernel, C=C, **rest))
+
+
+def ridge(
+    X: Any,
+    y: Any,
+    kernel: Any = None,
+    lam: float = 1.0,
+    *,
+    sample_weight: Any = None,
+    offset: bool = True,
+    indefinite: Indefinite = "warn",
+) -> Problem:
+    """Minimise 1/2 sum (y_i - f_i)^2 + lam/2 |w|^2."""
+    rest: Any = {"sample_weight": sample_weight, "offset": offset, "indefinite": indefinite}
+    return _named("ridge", Problem(X, y, Squared(), kernel, lam=lam, **rest))
+
+
+def logistic(
+    X: Any,
+    y: Any,
+    kernel: Any = None,
+    lam: float = 1.0,
+    *,
+    sample_weight: Any = None,
+    offset: bool = True,
+    indefinite: Indefinite = "warn",
+) -> Problem:
+    """Minimise sum log(1 + exp(-y_i f_i)) + lam/2 |w|^2."""
+    rest: Any = {"sample_weight": sample_weight, "offset": offset, "indefinite": indefinite}
+    return _named("logistic", Problem(X, y, Logistic(), kernel, lam=lam, **rest))

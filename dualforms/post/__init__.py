@@ -1,0 +1,1 @@
+"""The shared post-processor: from any candidate to its offset, support, certificate and Solution."""

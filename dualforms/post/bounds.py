@@ -1,0 +1,147 @@
+"""An upper and a lower bound on the optimum, recomputed from the data and widened for rounding.
+
+    P(w, w0) = 1/2 |w|^2 + sum C_i l(y_i, f_i)
+    D(b)     = -sum C_i l*(y_i, -b_i / C_i) - 1/2 b'Kb,    with sum b = 0
+    P - D    = sum g_i + 1/2 |w - Phi'b|^2,    g_i = C_i l(y_i, f_i) + C_i l*(y_i, -b_i / C_i) + b_i f_i >= 0
+
+Values here are in these units. The certificate multiplies them by lam.
+"""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from dualforms._types import EPS, Array
+from dualforms.gram import Gram, Measured
+from dualforms.post.candidate import Candidate, feasible_copy, imbalance
+from dualforms.problem import Problem
+
+# For NumPy's pairwise sums of terms that are each good to a few eps.
+SUM_EPS = 16 * EPS
+
+
+@dataclass(frozen=True, eq=False)
+class Bounds:
+    upper: float
+    lower: float
+    rounding: float  # how much of upper - lower is allowance for rounding
+    objective: float  # P at the point as given
+    stretch: float  # the factor on (w, w0) at which `upper` was taken
+    w: Array
+    norm: float  # |w|
+    w0: float
+    offsets: tuple[float, float]  # the best w0 for this w
+    f: Array
+    error: Array  # of f
+    shares: Array  # g_i
+    stationarity: float  # 1/2 |w - Phi'b|^2
+
+    @property
+    def relative_gap(self) -> float:
+        return relative(self.upper - self.lower, self.upper)
+
+
+def relative(gap: float, size: float) -> float:
+    if gap == 0:
+        return 0.0
+    return gap / abs(size) if size and math.isfinite(size) else math.inf
+
+
+def bounds(problem: Problem, gram: Gram, candidate: Candidate, fine: bool = False) -> Bounds:
+    w = gram.weights(candidate.b) if candidate.w is None else candidate.w
+    b = feasible_copy(problem, candidate.b)
+    primal = gram.measure(w, fine)
+    dual = primal if w is b else gram.measure_dual(b, fine)
+    offsets = best_offsets(problem, primal)
+    w0 = sum(offsets) / 2 if candidate.w0 is None or not problem.offset else candidate.w0
+    f = primal.values + w0
+    error = primal.error + 2 * EPS * np.abs(f) * (primal.values != 0)
+    upper, stretch, unwidened = _upper(problem, primal, f, error)
+    terms = dual_terms(problem, b)
+    lower, slack = _lower(problem, gram, b, terms, dual)
+    apart = w - gram.weights(b)
+    return Bounds(
+        upper=upper,
+        lower=lower - slack if math.isfinite(lower - slack) else -math.inf,
+        rounding=slack + (upper - unwidened if math.isfinite(upper) else 0.0),
+        objective=primal.norm2 / 2 + _total_loss(problem, problem.loss.value(problem.y, f)),
+        stretch=stretch,
+        w=w,
+        norm=math.sqrt(max(primal.norm2, 0.0)),
+        w0=w0,
+        offsets=offsets,
+        f=f,
+        error=error,
+        shares=_weighted(_finite_costs(problem, b), problem.loss.value(problem.y, f)) - terms + b * f,
+        stationarity=abs(gram.inner(apart, apart, primal.values - dual.values)) / 2,
+    )
+
+
+def best_offsets(problem: Problem, point: Measured) -> tuple[float, float]:
+    if not problem.offset:
+        return 0.0, 0.0
+    rows = problem.costs > 0
+    if not np.isfinite(point.values).all():
+        return math.nan, math.nan
+    low, high = problem.loss.offsets(problem.y[rows], point.values[rows], problem.costs[rows])
+    if high - low <= 2 * point.error[rows].max() + 1e-11 * problem.loss.unit(problem.y[rows]):
+        low = high = (low + high) / 2
+    return low, high
+
+
+def _weighted(costs: Array, losses: Array) -> Array:
+    return np.asarray(np.where((costs == 0) | (losses == 0), 0.0, costs * losses))
+
+
+def _total_loss(problem: Problem, losses: Array) -> float:
+    return float(_weighted(problem.costs, losses).sum())
+
+
+def _upper(problem: Problem, point: Measured, f: Array, error: Array) -> tuple[float, float, float]:
+    """The bound, the stretch that gave it, and the same bound with no allowance for rounding.
+
+    At large C a margin just short of 1 costs far more than stretching (w, w0) to mend it. A stretch by s
+    is charged s - 1 in relative gap, so it cannot turn a wrongly scaled answer into a pass.
+    """
+    loss, y = problem.loss, problem.y
+    penalty = (point.norm2 + point.norm2_error) / 2
+
+    def widened(s: float) -> float:
+        reach = s * error + 2 * EPS * np.abs(y - f)
+        worst = _weighted(
+            problem.costs, np.maximum(loss.value(y, s * f - reach), loss.value(y, s * f + reach))
+        )
+        value = s * s * penalty + worst.sum() + SUM_EPS * (abs(penalty) + np.abs(worst).sum())
+        return math.inf if math.isnan(value) else float(value + (s - 1) * abs(value) if s > 1 else value)
+
+    def plain(s: float) -> float:
+        return s * (s * s * point.norm2 / 2 + _total_loss(problem, loss.value(y, s * f)))
+
+    upper, s = min((widened(s), s) for s in {1.0, loss.stretch(y, f, error, problem.costs, penalty)})
+    return upper, s, min(map(plain, {1.0, loss.stretch(y, f, 0 * f, problem.costs, penalty)}))
+
+
+def _finite_costs(problem: Problem, b: Array) -> Array:
+    """The hard margin's dual is the soft margin's, for any C that holds b."""
+    return np.minimum(problem.costs, 2 * np.abs(b).max()) if problem.hard_margin else problem.costs
+
+
+def dual_terms(problem: Problem, b: Array) -> Array:
+    """-C_i l*(y_i, -b_i / C_i), for feasible b."""
+    costs = _finite_costs(problem, b)
+    u = np.clip(-b / np.where(costs > 0, costs, 1.0), *problem.loss.domain(problem.y))
+    return -_weighted(costs, problem.loss.conjugate(problem.y, u))
+
+
+def _lower(problem: Problem, gram: Gram, b: Array, terms: Array, point: Measured) -> tuple[float, float]:
+    """D(b), and how much less it may be at a point that is feasible in exact arithmetic."""
+    size, eta = np.abs(b), EPS + (imbalance(b) if problem.offset else 0.0)
+    # Shrinking part of b by eta moves each concave term by at most eta (|term| + |term at 0|).
+    linear = np.abs(terms).sum() + np.abs(dual_terms(problem, 0 * b)).sum()
+    linear += 0.0 if problem.loss.classifier else size @ np.abs(problem.y)
+    shrinking = eta * (size @ (np.abs(point.values) + point.error)) + (eta * (size @ gram.norms)) ** 2
+    slack = (eta + SUM_EPS + problem.loss.accuracy) * linear + shrinking + point.norm2_error / 2
+    return float(terms.sum()) - point.norm2 / 2, float(slack + SUM_EPS * abs(point.norm2))

@@ -1,0 +1,126 @@
+"""From a candidate to its verdict. This is the only place where "optimal" is said.
+
+It is plain NumPy on the data, with no solver and no cvxpy, so a slip in a form cannot certify itself.
+"""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+
+from dualforms._inputs import frozen, number
+from dualforms.errors import InputError
+from dualforms.gram import Gram
+from dualforms.post.bounds import Bounds, bounds, relative
+from dualforms.post.candidate import Candidate
+from dualforms.post.certificate import Certificate, RowData
+from dualforms.post.conditions import MARGIN_LINE, ROUNDING, Condition, conditions
+from dualforms.problem import Problem
+from dualforms.verdict import Verdict
+
+TOL = 1e-6
+
+
+def tolerance(tol: Any) -> float:
+    if number(tol, "tol", above=0) >= 1:
+        raise InputError(f"tol is {tol!r}. It bounds a relative gap, so pass a number below 1.")
+    return float(tol)
+
+
+def certify(
+    problem: Problem, candidate: Candidate, tol: float = TOL, gram: Gram | None = None
+) -> Certificate:
+    """Judge the candidate on `gram`, by default the projected one."""
+    return judge(problem, candidate, tol, gram)[0]
+
+
+def judge(
+    problem: Problem, candidate: Candidate, tol: float = TOL, gram: Gram | None = None
+) -> tuple[Certificate, Bounds]:
+    gram = problem.gram if gram is None else gram
+    with np.errstate(all="ignore"):  # overflow ends as an infinite bound
+        found = bounds(problem, gram, candidate)
+        if gram.refinable and _limited_by_rounding(found, min(tol, 1e-9)):
+            found = bounds(problem, gram, candidate, fine=True)
+        checked = conditions(problem, candidate.b, found)
+        verdict = _verdict(problem, found, checked, gram.psd, tol)
+        return _certificate(problem, gram, candidate, found, checked, verdict, tol), found
+
+
+def _limited_by_rounding(found: Bounds, tol: float) -> bool:
+    return not found.relative_gap <= tol and not found.rounding < (found.upper - found.lower) / 4
+
+
+def _verdict(
+    problem: Problem, found: Bounds, checked: tuple[Condition, ...], psd: bool, tol: float
+) -> Verdict:
+    if any(c.constraint and c.residual > c.limit for c in checked):
+        return Verdict.INFEASIBLE
+    feasible = all(c.residual <= ROUNDING for c in checked if c.constraint)
+    if psd and feasible and 0 <= found.relative_gap <= tol:
+        return Verdict.OPTIMAL
+    if any(c.residual > c.limit for c in checked):
+        return Verdict.SUBOPTIMAL
+    used = problem.costs > 0
+    blurred = not found.error[used].max() <= MARGIN_LINE * problem.loss.unit(problem.y[used])
+    # A negative gap beyond the allowance means that something assumed here is false.
+    unsound = not psd or not 0 <= found.relative_gap < math.inf or not all(c.holds for c in checked)
+    return Verdict.UNDECIDED if unsound or blurred or _limited_by_rounding(found, tol) else Verdict.INEXACT
+
+
+def _certificate(
+    problem: Problem,
+    gram: Gram,
+    candidate: Candidate,
+    found: Bounds,
+    checked: tuple[Condition, ...],
+    verdict: Verdict,
+    tol: float,
+) -> Certificate:
+    lam, y, gap = problem.lam, problem.y, found.upper - found.lower
+    shift = gram.shift(found.w) if np.isfinite(found.f).all() else math.nan
+    margin = y * found.f if problem.loss.classifier else y - found.f
+    alpha = frozen(problem.signs * candidate.b + 0.0)
+    bounded = gram.psd and gap >= 0
+    return Certificate(
+        verdict=verdict,
+        problem=str(problem),
+        primal=lam * found.upper,
+        dual=lam * found.lower,
+        objective=lam * found.objective,
+        tol=tol,
+        distance=math.sqrt(2 * gap) + (found.stretch - 1) * found.norm if bounded else math.inf,
+        w0=found.w0 - shift,
+        w0_interval=(found.offsets[0] - shift, found.offsets[1] - shift),
+        conditions=checked,
+        rows=RowData(alpha, margin, found.f, lam * found.shares, problem.costs, y, problem.loss),
+        convex=bounded,
+        projected=gram.was_projected,
+        notes=tuple(_notes(problem, gram, found, verdict)),
+    )
+
+
+def _notes(problem: Problem, gram: Gram, found: Bounds, verdict: Verdict) -> list[str]:
+    notes = []
+    if gram.was_projected:
+        notes.append(f"This judges the projected problem. The Gram matrix was {gram.record}.")
+    elif not gram.psd:
+        least = gram.record.least_eigenvalue
+        notes.append(
+            f"The Gram matrix is indefinite (least eigenvalue {least:.3g}), so a gap proves nothing."
+        )
+    elif found.upper < found.lower:
+        notes.append("The gap is negative, so the kernel is not PSD or the loss and its conjugate disagree.")
+    elif verdict == Verdict.UNDECIDED:
+        share = relative(found.rounding, found.upper)
+        notes.append(
+            f"float64 has run out: rounding alone leaves a relative gap of {share:.1e}. "
+            "Standardise the features, or use a less extreme C or lam."
+        )
+    if problem.kernel.assumed:
+        notes.append("The kernel was declared PSD and not examined. The bounds rest on that.")
+    if problem.loss.accuracy:
+        notes.append(f"The conjugate is numerical. The bound allows {problem.loss.accuracy:.0e} for that.")
+    return notes

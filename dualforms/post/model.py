@@ -1,0 +1,72 @@
+"""What is needed to predict, and nothing else: no Gram matrix and no rows but the support."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from dualforms._inputs import is_sparse
+from dualforms._types import Array, Rows
+from dualforms.errors import InputError
+from dualforms.gram import FeatureGram, KernelGram
+from dualforms.kernels import Kernel
+from dualforms.kernels.base import require_finite, require_width, width
+from dualforms.problem import Problem
+
+
+@dataclass(frozen=True, eq=False)
+class Predictor:
+    """f(x) = intercept + sum coef_i K(x, anchors_i) or, with no anchors, intercept + coef.(phi(x) - centre)."""
+
+    kernel: Kernel
+    coef: Array
+    intercept: float
+    anchors: Rows | None
+    centre: Array | None
+    n_inputs: int | None  # None for sequences
+    classes: Array | None
+    logistic: bool
+
+    @classmethod
+    def of(cls, problem: Problem, w: Array, w0: float) -> Predictor:
+        """From a primal point in the coordinates of the problem's Gram."""
+        gram, kernel = problem.gram, problem.kernel
+        rest = width(problem.X), problem.classes, problem.loss.log_odds
+        if isinstance(gram, FeatureGram):
+            return cls(kernel, w, w0, None, gram.centre, *rest)
+        assert isinstance(gram, KernelGram)
+        coef = gram.expansion(w)
+        rows = np.flatnonzero(coef)
+        return cls(kernel, coef[rows], w0, kernel.anchors(problem.X, rows), None, *rest)
+
+    def decision_function(self, X: Any) -> Array:
+        rows = self.kernel.rows(X, "X_new")
+        require_width(rows, self.n_inputs, "X_new")
+        if self.centre is None:
+            return self.kernel.pairs(rows, self.anchors).product(self.coef) + self.intercept
+        with np.errstate(over="ignore", invalid="ignore"):
+            parts = [self._linear(rows[i : i + 8192], self.centre) for i in range(0, rows.shape[0], 8192)]
+        require_finite(self.kernel, f := np.concatenate(parts) + self.intercept)
+        return f
+
+    def _linear(self, rows: Rows, centre: Array) -> Array:
+        Phi = self.kernel.features(rows)
+        return np.asarray(
+            Phi @ self.coef - centre @ self.coef if is_sparse(Phi) else (Phi - centre) @ self.coef
+        )
+
+    def predict(self, X: Any) -> Array:
+        f = self.decision_function(X)
+        return f if self.classes is None else self.classes[(f > 0).astype(int)]
+
+    def predict_proba(self, X: Any) -> Array:
+        from scipy.special import expit
+
+        if not self.logistic:
+            raise InputError(
+                "Only the logistic loss gives probabilities. Use decision_function, or logistic()."
+            )
+        f = self.decision_function(X)
+        return np.column_stack([expit(-f), expit(f)])

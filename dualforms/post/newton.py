@@ -1,0 +1,171 @@
+"""Safeguarded Newton for smooth losses, over explicit features or over an expansion in the rows."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from typing import Protocol
+
+import numpy as np
+
+from dualforms._inputs import dense, is_sparse
+from dualforms._types import Array
+from dualforms.gram import FeatureGram
+from dualforms.gram.base import positive
+from dualforms.post.candidate import Candidate, feasible_copy
+from dualforms.problem import Problem
+
+
+class Space(Protocol):
+    """The coordinates x in which Newton's method moves."""
+
+    def values(self, x: Array) -> Array: ...
+
+    def inner(self, u: Array, x: Array, values: Array) -> float: ...
+
+    def step(self, x: Array, r: Array, W: Array) -> tuple[Array, float, Array]:
+        """The Newton step in x, w0 and the values, given r = -C l' and W = C l''."""
+
+    def candidate(self, x: Array, b: Array, W: Array) -> Candidate: ...
+
+
+def newton(
+    problem: Problem,
+    space: Space,
+    x: Array,
+    w0: float,
+    *,
+    accuracy: float = 1e-26,
+    watch: Callable[[Array, Array, float], bool] = lambda b, f, norm2: False,
+) -> Candidate:
+    """Step until the decrement, relative to the objective, is within `accuracy` or is only rounding.
+
+    `watch` sees the multipliers, f and |w|^2 after each step, and returns True to stop.
+    """
+    loss, y, C = problem.loss, problem.y, problem.costs
+    g, last = space.values(x), math.inf
+    for _ in range(200):
+        f = np.where(C > 0, g + w0, 0.0)
+        r, W = -C * loss.slope(y, f), C * loss.curvature(y, f)
+        dx, dw0, dg = space.step(x, r, W)
+        df = np.where(C > 0, dg + dw0, 0.0)
+        along, curve = space.inner(dx, x, g), space.inner(dx, dx, dg)
+        decrement = curve + float(W @ df**2)
+        size = space.inner(x, x, g) / 2 + float(np.abs(C * loss.value(y, f)).sum())
+        t = 1.0 if decrement <= 1e-12 * size else _line_search(problem, f, df, along, curve)
+        x, w0, g, b = x + t * dx, w0 + t * dw0, g + t * dg, r - t * W * df
+        stalled = t == 0 or (decrement <= 1e-10 * size and decrement > last / 4)
+        if watch(b, g + w0, space.inner(x, x, g)) or stalled or not decrement > accuracy * size:
+            break
+        last = decrement
+    return space.candidate(x, b, W)
+
+
+def _line_search(problem: Problem, f: Array, df: Array, along: float, curve: float) -> float:
+    """Bisect on the derivative along the step, which keeps its digits after the objective has lost them."""
+
+    def derivative(t: float) -> float:
+        return along + t * curve + float(problem.costs * problem.loss.slope(problem.y, f + t * df) @ df)
+
+    start, low, high, t = derivative(0), 0.0, 1.0, 1.0
+    if not start < 0:
+        return 0.0
+    for _ in range(100):
+        slope = derivative(t)
+        if 0.1 * start <= slope <= -0.01 * start or (t == 1 and slope <= 0):
+            return t
+        low, high = (t, high) if slope < 0 else (low, t)
+        t = (low + high) / 2
+    return low
+
+
+class Features:
+    """x is w. Each step is a weighted least-squares problem in as many unknowns as there are features."""
+
+    def __init__(self, problem: Problem, gram: FeatureGram) -> None:
+        self.problem, self.gram = problem, gram
+        self.values, self.inner = gram.values, gram.inner
+        self._factored: tuple[Array, Array] | None = None
+
+    def step(self, x: Array, r: Array, W: Array) -> tuple[Array, float, Array]:
+        W = np.maximum(W, 1e-12 * (W.max() or self.problem.costs.max()) * (self.problem.costs > 0))
+        offset = self.problem.offset
+        # About the W-weighted mean, the offset separates from the weights.
+        mean = self.gram.weights(W) / W.sum() if offset else np.zeros(len(x))
+        dx = self.solve(W, mean, self.gram.weights(r) - mean * r.sum() - x)
+        return dx, float(r.sum() / W.sum() - mean @ dx) if offset else 0.0, self.values(dx)
+
+    def solve(self, W: Array, mean: Array, gradient: Array) -> Array:
+        from scipy.linalg import cho_solve
+
+        if self._factored is None or not np.array_equal(self._factored[0], W):
+            self._factored = W, self._root(W, mean)
+        return np.asarray(cho_solve((self._factored[1], False), gradient, check_finite=False))
+
+    def _root(self, W: Array, mean: Array) -> Array:
+        """R with R'R = I + sum W_i (phi_i - mean)(phi_i - mean)'. By QR if Cholesky would lose too much."""
+        from scipy.linalg.lapack import dpotrf
+
+        H = np.eye(len(mean))
+        for rows, part in self.gram.blocks():
+            scaled = part * np.sqrt(W[rows, None])
+            scaled = scaled.tocsr() if is_sparse(scaled) else scaled
+            H += dense(scaled.T @ scaled)
+        size = np.diagonal(H).copy()
+        R, failed = dpotrf(H - W.sum() * np.outer(mean, mean))
+        if not failed and (np.diagonal(R) ** 2 / size).min() > 1e-7:
+            return np.asarray(R)
+        R, step = np.eye(len(mean)), max(2048, len(mean))
+        for start in range(0, len(W), step):
+            rows = slice(start, start + step)
+            R = np.linalg.qr(
+                np.vstack([(dense(self.gram.Phi[rows]) - mean) * np.sqrt(W[rows, None]), R]), "r"
+            )
+        return np.asarray(R)
+
+    def candidate(self, x: Array, b: Array, W: Array) -> Candidate:
+        return Candidate(feasible_copy(self.problem, b), x)
+
+
+class Expansion:
+    """x holds the coefficients of w = sum x_i phi(x_i). Each step is a ridge problem in K + 1 / W."""
+
+    def __init__(self, problem: Problem) -> None:
+        self.problem, self.gram = problem, problem.gram
+        self.rows = np.flatnonzero(problem.costs > 0)
+        self._factored: tuple[Array, Array] | None = None
+
+    def values(self, x: Array) -> Array:
+        return self.gram.values(self.gram.weights(x))
+
+    def inner(self, u: Array, x: Array, values: Array) -> float:
+        return float(u @ values)
+
+    def step(self, x: Array, r: Array, W: Array) -> tuple[Array, float, Array]:
+        rows = self.rows
+        negligible = 1e-8 / (len(rows) * positive(self.gram.diagonal[rows]))
+        W = np.maximum(W[rows], np.minimum(negligible, 1e-10 * (W.max() or self.problem.costs.max())))
+        dx = np.zeros(len(x))
+        dx[rows], dw0 = self.solve(1 / W, (r - x)[rows] / W, -float(x.sum()))
+        return dx, dw0, self.values(dx)
+
+    def solve(self, ridge: Array, rhs: Array, total: float) -> tuple[Array, float]:
+        """(K + diag(ridge)) x + x0 = rhs with sum x = total, or with x0 = 0 if there is no offset."""
+        from scipy.linalg import cho_solve
+
+        if self._factored is None or not np.array_equal(self._factored[0], ridge):
+            self._factored = None  # frees the old factor first
+            self._factored = ridge, self.gram.root(self.rows, ridge)
+        both = np.column_stack([rhs, np.ones(len(rhs))])
+        x, ones = cho_solve((self._factored[1], True), both, check_finite=False).T
+        x0 = float((x.sum() - total) / ones.sum()) if self.problem.offset else 0.0
+        return x - x0 * ones, x0
+
+    def candidate(self, x: Array, b: Array, W: Array) -> Candidate:
+        # Where W K is large, the slope magnifies the rounding of f and x is the better multiplier.
+        # Elsewhere the slope is: it keeps the digits of tiny multipliers, and gives exact zeros.
+        settled = np.abs(b - x) <= 1e-13 * np.abs(x).max()
+        mixed = np.where(settled & (W * self.gram.diagonal.sum() < 1e-3), b, x)
+        feasible = feasible_copy(self.problem, mixed)
+        close = np.abs(feasible - x).max() <= 1e-12 * np.abs(x).max()
+        return Candidate(feasible, None if close else self.gram.weights(x))

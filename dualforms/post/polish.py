@@ -1,0 +1,64 @@
+"""From a solver's approximate answer to one with exact zeros that is good to rounding."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+import numpy as np
+
+from dualforms._types import EPS, Array
+from dualforms.gram import FeatureGram
+from dualforms.post.active_set import BoxDual, finish
+from dualforms.post.bounds import Bounds
+from dualforms.post.candidate import Candidate, feasible_copy
+from dualforms.post.newton import Expansion, Features, newton
+from dualforms.problem import Problem
+
+
+def polish(
+    problem: Problem, candidate: Candidate, found: Bounds, stop: Callable[[], bool] = lambda: False
+) -> Candidate | None:
+    """The polished candidate, or None for a loss that is neither smooth nor quadratic on a box."""
+    gram, dual = problem.gram, BoxDual.of(problem)
+
+    def watch(b: Array, f: Array, norm2: float) -> bool:
+        return stop()
+
+    # A poor answer is a worse start for Newton than none at all.
+    keep = float(found.objective <= problem.costs @ problem.loss.value(problem.y, 0 * problem.y))
+    w0 = found.w0 if keep else 0.0
+    if problem.loss.smooth and isinstance(gram, FeatureGram) and gram.size <= problem.n:
+        return newton(problem, Features(problem, gram), keep * found.w, w0, watch=watch)
+    if dual is not None:
+        return finish(gram, dual, _balanced(problem, dual, snapped(dual, candidate.b, found.f)), stop=stop)[0]
+    if problem.loss.smooth:
+        return newton(
+            problem, Expansion(problem), keep * feasible_copy(problem, candidate.b), w0, watch=watch
+        )
+    return None
+
+
+def snapped(dual: BoxDual, b: Array, f: Array) -> Array:
+    """b with each entry that belongs at a bound, or at zero, put there.
+
+    An interior-point answer has no zeros. A row belongs at a bound when it is nearer to that, in units of
+    the mean |b|, than its margin is to the kink: one of the two must vanish, so no threshold is needed.
+    """
+    b = np.clip(b, dual.lower, dual.upper)
+    rate = np.abs(b).mean() / dual.unit
+    moved = b + rate * (dual.target - f - dual.ridge * b)
+    moved = np.clip(
+        np.sign(moved) * np.maximum(np.abs(moved) - rate * dual.epsilon, 0), dual.lower, dual.upper
+    )
+    return np.where(dual.free(moved), b, moved)
+
+
+def _balanced(problem: Problem, dual: BoxDual, b: Array) -> Array:
+    """Restore sum b = 0 with the free entries alone, if they have the room."""
+    excess, size = float(b.sum()), np.abs(b)
+    if not dual.offset or abs(excess) <= 8 * EPS * size.sum():
+        return b
+    room = np.minimum(b - dual.lower if excess > 0 else dual.upper - b, size) * dual.free(b)
+    if room.sum() > abs(excess):
+        return np.asarray(b - excess * room / room.sum())
+    return feasible_copy(problem, b, slack=0)

@@ -1,0 +1,107 @@
+"""Whether a hard margin exists, and the proof when it does not."""
+
+from __future__ import annotations
+
+import contextlib
+from dataclasses import dataclass
+
+import numpy as np
+
+from dualforms._inputs import dense
+from dualforms._types import EPS, Array, Indices
+from dualforms.errors import NotSeparableError
+from dualforms.gram import FeatureGram
+from dualforms.kernels import spectrum
+from dualforms.problem import Problem
+from dualforms.resources import budget
+
+
+@dataclass(frozen=True, eq=False)
+class Witness:
+    """A point in the convex hulls of both classes, in feature space.
+
+    `weights` has one entry for each row. They are non-negative and sum to 1 over each class, and both
+    classes' weighted means are the point. Without an offset they sum to 1 over all rows, and the point is the
+    origin, as a mean of the y_i phi(x_i). `point` is None where the features are not explicit. `distance`
+    is what rounding leaves between the two means.
+    """
+
+    weights: Array
+    point: Array | None
+    distance: float
+
+    @property
+    def rows(self) -> Indices:
+        return np.flatnonzero(self.weights)
+
+
+def require_separable(problem: Problem, rows: Indices | None = None) -> None:
+    """Raise if the two classes' hulls, over these rows or else all, meet to within rounding."""
+    rows = np.flatnonzero(problem.costs) if rows is None else rows
+    witness = _witness(problem, rows)
+    if witness is None:
+        return
+    shown = ", ".join(map(str, witness.rows[:8])) + (", ..." if len(witness.rows) > 8 else "")
+    fact = (
+        "the classes' convex hulls meet"
+        if problem.offset
+        else "the origin is in the hull of the y_i phi(x_i)"
+    )
+    raise NotSeparableError(
+        f"No hard margin exists: {fact}, to within rounding, in a mix of rows {shown} (see the error's "
+        "`witness`). Use a finite C, or a richer kernel.",
+        witness,
+    )
+
+
+def _witness(problem: Problem, rows: Indices) -> Witness | None:
+    """The nearest points of the hulls, by non-negative least squares, which is exact and always feasible."""
+    from scipy.optimize import nnls
+
+    y, Z = problem.y[rows], _coordinates(problem, rows)
+    if Z is None:
+        return None
+    columns = np.column_stack([Z, np.ones(len(rows))]) if problem.offset else Z
+    lengths = np.linalg.norm(columns, axis=1)
+    lengths[lengths == 0] = 1
+    A = np.vstack([(columns * (y / lengths)[:, None]).T, np.ones(len(rows))])
+    with contextlib.suppress(RuntimeError):  # out of iterations: no proof either way
+        weights = np.zeros(problem.n)
+        weights[rows] = nnls(A, np.arange(len(A)) == len(A) - 1, maxiter=10 * len(rows))[0] / lengths
+        return _checked(problem, weights)
+    return None
+
+
+def _coordinates(problem: Problem, rows: Indices) -> Array | None:
+    gram = problem.gram
+    if isinstance(gram, FeatureGram) and 32.0 * len(rows) * gram.size <= budget():
+        Z = dense(gram.Phi[rows])
+        size = np.abs(Z).max(axis=0)
+        return np.asarray(Z / np.where(size > 0, size, 1))  # scaling a feature does not affect separability
+    if 40.0 * len(rows) ** 2 > budget():
+        return None
+    scaled, s = spectrum.unit_diagonal(gram.block(rows, rows))
+    values, vectors = np.linalg.eigh(scaled)
+    kept = values > spectrum.rounding_level(values)
+    return np.asarray((s / np.median(s))[:, None] * vectors[:, kept] * np.sqrt(values[kept]))
+
+
+def _checked(problem: Problem, weights: Array) -> Witness | None:
+    """The witness, if the two means agree when recomputed from the data."""
+    gram, y = problem.gram, problem.y
+    weights = np.where(weights * (gram.norms + 1) > 1e-14 * (weights * (gram.norms + 1)).max(), weights, 0)
+    totals = np.where(y > 0, weights[y > 0].sum(), weights[y < 0].sum()) if problem.offset else weights.sum()
+    if not np.all(totals > 0):
+        return None
+    weights = weights / totals
+    if isinstance(gram, FeatureGram):
+        apart, error = gram.measure_weights(y * weights)
+        extent = dense(abs(gram.Phi[np.flatnonzero(weights)]).max(axis=0)).ravel()
+        if (np.abs(apart) > error + 512 * EPS * extent).any():
+            return None
+        point = gram.weights(weights * (y > 0)) + gram.centre if problem.offset else np.zeros(gram.size)
+        return Witness(weights, point, float(np.linalg.norm(apart)))
+    found = gram.measure(y * weights)
+    if found.norm2 > found.norm2_error + 64 * EPS * float(weights @ gram.norms) ** 2:
+        return None
+    return Witness(weights, None, float(np.sqrt(max(found.norm2, 0))))

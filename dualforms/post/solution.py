@@ -1,0 +1,180 @@
+"""The one result type, whatever solved the problem."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from dualforms._displayable import Displayable
+from dualforms._inputs import frozen
+from dualforms._text import table
+from dualforms._types import Array, Indices
+from dualforms.kernels.base import width
+from dualforms.post import support
+from dualforms.post.active_set import BoxDual
+from dualforms.post.bounds import Bounds
+from dualforms.post.candidate import Candidate
+from dualforms.post.certificate import Certificate
+from dualforms.post.model import Predictor
+from dualforms.post.polish import snapped
+from dualforms.problem import Problem
+from dualforms.resources import budget
+from dualforms.verdict import Verdict
+
+if TYPE_CHECKING:
+    from dualforms.exact import ExactSolution
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """One run of one solver. `status` is the solver's own word, which is not evidence."""
+
+    solver: str
+    form: str
+    settings: str = "default"
+    status: str = ""
+    verdict: Verdict | None = None
+
+    def __str__(self) -> str:
+        return f"{self.solver} on the {self.form}" + f" ({self.settings})" * (self.settings != "default")
+
+
+class Iteration(NamedTuple):
+    """A solver's own running values, in the primal's units. They are not certified."""
+
+    seconds: float
+    primal: float
+    dual: float
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Solution(Displayable):
+    """An answer and its certificate. `attempts` lists all that ran, and `route` is the one that gave this."""
+
+    problem: Problem
+    certificate: Certificate
+    route: Attempt
+    polished: bool
+    _candidate: Candidate
+    _found: Bounds
+    attempts: tuple[Attempt, ...] = ()
+    history: tuple[Iteration, ...] = ()
+
+    @property
+    def solver(self) -> str:
+        return self.route.solver
+
+    @property
+    def alpha(self) -> Array:
+        """The textbook multipliers, one for each input row."""
+        return self.certificate.rows.alpha
+
+    @property
+    def w0(self) -> float:
+        return self.certificate.w0
+
+    @property
+    def w0_interval(self) -> tuple[float, float]:
+        """Every optimal offset. It is one point when a free support vector exists."""
+        return self.certificate.w0_interval
+
+    @property
+    def objective(self) -> float:
+        """The optimum in the primal's units, to within the certificate's gap."""
+        return self.certificate.primal
+
+    @cached_property
+    def w(self) -> Array | None:
+        """The weights on the kernel's explicit features, or None if it has none that fit in memory."""
+        problem, d = self.problem, width(self.problem.X)
+        if problem.gram.explicit:
+            return frozen(self._found.w.copy())
+        size, rows = None if d is None else problem.kernel.n_features(d), np.flatnonzero(self._found.w)
+        if size is None or size > 1e6 or 16.0 * size * len(rows) > budget():
+            return None
+        return frozen(problem.kernel.features(problem.X[rows]).T @ self._found.w[rows])
+
+    @property
+    def margin(self) -> float:
+        """1 / |w|: the distance in feature space from the boundary to either margin."""
+        return 1 / self._found.norm if self._found.norm else math.inf
+
+    @cached_property
+    def _settled(self) -> Array:
+        """b with exact zeros, even if the answer was not polished."""
+        dual, b = BoxDual.of(self.problem), self._candidate.b
+        return b if self.polished or dual is None else snapped(dual, b, self._found.f)
+
+    @cached_property
+    def support(self) -> Indices:
+        """The rows whose multiplier is not zero."""
+        return frozen(np.flatnonzero(self._settled))
+
+    @cached_property
+    def roles(self) -> Array:
+        """For each row: "outside", "margin", "inside" or "misclassified"."""
+        return frozen(support.roles(self.problem, self._settled, self._found))
+
+    @cached_property
+    def alpha_unique(self) -> bool:
+        """False when other multipliers are optimal too, to rounding. w is unique either way."""
+        return support.is_unique(self.problem, self._settled, self._found)
+
+    @property
+    def loo_bound(self) -> float | None:
+        """For a certified SVM with w != 0, a bound on the leave-one-out error rate of the weighted rows."""
+        problem, certificate = self.problem, self.certificate
+        applies = problem.loss.classifier and not problem.loss.smooth and BoxDual.of(problem) is not None
+        nonzero = np.ptp(self._found.f) > 1e-12 + 2 * self._found.error.max() or not problem.offset
+        if not (applies and nonzero and certificate.verdict == Verdict.OPTIMAL) or certificate.projected:
+            return None
+        return len(self.support) / int(np.count_nonzero(problem.costs))
+
+    @cached_property
+    def _predictor(self) -> Predictor:
+        return Predictor.of(self.problem, self._found.w, self._found.w0)
+
+    def decision_function(self, X_new: Any) -> Array:
+        return self._predictor.decision_function(X_new)
+
+    def predict(self, X_new: Any) -> Array:
+        """Labels as they were given for a classifier, and f otherwise."""
+        return self._predictor.predict(X_new)
+
+    def predict_proba(self, X_new: Any) -> Array:
+        """For the logistic loss: one column for each of `problem.classes`."""
+        return self._predictor.predict_proba(X_new)
+
+    def exact(self) -> ExactSolution:
+        """The optimum in fractions, proved in exact arithmetic. For an SVM or ridge with a rational Gram matrix."""
+        from dualforms.exact import prove
+
+        return prove(self)
+
+    def __repr__(self) -> str:
+        return f"<Solution: {self.certificate.verdict}, objective {self.objective:.10g}, by {self.route}>"
+
+    def __str__(self) -> str:
+        return table(self._summary())
+
+    def _summary(self) -> list[tuple[str, str]]:
+        certificate, (low, high) = self.certificate, self.w0_interval
+        lines = [
+            ("problem", certificate.problem),
+            ("solved by", f"{self.route}, {'polished' if self.polished else 'not polished'}"),
+            ("verdict", f"{certificate.verdict}, relative gap {certificate.relative_gap:.1e}"),
+            ("objective", f"{self.objective:.12g}"),
+            ("w0", f"{self.w0:.9g}" + f", or any from {low:.9g} to {high:.9g}" * (low < high)),
+            ("support", f"{len(self.support):,} of {self.problem.n:,} rows"),
+        ]
+        names, counts = np.unique(self.roles, return_counts=True)
+        if self.problem.loss.classifier or not self.problem.loss.smooth:
+            lines.append(("roles", ", ".join(f"{k:,} {name}" for name, k in zip(names, counts, strict=True))))
+        # The test for uniqueness is cubic in the rows on the margin, too slow to run unasked on many.
+        if counts[names == support.Role.MARGIN.value].sum() <= 1500 and not self.alpha_unique:
+            lines.append(("alpha", "not unique: other multipliers give the same w"))
+        return lines + [("note", note) for note in certificate.notes]

@@ -1,0 +1,177 @@
+"""`compare`: every form and solver on one problem, side by side."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, fields, replace
+from typing import Any
+
+import numpy as np
+
+from dualforms._displayable import Displayable
+from dualforms._text import printable, table
+from dualforms.errors import SolverError
+from dualforms.forms import Form, backends
+from dualforms.forms.build import every_form
+from dualforms.forms.fallback import suited
+from dualforms.post.certificate import json_ready
+from dualforms.post.certify import TOL, tolerance
+from dualforms.post.process import conclude, polished, rank
+from dualforms.post.separability import require_separable
+from dualforms.post.solution import Attempt, Solution
+from dualforms.problem import Problem, require_problem, warn_if_projected
+
+
+@dataclass(frozen=True)
+class Run:
+    """One solver on one form, at its default settings. A figure that does not exist is None."""
+
+    form: str
+    solver: str
+    variables: int | None = None
+    constraints: int | None = None
+    objective_as_written: float | None = None  # the solver's own figure
+    objective: float | None = None  # this form's side of the certificate, in the primal's units
+    raw_gap: float | None = None  # the true relative gap before the polish
+    gap: float | None = None
+    support: int | None = None
+    max_difference: float | None = None  # in decision values on the training rows, from the best run
+    seconds: float | None = None
+    verdict: str = "failed"
+    status: str = ""  # what the solver said, or why there is no answer
+    solution: Solution | None = field(default=None, repr=False, compare=False)
+
+
+# Field -> heading and number format.
+COLUMNS = {
+    "form": ("form", ""),
+    "solver": ("solver", ""),
+    "variables": ("vars", "d"),
+    "constraints": ("cons", "d"),
+    "objective_as_written": ("as written", "#.10g"),
+    "objective": ("objective", "#.10g"),
+    "raw_gap": ("raw gap", ".0e"),
+    "gap": ("gap", ".0e"),
+    "support": ("SVs", "d"),
+    "max_difference": ("f diff", ".0e"),
+    "seconds": ("secs", ".2f"),
+    "verdict": ("verdict", ""),
+}
+
+
+@dataclass(frozen=True, repr=False)
+class Comparison(Displayable):
+    problem: Problem
+    rows: tuple[Run, ...]
+
+    def __iter__(self) -> Iterator[Run]:
+        return iter(self.rows)
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __getitem__(self, index: int) -> Run:
+        return self.rows[index]
+
+    @property
+    def best(self) -> Solution | None:
+        """The solution with the best certificate."""
+        return min((run.solution for run in self.rows if run.solution), key=rank, default=None)
+
+    def _records(self) -> list[dict[str, Any]]:
+        return [{f.name: getattr(run, f.name) for f in fields(run) if f.repr} for run in self.rows]
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"problem": str(self.problem), "rows": json_ready(self._records())}
+
+    def to_dataframe(self) -> Any:
+        import pandas as pd
+
+        return pd.DataFrame(self._records())
+
+    def _cells(self) -> list[list[str]]:
+        return [
+            [
+                "-" if record[name] is None else format(record[name], style)
+                for name, (_, style) in COLUMNS.items()
+            ]
+            for record in self._records()
+        ]
+
+    def _remarks(self) -> list[str]:
+        failures = [f"{run.solver} on the {run.form}: {run.status}" for run in self.rows if not run.solution]
+        return failures + list(self.best.certificate.notes if self.best else ())
+
+    def __repr__(self) -> str:
+        headings, styles = zip(*COLUMNS.values(), strict=True)
+        body = table(self._cells(), headings, ["right" if style else "left" for style in styles])
+        legend = (
+            "as written, raw gap: the solver's own objective, and its true relative gap.\n"
+            "objective, gap: after the polish, in the primal's units. f diff: from the best row's decision values."
+        )
+        remarks = "\n".join(map(printable, self._remarks()))
+        return "\n\n".join(filter(None, [printable(self.problem), body, legend, remarks]))
+
+
+def compare(
+    problem: Problem, solvers: Sequence[str] | None = None, *, tol: float = TOL, progress: bool = False
+) -> Comparison:
+    """Run each solver once on each form. By default these are Clarabel, OSQP and ECOS, where installed."""
+    from tqdm.auto import tqdm
+
+    warn_if_projected(require_problem(problem))
+    tol, forms = tolerance(tol), list(every_form(problem))
+    if problem.hard_margin:
+        require_separable(problem)
+    if solvers is None:
+        solvers = [name for name in backends.FIRST_CLASS if name in backends.installed()]
+    names = [solvers] if isinstance(solvers, str) else list(solvers)
+    runs = []
+    with tqdm(
+        [(f, name) for f in forms for name in names], disable=not progress, leave=False, unit="run"
+    ) as bar:
+        for form, name in bar:
+            bar.set_description(f"{name} on the {form.name}")
+            runs.append(_run(form, name, tol))
+    best = Comparison(problem, tuple(runs)).best
+    return Comparison(problem, tuple(_against(run, best) for run in runs))
+
+
+def _run(form: Form, solver: str, tol: float) -> Run:
+    sizes = [sum(part.size for part in parts) for parts in (form.cvxpy.variables(), form.cvxpy.constraints)]
+    run = Run(form.name, str(solver).upper(), *sizes)
+    try:
+        form = suited(form, backends.require(solver, form.cvxpy, form.name))
+    except SolverError as error:
+        return replace(run, verdict="unsupported", status=str(error))
+    start = time.perf_counter()
+    try:
+        candidate, status, written = form._run(run.solver, {})
+    except SolverError as error:
+        return replace(run, status=str(error), seconds=time.perf_counter() - start)
+    raw = conclude(form.problem, candidate, Attempt(run.solver, form.name, status=status), tol)
+    run = replace(run, objective_as_written=written, raw_gap=raw.certificate.relative_gap)
+    return _answered(run, polished(raw), start)
+
+
+def _answered(run: Run, solution: Solution, start: float) -> Run:
+    certificate = solution.certificate
+    return replace(
+        run,
+        objective=certificate.dual if run.form == "dual" else certificate.primal,
+        gap=certificate.relative_gap,
+        support=len(solution.support),
+        seconds=time.perf_counter() - start,
+        verdict=str(certificate.verdict),
+        status=solution.route.status,
+        solution=solution,
+    )
+
+
+def _against(run: Run, best: Solution | None) -> Run:
+    if run.solution is None or best is None:
+        return run
+    return replace(
+        run, max_difference=float(np.abs(run.solution.certificate.rows.f - best.certificate.rows.f).max())
+    )

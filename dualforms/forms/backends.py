@@ -1,0 +1,91 @@
+"""What we know of cvxpy's solvers: which can take a problem, their settings, and how to run one safely."""
+
+from __future__ import annotations
+
+import math
+import warnings
+from functools import cache
+from typing import Any
+
+from dualforms.errors import InputError, SolverError
+
+FIRST_CLASS = ("CLARABEL", "OSQP", "ECOS")
+# A solver's defaults come first, since the polish nearly always finishes the job. These come second.
+TIGHT: dict[str, dict[str, Any]] = {
+    "CLARABEL": {
+        "tol_gap_abs": 1e-12,
+        "tol_gap_rel": 1e-12,
+        "tol_feas": 1e-12,
+        "tol_infeas_abs": 1e-14,
+        "tol_infeas_rel": 1e-14,
+        "static_regularization_constant": 1e-12,
+        "max_step_fraction": 0.9,
+    },
+    "OSQP": {
+        "eps_abs": 1e-9,
+        "eps_rel": 1e-9,
+        "eps_prim_inf": 1e-12,
+        "eps_dual_inf": 1e-12,
+        "max_iter": 20000,
+    },
+    "ECOS": {"abstol": 1e-12, "reltol": 1e-12, "feastol": 1e-12, "max_iters": 300},
+    "SCS": {"eps_abs": 1e-9, "eps_rel": 1e-9, "max_iters": 20000},
+}
+TIME_LIMIT = {"CLARABEL": "time_limit", "OSQP": "time_limit", "SCS": "time_limit_secs", "HIGHS": "time_limit"}
+# These take no quadratic objective, and cvxpy's way of factoring K for them fails on a singular one.
+NEEDS_FACTOR = ("ECOS", "ECOS_BB")
+
+
+@cache
+def installed() -> tuple[str, ...]:
+    """Every installed solver, the first-class ones first."""
+    import cvxpy as cp
+
+    names = cp.installed_solvers()
+    return (*(name for name in FIRST_CLASS if name in names), *(n for n in names if n not in FIRST_CLASS))
+
+
+def accepts(solver: str, problem: Any) -> bool:
+    import cvxpy as cp
+    from cvxpy.reductions.solvers.solving_chain import resolve_and_build_chain
+
+    try:
+        resolve_and_build_chain(problem, solver)
+    except cp.SolverError:
+        return False
+    return True
+
+
+def require(solver: Any, problem: Any, form: str) -> str:
+    """The solver's name as cvxpy spells it, if it is installed and can take this cvxpy problem."""
+    if not isinstance(solver, str):
+        raise InputError(f"solver is {solver!r}. Pass a name, one of {', '.join(installed())}.")
+    name = solver.upper()
+    if name in installed() and accepts(name, problem):
+        return name
+    able = ", ".join(other for other in installed() if accepts(other, problem))
+    fault = f"{name} cannot take the {form}" if name in installed() else f"Solver {solver!r} is not installed"
+    raise UnsuitableSolverError(f"{fault}. These installed solvers can take it: {able}.")
+
+
+class UnsuitableSolverError(SolverError, InputError):
+    """The solver that was named is missing, or lacks a cone that the form needs."""
+
+
+def run(problem: Any, solver: str, options: dict[str, Any], seconds: float = math.inf) -> str:
+    """Solve, and return the solver's status. Raises SolverError if that leaves no fresh values."""
+    import cvxpy as cp
+
+    if solver in TIME_LIMIT and math.isfinite(seconds):
+        options = {TIME_LIMIT[solver]: max(seconds, 1e-3)} | options
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # "may be inaccurate" is for the certificate to say
+            # Without warm_start=False, Clarabel keeps the options of the solve before.
+            problem.solve(solver=solver, **{"warm_start": False} | options)
+    except (cp.SolverError, ArithmeticError, ValueError, TypeError) as error:
+        reason = "it gave up" if "Try another solver" in str(error) else str(error)
+        raise SolverError(f"failed: {reason}") from error
+    if any(variable.value is None for variable in problem.variables()):
+        raise SolverError(f"wrongly reported {problem.status}")
+    return str(problem.status)

@@ -1,0 +1,105 @@
+"""Choose the function that states a problem, and hand it the problem's data."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable, Iterator
+from importlib import import_module
+from typing import Any
+
+import numpy as np
+
+from dualforms._inputs import is_sparse
+from dualforms.errors import InputError, TooLargeError
+from dualforms.forms.form import Form
+from dualforms.gram import FeatureGram
+from dualforms.problem import Problem, require_problem
+from dualforms.resources import GIB, budget
+
+# Method -> its module, its primals by variant (the default first), and its dual.
+FUNCTIONS: dict[str | None, tuple[str, dict[str | None, str], str]] = {
+    "hard margin": ("svm", {None: "hard_margin_primal"}, "hard_margin_dual"),
+    "svm": ("svm", {"slack": "slack_primal", "hinge": "hinge_primal"}, "soft_margin_dual"),
+    "ridge": ("ridge", {None: "ridge_primal"}, "ridge_dual"),
+    "logistic": ("logistic", {None: "logistic_primal"}, "logistic_dual"),
+    None: ("generic", {None: "generic_primal"}, "generic_dual"),
+}
+# cvxpy and the solver between them hold about this much for each entry of the data matrix.
+BYTES_PER_ENTRY = 160
+
+
+def primal(problem: Problem, variant: str | None = None) -> Form:
+    """The primal, over explicit features or else the Gram factor. The SVM's `variant` is "slack" or "hinge"."""
+    module, primals, _ = _functions(problem)
+    if problem.hard_margin and variant in ("slack", "hinge"):
+        variant = None  # with no slack allowed, the two are the same
+    if variant is not None and variant not in primals:
+        remedy = (
+            f"Pass one of {list(primals)}" if len(primals) > 1 else "This primal has none, so leave it out"
+        )
+        raise InputError(f"variant is {variant!r}. {remedy}.")
+    variant = variant or next(iter(primals))
+    return _form(problem, module, primals[variant], "primal", variant, "factor")
+
+
+def dual(problem: Problem, encoding: str | None = None) -> Form:
+    """The dual. `encoding` says how b'Kb is written: with the "matrix" K, or as the squares of a "factor"."""
+    module, _, name = _functions(problem)
+    if encoding not in (None, "matrix", "factor"):
+        raise InputError(f"encoding is {encoding!r}. Pass 'matrix' or 'factor'.")
+    gram = problem.raw_gram
+    narrow = isinstance(gram, FeatureGram) and (gram.size <= 2 * problem.n or is_sparse(gram.Phi))
+    return _form(problem, module, name, "dual", None, encoding or ("factor" if narrow else "matrix"))
+
+
+def every_form(problem: Problem) -> Iterator[Form]:
+    for variant in _functions(problem)[1]:
+        yield primal(problem, variant)
+    yield dual(problem)
+
+
+def _functions(problem: Problem) -> tuple[str, dict[str | None, str], str]:
+    return FUNCTIONS["hard margin" if require_problem(problem).hard_margin else problem.method]
+
+
+def _form(problem: Problem, module: str, name: str, kind: str, variant: str | None, encoding: str) -> Form:
+    _require_room(problem, encoding)
+    function = getattr(import_module(f"dualforms.forms.{module}"), name)
+    rows = np.flatnonzero(problem.costs)
+    data = _data(problem, rows, encoding)
+    program = function(**{key: data[key]() for key in inspect.signature(function).parameters})
+    return Form(problem, kind, variant, encoding, rows, function, program)
+
+
+def _data(problem: Problem, rows: Any, encoding: str) -> dict[str, Callable[[], Any]]:
+    """Each argument that a form's function may name. Rows of zero weight take no part."""
+    from dualforms.forms.program import quad_by_factor, quad_by_matrix
+
+    def quad() -> Any:
+        if encoding == "factor":
+            return quad_by_factor(problem.gram.coordinates[rows])
+        return quad_by_matrix(problem.gram.block(rows, rows))
+
+    return {
+        "Phi": lambda: problem.gram.coordinates[rows],
+        "quad": quad,
+        "y": lambda: problem.y[rows],
+        "C": lambda: problem.costs[rows],
+        "s": lambda: problem.sample_weight[rows],
+        "lam": lambda: problem.lam,
+        "loss": lambda: problem.loss,
+        "offset": lambda: problem.offset,
+    }
+
+
+def _require_room(problem: Problem, encoding: str) -> None:
+    gram, n = problem.raw_gram, problem.n
+    thin = isinstance(gram, FeatureGram) and encoding == "factor"
+    needed = BYTES_PER_ENTRY * (gram.coordinates.size + 16 * n if thin else n * n)
+    if needed > budget():
+        limit = n * (budget() / needed) ** (1 if thin else 0.5)
+        raise TooLargeError(
+            f"A cvxpy form on {n:,} rows needs about {needed / GIB:.3g} GiB. The limit is {int(limit):,} rows "
+            f"under the memory budget of {budget() / GIB:.3g} GiB. Use dualforms.solve(problem) or fewer rows, "
+            "or raise the budget with dualforms.memory_budget(gib) or DUALFORMS_MEMORY_GIB."
+        )

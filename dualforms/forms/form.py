@@ -1,0 +1,129 @@
+"""One way of writing a problem in cvxpy, with the way back from its variables to an answer."""
+
+from __future__ import annotations
+
+import inspect
+import math
+import threading
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from dualforms._displayable import Displayable, display
+from dualforms._types import Expression, Indices
+from dualforms.errors import SolverError
+from dualforms.forms import backends
+from dualforms.gram import FeatureGram
+from dualforms.post.candidate import Candidate
+from dualforms.post.certify import TOL, tolerance
+from dualforms.post.process import warn_unless_certified
+from dualforms.post.solution import Solution
+from dualforms.problem import Problem, warn_if_projected
+
+if TYPE_CHECKING:
+    from dualforms.forms.program import Program
+
+
+class Form(Displayable):
+    """A primal or a dual. It is stated over `rows`, which are those of positive weight."""
+
+    def __init__(
+        self,
+        problem: Problem,
+        kind: str,
+        variant: str | None,
+        encoding: str,
+        rows: Indices,
+        function: Callable[..., Program],
+        program: Program,
+    ) -> None:
+        import cvxpy as cp
+
+        self.problem, self.kind, self.variant, self.encoding, self.rows = (
+            problem,
+            kind,
+            variant,
+            encoding,
+            rows,
+        )
+        self._function, self._program = function, program
+        for name, constraint in program.constraints.items():
+            constraint.set_label(name)
+        self._cvxpy = cp.Problem(program.objective, list(program.constraints.values()))
+        self._lock = threading.Lock()  # a cvxpy Problem holds its answer, so threads must take turns
+
+    @property
+    def cvxpy(self) -> Any:
+        """The real `cvxpy.Problem`."""
+        return self._cvxpy
+
+    @property
+    def name(self) -> str:
+        return f"{self.variant} {self.kind}" if self.variant else self.kind
+
+    @property
+    def constraints(self) -> dict[str, Any]:
+        return dict(self._program.constraints)
+
+    @property
+    def variables(self) -> dict[str, Expression]:
+        """Variables and expressions by name. "w0" is for the features as given, though they are solved centred."""
+        variables, gram = dict(self._program.variables), self.problem.gram
+        if "w0" in variables and isinstance(gram, FeatureGram) and gram.centre.any():
+            variables["w0"] = variables["w0"] - gram.centre @ variables["w"]
+        return variables
+
+    @property
+    def scale(self) -> float:
+        """The primal's optimum is this times the form's."""
+        return self.problem.lam if self.kind == "dual" else 1.0
+
+    @property
+    def source(self) -> str:
+        """The Python function that states this form."""
+        return inspect.getsource(self._function)
+
+    def latex(self) -> str:
+        """The optimization problem as LaTeX, with each constraint's multiplier named."""
+        return str(display().latex(self))
+
+    def solve(
+        self, solver: str | None = None, *, polish: bool = True, tol: float = TOL, **options: Any
+    ) -> Solution:
+        """Solve, trying other settings and encodings until the certificate holds.
+
+        With no solver named, other solvers and forms are tried too. A named one is never swapped.
+        `polish=False` keeps the solver's raw answer. Any `options` go to the solver, which then runs once.
+        """
+        from dualforms.forms.fallback import solve_form
+
+        warn_if_projected(self.problem)
+        solution = solve_form(self, solver, polish, tolerance(tol), options)
+        warn_unless_certified(solution)
+        return solution
+
+    def _run(
+        self, solver: str, options: dict[str, Any], seconds: float = math.inf
+    ) -> tuple[Candidate, str, float]:
+        """One run: the raw answer, the solver's status, and the objective as written."""
+        with self._lock, np.errstate(all="ignore"):
+            status = backends.run(self._cvxpy, solver, options, seconds)
+            # Not problem.value, which is minus infinity if an entropy's argument ends at -1e-12.
+            return self._candidate(), status, float(self._cvxpy.solution.opt_val)
+
+    def _candidate(self) -> Candidate:
+        problem, variables = self.problem, self._program.variables
+        b = np.zeros(problem.n)
+        b[self.rows] = np.asarray(self._program.alpha(), dtype=float) * problem.signs[self.rows]
+        if not np.isfinite(b).all():
+            raise SolverError("returned no finite multipliers")
+        if self.kind == "dual":
+            return Candidate(b)
+        return Candidate(b, problem.gram.from_coordinates(variables["w"].value), float(variables["w0"].value))
+
+    def __repr__(self) -> str:
+        return f"<Form: {self.name} of {self.problem}>"
+
+    def __str__(self) -> str:
+        return f"The {self.name} of: {self.problem}\n\n{self.source}"

@@ -1,0 +1,30 @@
+"""The primal and the dual for any loss, with one cost C for each row."""
+
+from __future__ import annotations
+
+import cvxpy as cp
+
+from dualforms._types import Array, Matrix
+from dualforms.forms.program import Program, Quad, linear_model
+from dualforms.losses import Loss
+
+
+def generic_primal(Phi: Matrix, y: Array, loss: Loss, C: Array, lam: float, offset: bool) -> Program:
+    w, w0, f = linear_model(Phi, offset)
+    z = cp.Variable(len(y), name="z")
+    objective = cp.Minimize(lam * C @ loss.expression(y, z) + lam / 2 * cp.sum_squares(w))
+    fit = z == f  # naming the values gives each row a multiplier, which is lam b
+    signs = y if loss.classifier else 1
+    variables = {"w": w, "w0": w0, "z": z, "f": f}
+    return Program(objective, {"fit": fit}, variables, lambda: signs * fit.dual_value / lam)
+
+
+def generic_dual(quad: Quad, y: Array, loss: Loss, C: Array, offset: bool) -> Program:
+    u = cp.Variable(len(y), name="u")  # the loss's slopes, which keep their size whatever C is
+    b = cp.multiply(-C, u)
+    conjugate, constraints = loss.conjugate_expression(y, u)
+    objective = cp.Maximize(-C @ conjugate - quad(b) / 2)
+    if offset:
+        constraints["balance"] = cp.sum(b) == 0
+    alpha = cp.multiply(y, b) if loss.classifier else b
+    return Program(objective, constraints, {"u": u, "alpha": alpha}, lambda: alpha.value)

@@ -1,0 +1,51 @@
+"""The support vector machine. C holds one cost for each row, and quad(b) is b'Kb."""
+
+from __future__ import annotations
+
+import cvxpy as cp
+
+from dualforms._types import Array, Matrix
+from dualforms.forms.program import Program, Quad, linear_model
+
+
+def hard_margin_primal(Phi: Matrix, y: Array, offset: bool) -> Program:
+    w, w0, f = linear_model(Phi, offset)
+    objective = cp.Minimize(cp.sum_squares(w) / 2)
+    margin = cp.multiply(y, f) >= 1
+    return Program(objective, {"margin": margin}, {"w": w, "w0": w0, "f": f}, lambda: margin.dual_value)
+
+
+def hard_margin_dual(quad: Quad, y: Array, offset: bool) -> Program:
+    alpha = cp.Variable(len(y), name="alpha")
+    objective = cp.Maximize(cp.sum(alpha) - quad(cp.multiply(y, alpha)) / 2)
+    constraints = {"lower": alpha >= 0}
+    if offset:
+        constraints["balance"] = y @ alpha == 0
+    return Program(objective, constraints, {"alpha": alpha}, lambda: alpha.value)
+
+
+def slack_primal(Phi: Matrix, y: Array, C: Array, offset: bool) -> Program:
+    w, w0, f = linear_model(Phi, offset)
+    xi = cp.Variable(len(y), name="xi")
+    objective = cp.Minimize(cp.sum_squares(w) / 2 + C @ xi)
+    constraints = {"margin": cp.multiply(y, f) >= 1 - xi, "slack": xi >= 0}
+    variables = {"w": w, "w0": w0, "xi": xi, "f": f}
+    return Program(objective, constraints, variables, lambda: constraints["margin"].dual_value)
+
+
+def hinge_primal(Phi: Matrix, y: Array, C: Array, offset: bool) -> Program:
+    w, w0, f = linear_model(Phi, offset)
+    m = cp.Variable(len(y), name="m")
+    objective = cp.Minimize(cp.sum_squares(w) / 2 + C @ cp.pos(1 - m))
+    margin = m == cp.multiply(y, f)  # naming the margins gives each row a multiplier, which is alpha
+    variables = {"w": w, "w0": w0, "m": m, "f": f}
+    return Program(objective, {"margin": margin}, variables, lambda: margin.dual_value)
+
+
+def soft_margin_dual(quad: Quad, y: Array, C: Array, offset: bool) -> Program:
+    alpha = cp.Variable(len(y), name="alpha")
+    objective = cp.Maximize(cp.sum(alpha) - quad(cp.multiply(y, alpha)) / 2)
+    constraints = {"lower": alpha >= 0, "upper": alpha <= C}
+    if offset:
+        constraints["balance"] = y @ alpha == 0
+    return Program(objective, constraints, {"alpha": alpha}, lambda: alpha.value)

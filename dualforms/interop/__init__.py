@@ -1,0 +1,1 @@
+"""Other tools' models, read as a problem and an answer to it."""

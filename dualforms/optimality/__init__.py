@@ -1,8 +1,8 @@
 """The Karush-Kuhn-Tucker conditions of any solved convex cvxpy problem.
 
-`reading` takes the problem apart, `graph` makes each expression affine in the variables and the atoms' values,
-`tangents` gives each atom's subgradients, `lagrangian` sums them, `search` picks among them at kinks,
-`scales` says what counts as small, and `judging` writes the `report`.
+`reading` takes the problem apart, `graph` makes each expression affine in the variables and the atoms'
+values, `tangents` gives each atom's subgradients, `lagrangian` sums them, `search` picks among them at
+kinks, `scales` says what counts as small, and `judging` writes the `report`.
 """
 
 from __future__ import annotations

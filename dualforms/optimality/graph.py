@@ -104,7 +104,7 @@ class Graph:
         )
 
     def _jacobian(self, atom: Any, values: list[Any]) -> Matrix:
-        """The chain rule. The common atoms are spelt out, since cvxpy compiles a problem for each gradient."""
+        """The chain rule. Common atoms are spelt out, since cvxpy compiles a problem for each gradient."""
         name = atom_name(atom)
         inner = {i: self._affine(a).jacobian for i, a in enumerate(atom.args) if not a.is_constant()}
         i, J = next(iter(inner.items()))

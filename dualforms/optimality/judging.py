@@ -56,8 +56,9 @@ class _Judge:
         """
         L, graph = self.L, self.L.graph
         x = np.where(peak(graph, graph.z) <= self.tol * L.unit, 0, graph.z[: graph.n])
-        # Without an objective, the multipliers have no scale at all.
-        multipliers = np.where((self.influence[1] <= self.tol) | (not L.cost.any()), 0, L.multipliers)
+        # Without an objective, the multipliers have no scale but the absolute one.
+        noise = self.influence[1] <= self.tol if L.cost.any() else np.abs(L.multipliers) <= self.loose
+        multipliers = np.where(noise, 0, L.multipliers)
         unchanged = (x == graph.z[: graph.n]).all() and (multipliers == L.multipliers).all()
         hopeless = L.cost.any() and self.errors[1].max(initial=0) > self.loose
         if unchanged or hopeless or not self.program.complete:
@@ -75,6 +76,8 @@ class _Judge:
         objective = np.nan if program.objective is None else float(self.L.objective.value[0])
         if not program.complete or not np.isfinite(objective):
             verdicts.append(Verdict.UNDECIDED)
+        elif worst(verdicts) in (Verdict.OPTIMAL, Verdict.INEXACT):
+            verdicts.append(self._overall())
         self.findings.sort(key=lambda finding: -list(Verdict).index(finding[0]))
         kinked = any(self.theta[t.span][t.node.atom.size :].any() for t in self.L.terms)
         return KKTReport(
@@ -88,6 +91,15 @@ class _Judge:
             notes=("near a kink or a domain's edge, stationarity uses the best subgradient found",) * kinked,
             tol=self.tol,
         )
+
+    def _overall(self) -> Verdict:
+        stake = self.L.stake(self.theta)
+        # A first-order sum overstates the error in the objective, hence the allowance.
+        verdict = self._grade(stake / 10, stake / 10, Verdict.UNDECIDED)
+        if verdict != Verdict.OPTIMAL:
+            advice = "; rescale the data, or solve more tightly" if verdict == Verdict.UNDECIDED else ""
+            self.findings.append((verdict, f"the residuals add up to {stake:.2g} of the objective{advice}"))
+        return verdict
 
     def _grade(self, strict: float, lenient: float, broken: Verdict) -> Verdict:
         if np.isnan(strict) or np.isnan(lenient):

@@ -99,7 +99,7 @@ class Lagrangian:
         slack = np.maximum(-self.rows.value[self.bounds], 0)
         self.gaps = np.concatenate([*(t.tangents.gap for t in self.terms), slack])
         self.first_bound = self.gaps.size - self.bounds.size
-        # A negative multiplier on a curved constraint would make L non-convex. It is judged by its sign alone.
+        # A negative multiplier on a curved constraint would make L non-convex, so only its sign is judged.
         curved = abs(self.rows.jacobian[:, self.graph.n :]).sum(axis=1) > 0
         usable = np.where(curved, np.maximum(self.multipliers, 0), self.multipliers)
         self.cost = self.objective.jacobian.toarray()[0]
@@ -150,6 +150,18 @@ class Lagrangian:
                 served |= abs(term.node.argument.jacobian).sum(axis=0) > 0
         gap = scales.ratio(self.gaps @ theta, scale.objective)
         return np.where(self.blind, 0, np.maximum(errors, np.where(served[: self.graph.n], gap, 0)))
+
+    def stake(self, theta: Array) -> float:
+        """All the residuals together, in the objective's units and as a share of its terms.
+
+        In an ill-conditioned problem each residual can be small beside its own terms while this is large.
+        """
+        z, used = np.abs(self.graph.z), self.cost != 0
+        if (z <= scales.LOOSE * self.sizes[LENIENT])[used].all():
+            return 0.0  # every term vanishes, as in an exact fit, so there is no share to take
+        products = np.abs(self.multipliers * self.rows.value)[self.multipliers != 0]
+        total = products.sum() + self.gaps @ theta + np.abs(self.residual(theta)) @ z[: self.graph.n]
+        return float(total / (np.abs(self.cost[used]) @ z[used]))
 
     def influence(self, scale: Scale) -> Array:
         """The largest share that each multiplier has in an entry of the gradient."""

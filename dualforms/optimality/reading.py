@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -67,8 +68,9 @@ def read(problem: Any, names: Mapping[str, Any]) -> Program:
     _require_values(problem)
     if not _read_atoms(program, objective, "the objective"):
         program.objective = None
+    copies = Counter(map(id, problem.constraints))
     for name, constraint in constraints.items():
-        _read_constraint(program, name, constraint)
+        _read_constraint(program, name, constraint, copies[id(constraint)] > 1)
     for name, variable in variables.items():
         _read_attributes(program, name, variable)
     return program
@@ -91,8 +93,8 @@ def _require_convex(problem: Any) -> None:
     for place, part in parts.items():
         if not part.is_dcp():
             raise InputError(
-                f"{place} is not convex by cvxpy's DCP rules, so the KKT conditions would prove nothing. Rewrite "
-                "it by those rules; a matrix that is PSD up to rounding goes in cvxpy.psd_wrap."
+                f"{place} is not convex by cvxpy's DCP rules, so the KKT conditions would prove nothing. "
+                "Rewrite it by those rules; a matrix that is PSD up to rounding goes in cvxpy.psd_wrap."
             )
 
 
@@ -104,7 +106,8 @@ def _require_values(problem: Any) -> None:
         if variable.value is None or not np.isfinite(flat(variable.value)).all():
             status = f" The last solve ended as {problem.status!r}." if problem.status else ""
             raise InputError(
-                f"Variable {variable.name()!r} has no finite value.{status} Solve the problem, or set its .value."
+                f"Variable {variable.name()!r} has no finite value.{status} "
+                "Solve the problem, or set its .value."
             )
 
 
@@ -138,7 +141,7 @@ def _named(problem: Any, names: Mapping[str, Any]) -> dict[str, Any]:
     return named
 
 
-def _read_constraint(program: Program, name: str, constraint: Any) -> None:
+def _read_constraint(program: Program, name: str, constraint: Any, repeated: bool) -> None:
     if not isinstance(constraint, Equality | Zero | Inequality | NonPos | NonNeg):
         cone = type(constraint).__name__
         program.skip(f"{name} ({cone}): only equalities and inequalities are judged", constraint.variables())
@@ -154,7 +157,13 @@ def _read_constraint(program: Program, name: str, constraint: Any) -> None:
             f"Constraint {name!r} has no finite multiplier of shape {expr.shape}. Solve the problem, "
             "or set constraint.dual_variables[0].value."
         )
-    program.conditions.append(Condition(name, expr, isinstance(constraint, Equality | Zero), flat(dual)))
+    equality = isinstance(constraint, Equality | Zero)
+    program.conditions.append(Condition(name, expr, equality, flat(dual)))
+    if repeated:
+        program.unjudged.append(
+            f"the multiplier for the repeat of {name}: cvxpy keeps only one, so the best one was assumed"
+        )
+        _imply(program, f"the repeat of {name}", [expr <= 0, -expr <= 0] if equality else [expr <= 0])
 
 
 def _read_attributes(program: Program, name: str, variable: Any) -> None:
@@ -163,7 +172,8 @@ def _read_attributes(program: Program, name: str, variable: Any) -> None:
         program.skip(f"the attribute {others} of {name}, which has no multiplier", [variable])
     if bounds := ", ".join(sorted(declared & _BOUNDS)):
         program.unjudged.append(
-            f"the multiplier for the attribute {bounds} of {name}: cvxpy keeps none, so the best one was assumed"
+            f"the multiplier for the attribute {bounds} of {name}: "
+            "cvxpy keeps none, so the best one was assumed"
         )
         _imply(program, f"the attribute {bounds} of {name}", variable.domain)
 
@@ -201,7 +211,7 @@ def _nodes(expr: Expression, seen: set[int]) -> Iterator[Any]:
 
 def _is_definite(form: Any) -> bool:
     """psd_wrap checks nothing, and a stationary point of an indefinite form need not be optimal."""
-    P = form.args[1].value * (1 if form.is_atom_convex() else -1)
+    P: Any = form.args[1].value * (1 if form.is_atom_convex() else -1)
     P = sparse.csr_array(P + P.T) if sparse.issparse(P) else np.atleast_2d(P + P.T)
     if (2 * P.diagonal() >= abs(P).sum(axis=1)).all():  # diagonally dominant
         return True

@@ -55,7 +55,7 @@ def peak(graph: Graph, values: Array) -> Array:
 
 
 def units(graph: Graph, rows: Affine, equality: Array) -> Array:
-    """The size at which each variable would start to matter beside the data: the scale of one left at zero."""
+    """The size at which each variable starts to matter beside the data: the scale of one left at zero."""
     firm = [_reach(graph, node.argument, True) for node in graph.nodes] + [_reach(graph, rows, equality)]
     unit = np.min(firm, axis=0)
     # A bound may lie arbitrarily far away, so it can only lower the unit.

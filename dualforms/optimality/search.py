@@ -39,13 +39,13 @@ def best_weights(L: Lagrangian, tol: float) -> tuple[Array, bool]:
             return theta, not L.doubtful.any()
     if error(theta, STRICT) > tol and error(theta, LENIENT) <= 10 * tol:
         found = _search(L, theta, L.scale(theta, STRICT))
-        if found is not None and error(found[0], STRICT) < error(theta, STRICT):
+        if found is not None and error(found[0], STRICT) <= tol:
             theta = found[0]
     return theta, False
 
 
 def _search(L: Lagrangian, start: Array, scale: Scale) -> tuple[Array, float] | None:
-    """Minimise the largest relative error. Returns the weights, and the least error that the solver proved."""
+    """Minimise the largest relative error. Returns the weights, and the solver's least error."""
     n, seen = L.graph.n, np.flatnonzero(~L.blind)
     free = _free(L)
     force = np.where(scale.force > 0, scale.force, scale.force.max() or 1.0)

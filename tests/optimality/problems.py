@@ -60,7 +60,7 @@ def matrix(cost):
         rng = np.random.default_rng(seed)
         W = cp.Variable((3, 4), name="W")
         fit = cp.sum_squares(rng.normal(size=(5, 3)) @ W @ rng.normal(size=(4, 6)) - rng.normal(size=(5, 6)))
-        rows = [cp.sum(W, axis=1)[:2] == [0.1, 0], W.T >= -rng.uniform(0.05, 0.3, size=(4, 3))]
+        rows = [cp.sum(W, axis=1)[:2] == [0.1, 0], W.T + rng.uniform(0.05, 0.3, size=(4, 3)) >= 0]
         return cp.Problem(cp.Minimize(fit + cost(W)), rows)
 
     return build

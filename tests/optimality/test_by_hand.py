@@ -272,3 +272,25 @@ def test_bad_input():
             kkt(*args)
     with pytest.raises(InputError, match="tol"):
         kkt(infeasible, tol=0)
+
+
+def test_ill_conditioning_does_not_pass_for_accuracy():
+    x = cp.Variable(2)
+    objective = cp.Minimize(1e12 * cp.square(x[0] - x[1]) + cp.sum_squares(x) - 2 * cp.sum(x))
+    assert kkt(at(objective, [(x, [1, 1])])).verdict == "optimal"
+    assert kkt(at(objective, [(x, [3, 3])])).verdict == "undecided"
+
+
+def test_a_constraint_listed_twice():
+    x = cp.Variable()
+    for constraint in (x >= 2, x == 2):
+        problem = cp.Problem(cp.Minimize(x), [constraint, constraint])
+        problem.solve(solver="CLARABEL")
+        report = kkt(problem)
+        assert report.verdict == "optimal"
+        assert "repeat of constraint 0" in report.unjudged[0]
+
+
+def test_wrong_multipliers_fail_without_an_objective_too():
+    x = cp.Variable()
+    assert kkt(at(cp.Minimize(0), [(x, 1)], [(x >= 1, 1)])).verdict == "suboptimal"

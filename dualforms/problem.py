@@ -6,20 +6,24 @@ import copy
 import math
 import numbers
 import warnings
+from collections.abc import Iterable
 from typing import Any, Literal
 
 import numpy as np
 
 from dualforms import _inputs, _labels
 from dualforms._displayable import Displayable
-from dualforms._types import Array
+from dualforms._types import Array, Rows
 from dualforms.errors import IndefiniteKernelError, IndefiniteKernelWarning, InputError
-from dualforms.gram import Gram, build
-from dualforms.kernels import Linear
+from dualforms.gram import FeatureGram, Gram, build
+from dualforms.kernels import Kernel, Linear
+from dualforms.kernels.base import width
 from dualforms.kernels.supplied import as_kernel
 from dualforms.losses import Hinge, Logistic, Loss, Squared
+from dualforms.resources import require
 
 Indefinite = Literal["warn", "raise"]
+Penalty = Literal["l2", "l1"]
 _KEEP: Any = object()
 # Beyond this range the squares of multipliers leave float64.
 _LARGEST = 1e100
@@ -32,6 +36,9 @@ class Problem(Displayable):
     A Problem keeps its own copy of the data. For a classifier, `y` is -1 or +1 and `classes` holds the two
     labels. `costs` are the per-row weights C s_i, with C = 1 / lam where lam was given, and `lam` is 1
     where C was, so that the objective is always lam (1/2 |w|^2 + sum costs_i loss_i).
+
+    `penalty="l1"` puts sum |w_j| in place of 1/2 |w|^2, and needs a kernel with explicit features.
+    `feature_names` names the columns of X. By default they are a DataFrame's, or else None.
     """
 
     def __init__(
@@ -46,6 +53,8 @@ class Problem(Displayable):
         sample_weight: Any = None,
         offset: bool = True,
         indefinite: Indefinite = "warn",
+        penalty: Penalty = "l2",
+        feature_names: Iterable[Any] | None = None,
     ) -> None:
         if not isinstance(loss, Loss):
             raise InputError(f"loss is {loss!r}. Pass a loss object such as losses.Hinge().")
@@ -53,11 +62,14 @@ class Problem(Displayable):
             raise InputError(f"indefinite is {indefinite!r}. Pass 'warn' or 'raise'.")
         if not isinstance(offset, bool | np.bool_):
             raise InputError(f"offset is {offset!r}. Pass True or False.")
-        self.loss, self.offset = loss, bool(offset)
+        if penalty not in ("l2", "l1"):
+            raise InputError(f"penalty is {penalty!r}. Pass 'l2' or 'l1'.")
+        self.loss, self.offset, self.penalty = loss, bool(offset), penalty
         self.method: str | None = None  # the textbook method, whose forms are written out literally
         self.kernel = Linear() if kernel is None else as_kernel(kernel, X)
         self.X = self.kernel.rows(X, "X")
         self.n = int(self.X.shape[0])
+        self.feature_names = _column_names(X, feature_names, width(self.X))
         self.classes: Array | None = None
         if loss.classifier:
             self.y, self.classes = _labels.signs(y, self.n)
@@ -66,7 +78,8 @@ class Problem(Displayable):
         loss.check_targets(self.y)
         self._set_strength(C, 1.0 if lam is None and C is None else lam)
         self._set_weights(sample_weight)
-        self.raw_gram = build(self.kernel, self.X, self.costs if self.offset else None)
+        represent = build if penalty == "l2" else _explicit
+        self.raw_gram: Gram = represent(self.kernel, self.X, self.costs if self.offset else None)
         if indefinite == "raise" and not self.raw_gram.psd:
             raise IndefiniteKernelError(
                 f"The Gram matrix is {self.raw_gram.record}. Use a PSD kernel, or pass indefinite='warn' to "
@@ -80,10 +93,14 @@ class Problem(Displayable):
         if lam is not None:
             self.lam = _strength(lam, "lam")
             self.C = 1 / self.lam
-        elif isinstance(C, numbers.Real) and math.inf == C and self.loss.classifier and not self.loss.smooth:
+        elif isinstance(C, numbers.Real) and math.inf == C and self._has_hard_margin():
             self.C, self.lam = math.inf, 1.0
         else:
             self.C, self.lam = _strength(C, "C"), 1.0
+
+    def _has_hard_margin(self) -> bool:
+        kinked = not self.loss.smooth and self.loss.box(self.y) is not None
+        return self.loss.classifier and kinked and self.penalty == "l2"
 
     def _set_weights(self, sample_weight: Any) -> None:
         s = _inputs.vector(
@@ -134,9 +151,12 @@ class Problem(Displayable):
 
     def __str__(self) -> str:
         names = {"svm": "soft-margin SVM", "ridge": "kernel ridge", "logistic": "kernel logistic regression"}
+        if self.penalty == "l1":
+            names["ridge"], names["logistic"] = "lasso", "logistic regression"
         parts = [
             "hard-margin SVM" if self.hard_margin else names.get(self.method or "", f"{self.loss!r} loss")
         ]
+        parts += ["l1 penalty"] * (self.penalty == "l1")
         if not self.hard_margin:
             parts.append(f"C = {self.C:g}" if self.uses_C else f"lam = {self.lam:g}")
         parts += [str(self.kernel), f"{self.n:,} rows"]
@@ -152,6 +172,34 @@ def _strength(value: Any, name: str) -> float:
     if not 1 / _LARGEST <= x <= _LARGEST:
         raise InputError(f"{name} is {x:g}. Pass a number from {1 / _LARGEST:g} to {_LARGEST:g}.")
     return x
+
+
+def _column_names(X: Any, given: Iterable[Any] | None, d: int | None) -> tuple[str, ...] | None:
+    if given is None:
+        columns = getattr(X, "columns", None)
+        return tuple(map(str, columns)) if columns is not None and len(columns) == d else None
+    names = tuple(map(str, given)) if np.iterable(given) and not isinstance(given, str) else ()
+    if len(names) != d:
+        raise InputError(
+            f"feature_names has {len(names)} names, but X has {d or 'no'} columns. Pass a list with one for each."
+        )
+    return names
+
+
+def _explicit(kernel: Kernel, X: Rows, centre_on: Array | None) -> Gram:
+    """The l1 penalty depends on the coordinates, so no Gram matrix can stand in for the features."""
+    d = width(X)
+    size = None if d is None else kernel.n_features(d)
+    if size is None:
+        raise InputError(
+            f"penalty='l1' needs explicit features, and the kernel {kernel} has none. "
+            "Use kernels.Linear() or kernels.Polynomial(), or penalty='l2'."
+        )
+    if size != d:
+        what = f"Holding {size:,} features of {X.shape[0]:,} rows"
+        require(32.0 * X.shape[0] * size, what, "Use a lower degree or fewer columns")
+    with np.errstate(over="ignore", invalid="ignore"):
+        return FeatureGram(kernel, X, centre_on)
 
 
 def require_problem(problem: Any) -> Problem:
@@ -184,9 +232,12 @@ def svm(
     sample_weight: Any = None,
     offset: bool = True,
     indefinite: Indefinite = "warn",
+    penalty: Penalty = "l2",
+    feature_names: Iterable[Any] | None = None,
 ) -> Problem:
     """Minimise 1/2 |w|^2 + C sum max(0, 1 - y_i f_i). `C=math.inf` is the hard margin."""
     rest: Any = {"sample_weight": sample_weight, "offset": offset, "indefinite": indefinite}
+    rest |= {"penalty": penalty, "feature_names": feature_names}
     return _named("svm", Problem(X, y, Hinge(), kernel, C=C, **rest))
 
 
@@ -199,9 +250,12 @@ def ridge(
     sample_weight: Any = None,
     offset: bool = True,
     indefinite: Indefinite = "warn",
+    penalty: Penalty = "l2",
+    feature_names: Iterable[Any] | None = None,
 ) -> Problem:
     """Minimise 1/2 sum (y_i - f_i)^2 + lam/2 |w|^2."""
     rest: Any = {"sample_weight": sample_weight, "offset": offset, "indefinite": indefinite}
+    rest |= {"penalty": penalty, "feature_names": feature_names}
     return _named("ridge", Problem(X, y, Squared(), kernel, lam=lam, **rest))
 
 
@@ -214,7 +268,10 @@ def logistic(
     sample_weight: Any = None,
     offset: bool = True,
     indefinite: Indefinite = "warn",
+    penalty: Penalty = "l2",
+    feature_names: Iterable[Any] | None = None,
 ) -> Problem:
     """Minimise sum log(1 + exp(-y_i f_i)) + lam/2 |w|^2."""
     rest: Any = {"sample_weight": sample_weight, "offset": offset, "indefinite": indefinite}
+    rest |= {"penalty": penalty, "feature_names": feature_names}
     return _named("logistic", Problem(X, y, Logistic(), kernel, lam=lam, **rest))

@@ -104,3 +104,41 @@ class Logistic(Loss):
 
         p = -cp.multiply(y, u)
         return -cp.entr(p) - cp.entr(1 - p), {}
+
+
+@dataclass(frozen=True)
+class Exponential(Loss):
+    """exp(-y f), the loss of boosting. Its conjugate is p log p - p, with p = -y u."""
+
+    classifier = True
+    smooth = True
+
+    def value(self, y: Array, f: Array) -> Array:
+        with np.errstate(over="ignore"):
+            return np.asarray(np.exp(-y * f))
+
+    def slope(self, y: Array, f: Array) -> Array:
+        return np.asarray(-y * self.value(y, f))
+
+    def curvature(self, y: Array, f: Array) -> Array:
+        return self.value(y, f)
+
+    def conjugate(self, y: Array, u: Array) -> Array:
+        from scipy.special import xlogy
+
+        p = -y * u
+        return np.asarray(xlogy(p, p) - p)
+
+    def domain(self, y: Array) -> tuple[Array, Array]:
+        return _one_sided(-y, np.inf)
+
+    def expression(self, y: Array, f: Expression) -> Expression:
+        import cvxpy as cp
+
+        return cp.exp(-cp.multiply(y, f))
+
+    def conjugate_expression(self, y: Array, u: Expression) -> tuple[Expression, dict[str, Any]]:
+        import cvxpy as cp
+
+        p = -cp.multiply(y, u)
+        return -cp.entr(p) - p, {}

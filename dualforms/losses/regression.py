@@ -8,6 +8,7 @@ import numpy as np
 
 from dualforms._inputs import number
 from dualforms._types import Array, Expression
+from dualforms.errors import InputError
 from dualforms.losses.base import Box
 from dualforms.losses.piecewise import PiecewiseLoss
 
@@ -45,3 +46,41 @@ class EpsilonInsensitive(PiecewiseLoss):
         import cvxpy as cp
 
         return cp.pos(cp.abs(y - f) - self.epsilon)
+
+
+@dataclass(frozen=True)
+class Huber(PiecewiseLoss):
+    """r^2 / 2 for |r| <= delta and delta (|r| - delta / 2) beyond, with r = y - f. `cvxpy.huber` is twice this."""
+
+    delta: float = 1.0
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "delta", number(self.delta, "delta", above=0))
+
+    def box(self, y: Array) -> Box:
+        return Box(y, *_between(y, -self.delta, self.delta), curvature=1.0)
+
+    def expression(self, y: Array, f: Expression) -> Expression:
+        import cvxpy as cp
+
+        return cp.huber(y - f, self.delta) / 2
+
+
+@dataclass(frozen=True)
+class Quantile(PiecewiseLoss):
+    """max(tau r, (tau - 1) r), with r = y - f. The fit estimates the tau-quantile of y."""
+
+    tau: float = 0.5
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "tau", number(self.tau, "tau", above=0))
+        if self.tau >= 1:
+            raise InputError(f"tau is {self.tau:g}. Pass a number between 0 and 1, such as 0.9.")
+
+    def box(self, y: Array) -> Box:
+        return Box(y, *_between(y, self.tau - 1, self.tau))
+
+    def expression(self, y: Array, f: Expression) -> Expression:
+        import cvxpy as cp
+
+        return cp.maximum(self.tau * (y - f), (self.tau - 1) * (y - f))

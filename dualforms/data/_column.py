@@ -54,6 +54,9 @@ class Column:
         # A short scale such as 2, 3, 4, "more".
         if len(self.counts) <= 8 and all(map(str.isdigit, numbers)) and n_words >= max(5, n_numbers / 4):
             return False
+        # Identifiers, some of which happen to be numbers.
+        if len(words) > max(8, len(self.cells) / 3):
+            return False
         return bool(numbers) and (n_numbers >= n_words or len(numbers) > max(len(words), 5))
 
     @property
@@ -72,8 +75,9 @@ class Column:
             if value is None and _numbers.is_number(cell):
                 raise self.error(cell, f"does not use the decimal mark '{mark}' as the others do. {remedy}.")
             if value is None or math.isinf(value):
-                top = ", or delete the line if it is a second header" if cell == self.cells[0] else ""
-                raise self.error(cell, f"is not a finite number. {remedy}{top}.")
+                is_top = self.has_name and cell == self.cells[0] and not re.search(r"[\d#]|inf", cell)
+                top = " If the line is a second header, delete it." if is_top else ""
+                raise self.error(cell, f"is not a finite number. {remedy}.{top}")
             values[cell] = value
         return np.array([values[cell] for cell in self.cells])
 

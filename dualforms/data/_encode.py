@@ -28,7 +28,7 @@ def categories(column: Column, keep: Array, notes: list[str]) -> tuple[str, ...]
     column.refuse_units()
     if column.is_unique_text:
         raise InputError(
-            f"The text in {column} has {len(column.counts):,} different values in {len(column.cells):,} rows, "
+            f"The text in {column} has {len(column.counts):,} values in {len(column.cells):,} rows, "
             f"such as {quoted(next(iter(column.counts)))}, so they are not categories. "
             f"Leave it out with {IGNORE}, or use {SEQUENCE} if they are sequences."
         )
@@ -42,7 +42,7 @@ def matrix(columns: list[Column], schema: Schema, keep: Array) -> Rows:
     """X for the rows that are kept. `columns` are in the order of the schema's features."""
     rows = np.flatnonzero(keep)
     if schema.kind == "sequences":
-        return [columns[0].cells[i] for i in rows]
+        return [columns[0].cells[i] for i in rows.tolist()]
     _source.check_size(len(rows) * schema.n_features, _source.MAX_CELLS, "cells once text is one-hot encoded")
     blocks = [
         _one_hot(column, schema.categories[name], rows)
@@ -71,7 +71,7 @@ def refuse_totals(X: Array, lines: Array) -> None:
     with np.errstate(all="ignore"):
         adds_up = np.isclose(X[:-1].sum(axis=0), X[-1], rtol=1e-6, atol=0)
     telling = (np.count_nonzero(X[:-1], axis=0) > 4) & (
-        np.abs(X[-1]) > 2 * np.abs(X[:-1]).max(axis=0, initial=0)
+        np.abs(X[-1]) / 2 > np.abs(X[:-1]).max(axis=0, initial=0)
     )
     if 2 * np.count_nonzero(adds_up & telling) > X.shape[1]:
         raise InputError(f"Line {lines[-1]} holds the totals of the rows above it, not data. Delete it.")
@@ -93,7 +93,7 @@ def _by_name(table: Table, schema: Schema, notes: list[str]) -> dict[str, Column
     found = {name: column for name in schema.columns if (column := exact.get(name) or spare.named(name))}
     if lacking := [quoted(name) for name in schema.features if name not in found]:
         raise InputError(
-            f"The model needs the column {listed(lacking)}, and the file has {table.names()}. Add or rename it."
+            f"It lacks the column {listed(lacking)}, and has {table.names()}. Add or rename that column."
         )
     if len(set(found.values())) < len(found):
         raise InputError("One column's name fits two of the model's columns. Spell the names as in training.")
@@ -116,6 +116,6 @@ def _by_position(table: Table, schema: Schema, notes: list[str]) -> dict[str, Co
                 notes.append(f"Matched the columns by position, as {description}.")
             return dict(zip(names, table.columns, strict=True))
     raise InputError(
-        f"It has {len(table.columns)} columns, and the training data had {len(schema.columns)} with the target. "
-        "Without a header in both files, give the same columns in the same order; the target may be left out."
+        f"It has {len(table.columns)} columns, and the training file had {len(schema.columns)}. "
+        "Unless both files have a header, give the same columns in order, with or without the target."
     )

@@ -39,8 +39,9 @@ def classes(y: Array, column: Column, task: str | None) -> tuple[Array, tuple[La
     distinct = np.unique(y := _whole(y))
     if len(distinct) > max(20, len(y) / 2) or (y.dtype.kind == "f" and len(distinct) > 20):
         raise InputError(
-            f"The target, {column}, has {len(distinct):,} different values in {len(y):,} rows, so they are not "
-            f"classes. Choose another with {TARGET}" + ("." if is_text else ", or use a regression loss.")
+            f"The target, {column}, has {len(distinct):,} different values in {len(y):,} rows, so they "
+            f"are not classes. Choose another with {TARGET}"
+            + ("." if is_text else ", or use a regression loss.")
         )
     return y, tuple(distinct.tolist())
 

@@ -19,9 +19,8 @@ from dualforms.errors import InputError
 
 _PAIR = r"\d{1,18}:[^\s:]++"
 _PAIRS = re.compile(rf"(?:{_PAIR}\s*+)*+")
-_ROW_START = re.compile(
-    r"\s*+(?:[-+]?[\w.]++(?:[-+,]\d++)?\s++)?(?:qid:\d++\s++)?\d++:[^\s:,;]++(?:,\d++)?(?!\S)"
-)
+_LABEL = r"[-+]?[\w.]++(?:[-+,]\d++)*+"
+_ROW = re.compile(rf"(?:{_LABEL}\s++)?(?:qid:\d++\s++)?(?:\d++:[^\s:,;]++(?:,\d++)?\s*+)++")
 
 
 @dataclass(frozen=True)
@@ -45,7 +44,7 @@ def recognises(lines: list[str], expected: bool) -> bool:
     """Whether most of the first lines with more than a label are rows of this format."""
     texts = (line.partition("#")[0].strip() for line in lines)
     sample = list(islice((text for text in texts if text and not _numbers.is_number(text)), 20))
-    return 2 * sum(bool(_ROW_START.match(text)) for text in sample) >= len(sample) if sample else expected
+    return 2 * sum(bool(_ROW.fullmatch(text)) for text in sample) >= len(sample) if sample else expected
 
 
 def parse(lines: list[str], notes: list[str]) -> Sparse:
@@ -78,7 +77,10 @@ def parse(lines: list[str], notes: list[str]) -> Sparse:
     indices = np.fromiter(map(int, words[::2]), np.int64, len(rows))
     _check_indices(rows, indices, numbers)
     values = Column("a value", False, words[1::2], np.array(numbers)[rows].tolist()).numbers()
-    return Sparse(Column("the label", False, labels, numbers), rows, indices, values)
+    column = Column("the label", False, labels, numbers)
+    if (listing := next((label for label in labels if "," in label), None)) and "," not in "".join(bodies):
+        raise column.error(listing, "is a list of labels. Give each row one label.")
+    return Sparse(column, rows, indices, values)
 
 
 def _first_word(text: str) -> tuple[str, str]:

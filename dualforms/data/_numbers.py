@@ -13,6 +13,7 @@ MISSING = frozenset(["", "?", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", 
 # These can be real categories, so they mean "missing" only among numbers.
 _NO_NUMBER = frozenset([*map(str.lower, MISSING), "none", "-", "."])
 _SIGNS = str.maketrans({"\u2212": "-", "\xa0": " ", "\u202f": " ", "\u2009": " ", "\u2019": "'"})
+_FULL_WIDTH = {code + 0xFEE0: code for code in range(0x21, 0x7F)}
 
 
 def _pattern(mark: str, group: str) -> re.Pattern[str]:
@@ -25,7 +26,7 @@ _PATTERNS = {".": _pattern(".", ","), ",": _pattern(",", ".")}
 
 def parse(cell: str, mark: str) -> float | None:
     """The cell's value if `mark` is the decimal mark, or None if it is then no number."""
-    cell = cell if cell.isascii() else cell.translate(_SIGNS)
+    cell = cell if cell.isascii() else cell.translate(_SIGNS).translate(_FULL_WIDTH)
     if not (match := _PATTERNS[mark].fullmatch(cell)):
         return None
     return float(cell.replace(match[1] or " ", "").replace(mark, "."))

@@ -20,7 +20,7 @@ _INDEX_NAME = re.compile(r"unnamed:\d+|#|obs|observation|id|idx|index|row(id|nam
 _ID_SUFFIX = re.compile(r".*([ _.](id|Id|ID)|[a-z](Id|ID))")
 _TARGET_NAMES = frozenset(["label", "class", "target", "outcome", "response"])
 _NOT_TARGET_NAMES = frozenset(
-    ["year", "date", "timestamp", "id", "name", "note", "notes", "comment", "comments"]
+    ["year", "date", "timestamp", "id", "name", "note", "notes", "comment", "comments", "remarks"]
 )
 
 
@@ -112,7 +112,7 @@ def _last(columns: list[Column], table: Table) -> Column:
         return last
     if last.is_unique_text:
         last.refuse_units()
-        doubt = f"its text hardly repeats (for sequences, use {SEQUENCE})"
+        doubt = f"its text hardly repeats. If it holds sequences, pass {SEQUENCE}"
     elif labelled:
         doubt = f"there is a {labelled[0]}"
     elif name_key(last.name) in _NOT_TARGET_NAMES:
@@ -122,8 +122,8 @@ def _last(columns: list[Column], table: Table) -> Column:
     else:
         return last
     raise InputError(
-        f"The target would be the last {'' if last.has_name else 'one, '}{last}, but {doubt}. "
-        f"Choose it with {TARGET}: a name, 1 for the first column or -1 for the last."
+        f"By default the target is the last column, here {last}, but {doubt}. "
+        f"Choose the target with {TARGET}: a name, 1 for the first column or -1 for the last."
     )
 
 

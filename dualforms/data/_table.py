@@ -33,13 +33,13 @@ class Table:
         return listed((quoted(column.name) for column in self.columns), 12)
 
 
-def build(grid: Grid, known: set[str], notes: list[str]) -> Table:
+def build(grid: Grid, expected: _header.Expected, notes: list[str]) -> Table:
     if not grid:
         raise InputError("It is empty. Save the data again.")
     width = _width(list(grid.values()))
     grid = _without_comments(grid, width, notes)
     rows, lines = list(grid.values()), list(grid)
-    start, has_header = _header.locate(rows, lines, width, known)
+    start, has_header = _header.locate(rows, lines, width, expected)
     if start:
         notes.append(f"Skipped {on_lines(lines[:start])} above the table, starting {quoted(_gist(rows[0]))}.")
     first = start + has_header
@@ -92,7 +92,7 @@ def _transposed(rows: list[list[str]], lines: list[int], width: int) -> list[tup
     for row, line in zip(rows, lines, strict=True):
         if len(row) < width or any(row[width:]):
             raise InputError(
-                f"Line {line} ({quoted(_gist(row))}) has {len(row)} cells, and the other rows have {width}. "
+                f"Line {line} ({quoted(_gist(row))}) does not have the usual {width} cells, but {len(row)}. "
                 "Delete it if it is not data, or look for a lost cell or a separator inside an unquoted one."
             )
     return list(zip(*rows, strict=False))[:width]
@@ -100,13 +100,15 @@ def _transposed(rows: list[list[str]], lines: list[int], width: int) -> list[tup
 
 def _fitted_header(row: list[str], line: int, cells: list[tuple[str, ...]]) -> list[str]:
     names = [tidy(row[0].removeprefix("# ")), *map(tidy, row[1:])]
-    # R writes no name over its row names. Fractions there are rather numbers cut at a decimal comma.
-    if len(names) == len(cells) - 1 and len(set(cells[0])) == len(cells[0]):
+    # R writes no name over its row names, which are distinct and are not measurements.
+    first = cells[0]
+    are_row_names = len(set(first)) == len(first) and all(c.isdigit() or not is_number(c) for c in first)
+    if len(names) == len(cells) - 1 and are_row_names:
         return ["", *names]
     if len(names) < len(cells) or any(names[len(cells) :]):
         raise InputError(
             f"The header on line {line} has {len(names)} names, and the rows have {len(cells)} cells. "
-            "Give each column one name, and quote any name or number that contains the separator."
+            "Name each column, quote cells that hold the separator, or delete the line if it is a title."
         )
     return names[: len(cells)]
 

@@ -24,7 +24,7 @@ def split(content: bytes, notes: list[str]) -> Grid:
         raise
     except Exception:  # A damaged file surfaces as any error of the zip, XML and workbook layers.
         raise InputError(
-            "It is a zip archive, but not a readable xlsx workbook. Unpack it, or save it again as xlsx or CSV."
+            "It is a zip archive, but not a readable xlsx workbook. Unpack it, or save it as xlsx or CSV."
         ) from None
     if not sheets:
         return {}

@@ -5,12 +5,15 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from itertools import chain
 
 import numpy as np
 
 from dualforms._types import Array
 from dualforms.data import _delimited, _encode, _labels, _libsvm, _roles, _source, _table, _workbook
 from dualforms.data._column import Column
+from dualforms.data._header import Expected
+from dualforms.data._numbers import is_number
 from dualforms.data._text import DROP_MISSING, IGNORE, listed, name_key, on_lines, printable, quoted
 from dualforms.data.dataset import Dataset
 from dualforms.data.schema import Schema
@@ -77,14 +80,17 @@ class _Reading:
             raise InputError(
                 "It is a table, and the model was fitted on a LIBSVM file. Use that format for both."
             )
-        table = _table.build(grid, self._expected_names(), self.notes)
+        table = _table.build(grid, self._expected(), self.notes)
         return self._table_to_predict(table, self.schema) if self.schema else self._table_to_train(table)
 
-    def _expected_names(self) -> set[str]:
-        choices = self.schema.columns if self.schema else (self.target, self.sequence, *self.ignore)
-        return {
-            name_key(name) for name in choices if isinstance(name, str) and not name.lstrip("-").isdigit()
-        }
+    def _expected(self) -> Expected:
+        choices, values = [self.target, self.sequence, *self.ignore], set()
+        if schema := self.schema:
+            choices = list(schema.columns)
+            values = {
+                v for v in chain(schema.labels or (), *schema.categories.values()) if isinstance(v, str)
+            }
+        return Expected({name_key(c) for c in choices if isinstance(c, str) and not is_number(c)}, values)
 
     def _table_to_train(self, table: _table.Table) -> Dataset:
         target, features = _roles.assign(table, self.target, self.ignore, self.sequence, self.notes)
@@ -105,8 +111,9 @@ class _Reading:
             categories=categories,
             has_header=table.has_header,
         )
-        if table.has_header and not any(column.is_numeric for column in table.columns):
-            self.notes.append(f"Took the first row as the names of the columns: {table.names()}.")
+        if not any(column.is_numeric for column in table.columns):
+            role = "the names of the columns" if table.has_header else "data, not as a header"
+            self.notes.append(f"Took the table's first row as {role}.")
         X = _encode.matrix(features, schema, keep)
         if is_table:
             _encode.refuse_totals(X, np.array(table.lines)[keep])
@@ -151,8 +158,8 @@ class _Reading:
             )
         if file.indices.min(initial=1) < schema.first_index:
             raise InputError(
-                f"Line {file.labels.lines[file.rows[file.indices.argmin()]]} has the index 0, and the training "
-                "file counted from 1. Number the features of both files alike."
+                f"Line {file.labels.lines[file.rows[file.indices.argmin()]]} has the index 0, and the "
+                "training file counted from 1. Number the features of both files alike."
             )
         last, trained = int(file.indices.max(initial=0)), schema.n_features + schema.first_index - 1
         if last > trained:
@@ -181,7 +188,7 @@ class _Reading:
         if empty := [name for name, gap in gaps.items() if gap.all()]:
             remedy = "Fill it in" if self.schema else f"Fill it in, or leave it out with {IGNORE}"
             raise InputError(f"Every row has a missing value in {listed(empty)}. {remedy}.")
-        places = listed(name for name, gap in gaps.items() if gap.any())
+        places = listed((name for name, gap in gaps.items() if gap.any()), 5)
         where = f"{on_lines(np.array(lines)[missing])} (in {places})"
         if missing.all():
             raise InputError(f"No row is complete: values are missing on {where}. Fill them in.")

@@ -1,0 +1,195 @@
+"""What the four estimators share: parameters, input checks, and the fitted machine."""
+
+from __future__ import annotations
+
+import numbers
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from dualforms import _inputs
+from dualforms._types import Array, Rows
+from dualforms.errors import DualformsError, InputError
+from dualforms.estimators import _certificates, _kernel
+from dualforms.estimators._training import Fitted, Task, Training
+from dualforms.kernels import Kernel, Linear, Precomputed
+from dualforms.kernels.supplied import as_kernel
+from dualforms.post.certify import TOL
+from dualforms.post.machine import Machine
+from dualforms.problem import Problem
+
+
+class Data(NamedTuple):
+    kernel: Kernel
+    X: Rows
+    y: Array
+    weights: Array
+
+
+@contextmanager
+def as_input_error() -> Iterator[None]:
+    """scikit-learn's complaints about input, in their words and our type."""
+    try:
+        yield
+    except DualformsError:
+        raise
+    except ValueError as error:
+        raise InputError(str(error)) from None
+
+
+def flag(value: Any, name: str) -> bool:
+    if not isinstance(value, bool | np.bool_):
+        raise InputError(f"{name} is {value!r}. Pass True or False.")
+    return bool(value)
+
+
+class KernelEstimator(BaseEstimator):  # type: ignore[misc]
+    kernel: Any
+    gamma: Any
+    degree: Any
+    coef0: float
+    tol: float
+    max_time: float | None
+    _machine: Machine
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        return dict(super().get_params(deep)) | (_kernel.parameters(self.kernel) if deep else {})
+
+    def set_params(self, **params: Any) -> Self:
+        """Kernels are immutable, so `kernel__gamma` and the like put a changed copy in place."""
+        kernel = params.get("kernel", self.kernel)
+        if not hasattr(kernel, "set_params") and any(key.startswith("kernel__") for key in params):
+            kernel = _kernel.changed(kernel, params)
+            params = {k: v for k, v in params.items() if not k.startswith("kernel__")} | {"kernel": kernel}
+        super().set_params(**params)
+        return self
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        tags.input_tags.pairwise = self.kernel in ("precomputed", Precomputed())
+        return tags
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_machine")
+
+    def _fitted(self) -> Machine:
+        check_is_fitted(self)
+        return self._machine
+
+    def predict(self, X: Any) -> Array:
+        return self._fitted().predict(self._new_rows(X))
+
+    @property
+    def kernel_(self) -> Kernel:
+        """The kernel that was used, with gamma as a number."""
+        return self._fitted().kernel
+
+    @property
+    def support_(self) -> Array:
+        return self._fitted().support
+
+    @property
+    def support_vectors_(self) -> Rows:
+        return np.empty((0, 0)) if isinstance(self.kernel_, Precomputed) else self._machine.vectors
+
+    @property
+    def dual_coef_(self) -> Array:
+        return self._fitted().coef
+
+    @property
+    def intercept_(self) -> Array:
+        return self._fitted().intercept
+
+    @property
+    def coef_(self) -> Array:
+        explicit = self._fitted().explicit
+        if explicit is None or not isinstance(self.kernel_, Linear):
+            raise AttributeError("coef_ is only available when using a linear kernel")
+        return explicit.weights
+
+    def _new_rows(self, X: Any) -> Any:
+        if self._fitted().n_inputs is None:
+            return X
+        with as_input_error():
+            return validate_data(self, X, accept_sparse="csr", dtype=np.float64, reset=False)
+
+    def _data(self, X: Any, y: Any, sample_weight: Any, **y_options: bool) -> Data:
+        vars(self).pop("_machine", None)  # a failed fit must not leave the last one's model behind
+        sequences = self._sequences(X)
+        with as_input_error():
+            if sequences is None:
+                X, y = validate_data(self, X, y, accept_sparse="csr", dtype=np.float64, **y_options)
+                X = _inputs.matrix(X, "X")
+            else:
+                vars(self).pop("n_features_in_", None)
+                X, y = sequences, validate_data(self, y=y, **y_options)
+        if y.shape[0] != X.shape[0]:
+            raise InputError(f"y has {y.shape[0]} rows and X has {X.shape[0]}. Pass one target per row of X.")
+        weights = _weights(sample_weight, X.shape[0])
+        kernel = self._resolved_kernel(X, weights)
+        X = kernel.rows(X, "X")
+        if isinstance(kernel, Precomputed):
+            kernel.diagonal(X)  # refuses a matrix that is not square
+        return Data(kernel, X, _inputs.dense(y), weights)
+
+    def _sequences(self, X: Any) -> Rows | None:
+        """X as sequences, if the kernel reads it so."""
+        if isinstance(self.kernel, str):
+            return None
+        kernel = as_kernel(self.kernel)
+        try:
+            rows = kernel.rows(X, "X")
+        except InputError:
+            if _takes_numbers(kernel):
+                return None  # scikit-learn's check then gives the message that its users know
+            raise
+        return rows if rows.ndim == 1 else None
+
+    def _resolved_kernel(self, X: Rows, weights: Array) -> Kernel:
+        if isinstance(self.kernel, str):
+            return _kernel.named(self.kernel, self.gamma, self.degree, self.coef0, X, weights)
+        return as_kernel(self.kernel, X)
+
+    def _train(
+        self, state: Callable[..., Problem], data: Data, tasks: Sequence[Task], platt_seed: int | None = None
+    ) -> list[Fitted]:
+        tol, n_jobs = min(_inputs.number(self.tol, "tol", above=0), TOL), getattr(self, "n_jobs", None)
+        if n_jobs is not None and (not isinstance(n_jobs, numbers.Integral) or n_jobs == 0):
+            raise InputError(f"n_jobs is {n_jobs!r}. Pass a number of workers, -1 for all cores, or None.")
+        seconds = None if self.max_time is None else _inputs.number(self.max_time, "max_time", above=0)
+        deadline = None if seconds is None else time.time() + seconds
+        fits = Training(state, data.kernel, data.X, data.weights, tol, deadline, platt_seed).run(
+            tasks, n_jobs
+        )
+        parts = {task.key: fit.certificate for task, fit in zip(tasks, fits, strict=True)}
+        self.certificate_ = fits[0].certificate if len(fits) == 1 else _certificates.combined(parts)
+        self.n_iter_: Any = np.array([fit.iterations for fit in fits])
+        _certificates.warn(self.certificate_, type(self).__name__)
+        return fits
+
+
+def _takes_numbers(kernel: Kernel) -> bool:
+    try:
+        return bool(kernel.rows(np.zeros((1, 2)), "X").ndim == 2)
+    except InputError:
+        return True
+
+
+def _weights(sample_weight: Any, n: int) -> Array:
+    if sample_weight is None or isinstance(sample_weight, numbers.Real):
+        sample_weight = np.full(n, 1.0 if sample_weight is None else sample_weight)
+    weights = _inputs.vector(sample_weight, "sample_weight", n)
+    if weights.min() < 0:
+        row = int(np.argmax(weights < 0))
+        raise InputError(
+            f"sample_weight is negative in row {row}: {weights[row]:g}. Use 0 to leave a row out."
+        )
+    if not weights.any():
+        raise InputError("Every sample_weight is zero. Give some row a positive weight.")
+    return weights

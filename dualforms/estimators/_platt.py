@@ -1,0 +1,39 @@
+"""Platt's probabilities for an SVM: a sigmoid fitted to decision values on held-out rows."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+import numpy as np
+
+from dualforms._types import Array
+from dualforms.post.solution import Solution
+from dualforms.problem import Problem, logistic
+from dualforms.solving import solve_quietly
+
+FOLDS = 5
+
+
+def sigmoid(solution: Solution, seed: int, solve: Callable[[Problem], Solution]) -> Array:
+    """The slope and the offset that turn f into the log odds of +1."""
+    y, s = solution.problem.y, solution.problem.sample_weight
+    f = _held_out(solution, seed, solve)
+    # Targets short of 0 and 1 keep the slope finite on separable classes.
+    target = np.where(y > 0, 1 - 1 / (s[y > 0].sum() + 2), 1 / (s[y < 0].sum() + 2))
+    weights = np.concatenate([s * target, s * (1 - target)])
+    twice, labels = np.tile(f, 2)[:, None], np.repeat([1, -1], len(y))
+    fit = solve_quietly(logistic(twice, labels, lam=1e-9 * s.mean(), sample_weight=weights))
+    assert fit.w is not None
+    return np.array([fit.w[0], fit.w0])
+
+
+def _held_out(solution: Solution, seed: int, solve: Callable[[Problem], Solution]) -> Array:
+    """Folds are stratified, and left out by zero weights, so that all share the Gram matrix."""
+    problem, f = solution.problem, solution.certificate.rows.f.copy()
+    order = np.lexsort((np.random.default_rng(seed).random(problem.n), problem.y))
+    for fold in range(min(FOLDS, problem.n)):
+        held, weights = order[fold::FOLDS], problem.sample_weight.copy()
+        weights[held] = 0
+        if np.ptp(problem.y[weights > 0]):  # a class of one row cannot be held out
+            f[held] = solve(problem.replace(sample_weight=weights)).certificate.rows.f[held]
+    return f

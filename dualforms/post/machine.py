@@ -1,0 +1,178 @@
+"""Several solved problems as one predictor, which evaluates the kernel once for all of them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from dualforms._inputs import dense
+from dualforms._types import Array, Indices, Rows
+from dualforms.errors import InputError
+from dualforms.kernels import Kernel
+from dualforms.kernels.base import require_width, width
+from dualforms.post import pairwise
+from dualforms.post.model import Predictor
+from dualforms.post.solution import Solution
+
+BLOCK_VALUES = 2**21
+
+
+class Explicit(NamedTuple):
+    """f(x) = weights (phi(x) - centre) + intercept, which keeps digits that the expansion would lose."""
+
+    weights: Array
+    centre: Array
+    intercept: Array
+
+
+class Part(NamedTuple):
+    """One solved problem: f(x) = w0 + sum coef_i K(x, X[support_i])."""
+
+    support: Indices
+    coef: Array
+    w0: float
+    explicit: Explicit | None
+
+    @classmethod
+    def of(cls, solution: Solution, rows: Indices) -> Part:
+        """`rows` are the places in the whole training set of the problem's rows."""
+        problem, predictor = solution.problem, solution._predictor
+        if predictor.centre is None:
+            support = np.flatnonzero(problem.gram.expansion(solution._found.w))  # type: ignore[attr-defined]
+            return cls(rows[support], predictor.coef, predictor.intercept, None)
+        explicit = Explicit(predictor.coef, predictor.centre, np.array(predictor.intercept))
+        b = problem.signs * solution.alpha
+        return cls(rows[solution.support], b[solution.support], solution.w0, explicit)
+
+
+@dataclass(frozen=True, eq=False)
+class Machine:
+    """`coef` and `intercept` are laid out as scikit-learn's `dual_coef_` and `intercept_`. By `scheme`:
+
+    single   one real target
+    targets  one row of `coef` for each real target
+    binary   one row, with f > 0 for classes[1]
+    ovr      one row for each class against the rest
+    ovo      one f for each pair i < j, positive for class i. The vectors are grouped by class, `n_support`
+             of each. That pair's coefficients are in row j - 1 for class i, and in row i for class j.
+    """
+
+    kernel: Kernel
+    scheme: str
+    classes: Array | None
+    n_inputs: int | None  # None for sequences
+    support: Indices
+    vectors: Rows  # as `kernel.anchors` gives them
+    coef: Array
+    intercept: Array
+    n_support: Array | None = None
+    explicit: Explicit | None = None
+    logistic: bool = False  # whether each f is a log odds
+    platt: Array | None = None  # for each f, the slope and the offset that make it a log odds
+    by_class: bool = False  # whether `decision_function` turns the pairs' values into one for each class
+    break_ties: bool = False
+
+    @classmethod
+    def of(
+        cls,
+        parts: Sequence[Part],
+        kernel: Kernel,
+        X: Rows,
+        scheme: str,
+        classes: Array | None = None,
+        codes: Indices | None = None,
+    ) -> Machine:
+        """Given each row's class number in `codes`, the vectors are grouped by class."""
+        support, n_support = np.unique(np.concatenate([part.support for part in parts])), None
+        if classes is not None and codes is not None:
+            support = support[np.argsort(codes[support], kind="stable")]
+            n_support = np.bincount(codes[support], minlength=len(classes))
+        place = np.zeros(X.shape[0], dtype=np.intp)
+        place[support] = np.arange(len(support))
+        if scheme == "ovo":
+            assert classes is not None
+            assert codes is not None
+            coef = np.zeros((len(classes) - 1, len(support)))
+            for i, j, part in zip(*pairwise.pairs(len(classes)), parts, strict=True):
+                coef[np.where(codes[part.support] == i, j - 1, i), place[part.support]] = part.coef
+        else:
+            coef = np.zeros((len(parts), len(support)))
+            for row, part in zip(coef, parts, strict=True):
+                row[place[part.support]] = part.coef
+        fitted = support, kernel.anchors(X, support), coef, np.array([part.w0 for part in parts])
+        return cls(kernel, scheme, classes, width(X), *fitted, n_support, _joined(parts, kernel, X))
+
+    def decision_function(self, X: Any) -> Array:
+        if self.scheme == "ovo" and self.by_class:
+            return self._reduced(X, pairwise.scores)
+        return self._reduced(X, lambda f: f)
+
+    def predict(self, X: Any) -> Array:
+        if self.classes is None:
+            return self.decision_function(X)
+        if self.scheme == "binary":
+            return self.classes[(self.decision_function(X) > 0).astype(int)]
+        if self.scheme == "ovr":
+            return np.asarray(self.classes[self.decision_function(X).argmax(axis=1)])
+        tally = pairwise.scores if self.break_ties else pairwise.votes
+        return np.asarray(self.classes[self._reduced(X, lambda f: tally(f).argmax(axis=1))])
+
+    def predict_proba(self, X: Any) -> Array:
+        if not self.logistic and self.platt is None:
+            raise InputError(
+                "This model gives no probabilities. Use decision_function, or fit a logistic model or "
+                "SVC(probability=True)."
+            )
+        return self._reduced(X, self._probabilities)
+
+    def _probabilities(self, f: Array) -> Array:
+        from scipy.special import expit, log_expit, softmax
+
+        odds = f if self.platt is None else f * self.platt[:, 0] + self.platt[:, 1]
+        if self.scheme == "binary":
+            return np.column_stack([expit(-odds), expit(odds)])
+        if self.scheme == "ovr":
+            return np.asarray(softmax(log_expit(odds), axis=1))  # the sigmoids over their sum, never 0 / 0
+        return pairwise.coupled(expit(odds))
+
+    def _reduced(self, X: Any, reduce: Callable[[Array], Array]) -> Array:
+        """reduce(f). The values of the pairs can far outgrow X, so they are held a block at a time."""
+        if self.scheme != "ovo":
+            return reduce(self._predictor().decision_function(X))
+        rows = self.kernel.rows(X, "X_new")
+        require_width(rows, self.n_inputs, "X_new")
+        step = max(1, BLOCK_VALUES // len(self.intercept))
+        values = self._predictor().decision_function if self.explicit else self._pair_values
+        return np.concatenate([reduce(values(rows[i : i + step])) for i in range(0, rows.shape[0], step)])
+
+    def _predictor(self) -> Predictor:
+        coef, centre, intercept = self.explicit or (self.coef, None, self.intercept)
+        flat = self.scheme in ("single", "binary")
+        both: Any = (coef[0], intercept[0]) if flat else (coef.T, intercept)
+        anchors = None if self.explicit else self.vectors
+        return Predictor(self.kernel, both[0], both[1], anchors, centre, self.n_inputs, None, False)
+
+    def _pair_values(self, rows: Rows) -> Array:
+        assert self.n_support is not None
+        bound, ends = self.kernel.pairs(rows, self.vectors), np.cumsum(self.n_support)
+        groups = [np.arange(end - size, end) for end, size in zip(ends, self.n_support, strict=True)]
+        sums = np.stack([bound.product(np.ascontiguousarray(self.coef.T[g]), None, g).T for g in groups])
+        i, j = pairwise.pairs(len(groups))
+        return np.asarray((sums[i, j - 1] + sums[j, i]).T + self.intercept)
+
+
+def _joined(parts: Sequence[Part], kernel: Kernel, X: Rows) -> Explicit | None:
+    """Every part on the same centred features, if any was solved on features."""
+    centre = next((part.explicit.centre for part in parts if part.explicit), None)
+    if centre is None:
+        return None
+    each = [part.explicit or _as_explicit(part, kernel, X, 0 * centre) for part in parts]
+    intercept = [own.intercept + own.weights @ (centre - own.centre) for own in each]
+    return Explicit(np.array([own.weights for own in each]), centre, np.array(intercept))
+
+
+def _as_explicit(part: Part, kernel: Kernel, X: Rows, origin: Array) -> Explicit:
+    return Explicit(dense(kernel.features(X[part.support]).T @ part.coef), origin, np.array(part.w0))

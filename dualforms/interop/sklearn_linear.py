@@ -1,0 +1,143 @@
+"""scikit-learn's linear models, which keep w and no multipliers."""
+
+from __future__ import annotations
+
+import inspect
+import math
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from dualforms import _inputs, losses
+from dualforms import problem as problems
+from dualforms._types import Array, Indices, Matrix
+from dualforms.errors import InputError
+from dualforms.interop.sklearn_fits import (
+    Fit,
+    Fits,
+    class_codes,
+    other_data,
+    reached_limit,
+    row_weights,
+    targets,
+    with_constant,
+)
+from dualforms.problem import Problem
+
+
+def ridge(model: Any, X: Any, y: Any, sample_weight: Any) -> Fits:
+    """|y - f|^2 + alpha |w|^2, which is twice our objective at lam = alpha."""
+    if model.positive:
+        raise _unsupported(model, "positive=True", "bounds on w")
+    X, W = _rows(model, X), _weights(model)
+    Y, strengths = targets(model, y, X.shape[0], len(W)), np.broadcast_to(model.alpha, len(W))
+    if not (strengths > 0).all():
+        raise _unsupported(model, "alpha=0", "no penalty")
+
+    def fit(k: int) -> Fit:
+        options = {"sample_weight": row_weights(sample_weight, len(Y)), "offset": bool(model.fit_intercept)}
+        problem = problems.ridge(X, Y[:, k], lam=float(strengths[k]), **options)
+        note = "Ridge's own objective is twice this one, with the same minimiser."
+        return Fit(
+            "Ridge", problem, w0=_offset(model, k), w=W[k], limit=reached_limit(model, k), notes=(note,)
+        )
+
+    return {k if len(W) > 1 else None: partial(fit, k) for k in range(len(W))}
+
+
+def logistic_regression(model: Any, X: Any, y: Any, sample_weight: Any) -> Fits:
+    """C sum log(1 + exp(-y f)) + |w|^2 / 2, which is C times our objective at lam = 1 / C."""
+    penalty = getattr(model, "penalty", "deprecated")
+    if penalty is None or math.isinf(model.C):
+        raise _unsupported(model, "C=inf or penalty=None", "no penalty")
+    if penalty == "l1" or (penalty != "l2" and model.l1_ratio):
+        raise _unsupported(model, "an L1 part in its penalty", "no kernel form")
+    if len(model.classes_) > 2:
+        raise _unsupported(model, f"{len(model.classes_)} classes", "a multinomial loss")
+    if getattr(model, "multi_class", None) == "multinomial":
+        raise _unsupported(model, "multi_class='multinomial'", "a multinomial loss")
+    X = _rows(model, X)
+    codes = class_codes(model, y, X.shape[0])
+    s = row_weights(sample_weight, len(codes))
+    s = s * _class_weights(model, codes, s)[codes]
+
+    def state(X: Matrix, offset: bool) -> Problem:
+        return problems.logistic(X, codes, lam=1 / model.C, sample_weight=s, offset=offset)
+
+    return {None: partial(_fit, model, X, state, 0, penalised=model.solver == "liblinear")}
+
+
+def linear_svc(model: Any, X: Any, y: Any, sample_weight: Any) -> Fits:
+    """Each class against the rest. A class's weight then counts only in its own problem."""
+    if model.penalty != "l2":
+        raise _unsupported(model, f"penalty={model.penalty!r}", "no kernel form")
+    if model.multi_class != "ovr":
+        raise _unsupported(model, f"multi_class={model.multi_class!r}", "a joint loss over the classes")
+    X = _rows(model, X)
+    codes = class_codes(model, y, X.shape[0])
+    s = row_weights(sample_weight, len(codes))
+    by_class, binary = _class_weights(model, codes, s), len(model.classes_) == 2
+
+    def state(k: int, X: Matrix, offset: bool) -> Problem:
+        weights = s * np.where(binary | (codes == k), by_class[codes], 1.0)
+        options: Any = {"C": model.C, "sample_weight": weights, "offset": offset}
+        if model.loss == "hinge":
+            return problems.svm(X, codes == k, **options)
+        return Problem(X, codes == k, losses.SquaredHinge(), **options)
+
+    if binary:
+        return {None: partial(_fit, model, X, partial(state, 1), 0, penalised=True)}
+    return {
+        label: partial(_fit, model, X, partial(state, k), k, penalised=True)
+        for k, label in enumerate(model.classes_.tolist())
+    }
+
+
+def _fit(model: Any, X: Matrix, state: Any, k: int, *, penalised: bool) -> Fit:
+    name, w, w0 = type(model).__name__, _weights(model)[k], _offset(model, k)
+    # LIBLINEAR reports the most iterations that any class took, which says nothing of one class.
+    limit = reached_limit(model) if len(model.classes_) == 2 else None
+    if not (penalised and model.fit_intercept):
+        return Fit(name, state(X, bool(model.fit_intercept)), w0=w0, w=w, limit=limit)
+    scale = float(model.intercept_scaling)
+    note = (
+        f"LIBLINEAR penalises the offset: it is the weight on one more feature, equal to {scale:g} in every "
+        "row, in a problem with no offset of its own."
+    )
+    problem = state(with_constant(X, scale), False)
+    return Fit(
+        f"{name} with a penalised offset", problem, w=np.append(w, w0 / scale), limit=limit, notes=(note,)
+    )
+
+
+def _rows(model: Any, X: Any) -> Matrix:
+    rows = _inputs.matrix(X, "X")
+    if rows.shape[1] != model.n_features_in_:
+        raise other_data(model, f"it has {model.n_features_in_} features and X has {rows.shape[1]}")
+    return rows
+
+
+def _weights(model: Any) -> Array:
+    return np.atleast_2d(_inputs.dense(model.coef_)).astype(float)
+
+
+def _offset(model: Any, k: int) -> float:
+    return float(np.broadcast_to(model.intercept_, len(_weights(model)))[k])
+
+
+def _class_weights(model: Any, codes: Indices, s: Array) -> Array:
+    from sklearn.utils.class_weight import compute_class_weight
+
+    # Only later releases of scikit-learn count the sample weights when they balance the classes.
+    weighted = "sample_weight" in inspect.signature(compute_class_weight).parameters
+    options = {"sample_weight": s} if weighted else {}
+    labels = model.classes_[codes]
+    return np.asarray(compute_class_weight(model.class_weight, classes=model.classes_, y=labels, **options))
+
+
+def _unsupported(model: Any, setting: str, reason: str) -> InputError:
+    return InputError(
+        f"This {type(model).__name__} has {setting}, which means {reason}. audit judges a sum of losses "
+        "on single rows with an L2 penalty. For another convex problem, use dualforms.kkt."
+    )

@@ -1,0 +1,76 @@
+"""The problems that a fitted scikit-learn model really solves. Importing this loads scikit-learn."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from sklearn.exceptions import NotFittedError
+from sklearn.kernel_ridge import KernelRidge
+from sklearn.linear_model import LogisticRegression, LogisticRegressionCV, Ridge
+from sklearn.pipeline import Pipeline
+from sklearn.svm import SVC, SVR, LinearSVC
+from sklearn.utils.validation import check_is_fitted
+
+from dualforms.errors import InputError
+from dualforms.interop import sklearn_kernel, sklearn_linear
+from dualforms.interop.sklearn_fits import Fits, other_data
+
+READERS = {
+    SVC: sklearn_kernel.svc,
+    SVR: sklearn_kernel.svr,
+    KernelRidge: sklearn_kernel.kernel_ridge,
+    LinearSVC: sklearn_linear.linear_svc,
+    Ridge: sklearn_linear.ridge,
+    LogisticRegression: sklearn_linear.logistic_regression,
+}
+
+
+def fits(model: Any, X: Any, y: Any, sample_weight: Any) -> Fits:
+    if isinstance(model, Pipeline):
+        return fits(model.steps[-1][1], _transformed(model, X), y, sample_weight)
+    if hasattr(model, "refit") and hasattr(model, "estimator") and not isinstance(model, type):
+        return fits(_best(model), X, y, sample_weight)
+    reader = next((read for kind, read in READERS.items() if isinstance(model, kind)), None)
+    if reader is None or isinstance(model, LogisticRegressionCV):
+        given = f"the class {model.__name__}" if isinstance(model, type) else f"a {type(model).__name__}"
+        raise InputError(
+            f"model is {given}, which audit does not know. Pass a fitted "
+            f"{', '.join(kind.__name__ for kind in READERS)}, alone or in a Pipeline or a search. "
+            "For another model, state its problem and call dualforms.verify."
+        )
+    _require_fitted(model)
+    _require_columns(model, X)
+    return reader(model, X, y, sample_weight)
+
+
+def _require_fitted(model: Any) -> None:
+    try:
+        check_is_fitted(model)
+    except NotFittedError:
+        raise InputError(f"This {type(model).__name__} is not fitted. Call its fit method first.") from None
+
+
+def _require_columns(model: Any, X: Any) -> None:
+    if hasattr(model, "feature_names_in_") and hasattr(X, "columns"):
+        for k, (old, new) in enumerate(zip(model.feature_names_in_, X.columns, strict=False)):
+            if old != new:
+                raise other_data(model, f"column {k} is {new!r}, and was {old!r}")
+
+
+def _best(search: Any) -> Any:
+    if not search.refit:
+        raise InputError(f"This {type(search).__name__} has refit=False and keeps no model. Use refit=True.")
+    _require_fitted(search)
+    return search.best_estimator_
+
+
+def _transformed(pipeline: Any, X: Any) -> Any:
+    _require_fitted(pipeline)
+    for name, step in pipeline.steps[:-1]:
+        if step is not None and step != "passthrough":
+            try:
+                X = step.transform(X)
+            except (ValueError, TypeError, KeyError) as error:
+                reason = " ".join(str(error).split()).rstrip(".")
+                raise other_data(pipeline, f"its step {name!r} refuses X ({reason})") from error
+    return X

@@ -1,0 +1,74 @@
+"""Someone else's answer, as it was given."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from dualforms._inputs import dense
+from dualforms._types import Array
+from dualforms.errors import InputError
+from dualforms.kernels.base import width
+from dualforms.problem import Problem
+
+# Past this, sums of an answer's entries overflow.
+HUGE = 1e290
+
+
+@dataclass(frozen=True, eq=False)
+class Answer:
+    """In the user's terms: textbook multipliers, and (w, w0) on the uncentred features. None is missing."""
+
+    alpha: Array | None = None
+    w0: float | None = None
+    w: Array | None = None
+
+    @classmethod
+    def read(cls, problem: Problem, alpha: Any, w0: Any, w: Any) -> Answer:
+        """A wrong shape is bad input. A NaN is only a wrong answer, and is kept to be judged."""
+        if alpha is None and w is None:
+            raise InputError(
+                "Neither alpha nor w is given, so there is no answer to judge. Pass one or both."
+            )
+        per_row = "one per row of X, with zero for a row that is no support vector"
+        return cls(
+            None if alpha is None else _numbers(alpha, "alpha", problem.n, per_row),
+            None if w0 is None else float(_numbers(w0, "w0", 1, "the offset")[0]),
+            None if w is None else _numbers(w, "w", _features(problem), "one per feature of the kernel"),
+        )
+
+    def unusable(self) -> list[str]:
+        """The names of the parts that hold a NaN, an infinity or a number too large to add up."""
+        return [name for name, v in vars(self).items() if v is not None and not np.all(np.abs(v) <= HUGE)]
+
+
+def _features(problem: Problem) -> int:
+    d = width(problem.X)
+    size = None if d is None else problem.kernel.n_features(d)
+    if size is None:
+        raise InputError(f"w is given, but {problem.kernel!r} has no explicit features. Pass alpha instead.")
+    return size
+
+
+def _numbers(values: Any, name: str, length: int, meaning: str) -> Array:
+    try:
+        array = dense(values.astype(float).filled(np.nan) if np.ma.isMaskedArray(values) else values)
+        if array.dtype.kind not in "biufO":
+            raise TypeError
+        floats = np.array([*map(_float, array.flat)]) if array.dtype == object else array.astype(float)
+    except (TypeError, ValueError):
+        raise InputError(f"{name} is not made of real numbers. Pass floats, integers or fractions.") from None
+    if array.size != length or max(array.shape, default=1) != length:
+        count = "one number" if length == 1 else f"{length} numbers"
+        raise InputError(f"{name} has shape {array.shape}. Pass {count}: {meaning}.")
+    return floats.reshape(length)
+
+
+def _float(value: Any) -> float:
+    try:
+        return float(value)
+    except OverflowError:
+        return math.inf if value > 0 else -math.inf

@@ -1,0 +1,65 @@
+"""`audit`: `verify` for a fitted scikit-learn model."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any
+
+from dualforms.interop.sklearn_fits import Fit
+from dualforms.post.certificate import Certificate, Finding
+from dualforms.post.certify import TOL, tolerance
+from dualforms.verifying.diagnosis import OPEN_CAUSES
+from dualforms.verifying.judging import passes
+from dualforms.verifying.parts import on_rows, overall
+from dualforms.verifying.verification import jobs, verify
+
+OTHER_DATA = Finding(
+    "other-data",
+    "Possibly the model was fitted to other X, y or sample_weight, or its settings were changed since. "
+    "It does not store enough to tell.",
+)
+
+
+def audit(
+    model: Any, X: Any, y: Any, sample_weight: Any = None, *, tol: float = TOL, n_jobs: int | None = None
+) -> Certificate:
+    """Judge a fitted scikit-learn model on its training data, against the problem that it really solves.
+
+    A model of several class pairs or targets gets the certificate of the worst, with all in `parts`.
+    """
+    from joblib import Parallel, delayed
+
+    from dualforms.interop.sklearn_models import fits
+
+    tol, n_jobs = tolerance(tol), jobs(n_jobs)
+    found = fits(model, X, y, sample_weight)
+    if list(found) == [None]:
+        return _audited(found[None](), tol, n_jobs)
+    done = Parallel(n_jobs=n_jobs)(delayed(_built_and_audited)(build, tol) for build in found.values())
+    return overall(dict(zip(found, done, strict=True)))
+
+
+def _built_and_audited(build: Any, tol: float) -> Certificate:
+    return _audited(build(), tol, None)
+
+
+def _audited(fit: Fit, tol: float, n_jobs: int | None) -> Certificate:
+    certificate = verify(fit.problem, fit.alpha, fit.w0, fit.w, tol=tol, n_jobs=n_jobs)
+    return on_rows(
+        replace(
+            certificate,
+            problem=f"{fit.name}: {certificate.problem}",
+            notes=(*fit.notes, *certificate.notes),
+            diagnosis=() if passes(certificate) else _with_own_word(fit, certificate.diagnosis),
+        ),
+        fit.rows,
+    )
+
+
+def _with_own_word(fit: Fit, findings: tuple[Finding, ...]) -> tuple[Finding, ...]:
+    """The diagnosis, with what the model itself records."""
+    if fit.limit is not None:
+        evidence = f"The solver stopped at its limit of {fit.limit:,} iterations. Raise max_iter."
+        rest = (f for f in findings if f.cause in ("needs-centring", "needs-scaling", "indefinite"))
+        return (Finding("stopped-early", evidence, fit.limit), *rest)
+    return (*findings, OTHER_DATA) if any(f.cause in OPEN_CAUSES for f in findings) else findings

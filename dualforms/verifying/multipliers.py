@@ -1,0 +1,105 @@
+"""Multipliers for an answer that came without any.
+
+They serve the lower bound alone. The primal point is judged as it was given, so better multipliers can
+remove a false alarm and can never hide a fault.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import itertools
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from dualforms._types import Array
+from dualforms.errors import TooLargeError
+from dualforms.gram import FeatureGram
+from dualforms.losses.piecewise import scale_bounds
+from dualforms.post.active_set import BoxDual, finish
+from dualforms.post.candidate import dual_bounds, feasible_copy
+from dualforms.post.conditions import MARGIN_LINE
+from dualforms.post.newton import Features, newton
+from dualforms.problem import Problem
+
+NEWTON_STEPS = 12
+# Past this many features, a Newton step is taken by conjugate gradients.
+MOST_FACTORED = 1500
+# How near to a kink a row must be for its multiplier to be fitted, in the loss's unit.
+BANDS = (MARGIN_LINE, 10 * MARGIN_LINE, 100 * MARGIN_LINE)
+
+
+def multipliers(problem: Problem, gram: FeatureGram, w: Array, w0: float) -> Iterator[Array]:
+    """Feasible b for the point (w, w0), the cheapest first."""
+    f = gram.values(w) + w0
+    yield _feasible(problem, slopes(problem, f))
+    if not np.isfinite(f).all():
+        return
+    with contextlib.suppress(np.linalg.LinAlgError, TooLargeError):
+        if problem.loss.smooth:
+            yield _feasible(problem, _by_newton(problem, gram, w, w0))
+        else:
+            yield from (_feasible(problem, _by_least_squares(problem, gram, f, band)) for band in BANDS)
+    yield np.zeros(problem.n)
+
+
+def slopes(problem: Problem, f: Array) -> Array:
+    """b_i = -C_i l'(y_i, f_i)."""
+    return scale_bounds(-problem.loss.slope(problem.y, f), problem.costs)
+
+
+def suited(problem: Problem, f: Array, reach: float | Array) -> tuple[Array, Array]:
+    """The interval of b_i that suit some value within `reach` of f_i."""
+    return slopes(problem, f + reach), slopes(problem, f - reach)
+
+
+def unit(problem: Problem) -> float:
+    return problem.loss.unit(problem.y[problem.costs > 0])
+
+
+def _feasible(problem: Problem, b: Array) -> Array:
+    return feasible_copy(problem, np.where(np.abs(b) < 1e150, b, 0.0))
+
+
+def _by_newton(problem: Problem, gram: FeatureGram, w: Array, w0: float) -> Array:
+    """The bare slopes magnify an error in w by C K. Those that Newton's method predicts do not."""
+    space = (Features if gram.size <= MOST_FACTORED else _WideFeatures)(problem, gram)
+    steps = itertools.count(1)
+    return newton(problem, space, w, w0, accuracy=1e-18, watch=lambda *_: next(steps) >= NEWTON_STEPS).b
+
+
+class _WideFeatures(Features):
+    def solve(self, W: Array, mean: Array, gradient: Array) -> Array:
+        from scipy.sparse.linalg import LinearOperator, cg
+
+        def hessian(v: Array) -> Array:
+            weighted = W * (self.values(v) - mean @ v)
+            return np.asarray(v + self.gram.weights(weighted) - mean * weighted.sum())
+
+        H = LinearOperator((len(mean),) * 2, hessian, dtype=float)
+        return np.asarray(cg(H, gradient, rtol=1e-8, maxiter=500)[0])
+
+
+def _by_least_squares(problem: Problem, gram: FeatureGram, f: Array, band: float) -> Array:
+    """A row far from any kink has its multiplier fixed by its margin. The others are fitted to w."""
+    lower, upper = suited(problem, f, band * unit(problem))
+    start = slopes(problem, f)
+    if problem.hard_margin:
+        lower, upper, start = np.minimum(lower, 0), np.maximum(upper, 0), np.zeros(problem.n)
+        if (problem.y * f)[problem.costs > 0].min() <= 0:
+            return start  # the rows may not be separable, and then the fit has no end
+    if problem.offset:
+        start = _balanced(start, lower, upper)
+    whole = BoxDual.of(problem) or BoxDual(
+        f, *dual_bounds(problem), np.zeros(problem.n), 0.0, problem.offset, unit(problem)
+    )
+    return finish(gram, replace(whole, lower=lower, upper=upper), start)[0].b
+
+
+def _balanced(b: Array, lower: Array, upper: Array) -> Array:
+    """b with its sum as near to zero as the bounds allow, moving as few entries as may be."""
+    excess = float(b.sum())
+    room = np.minimum(b - lower if excess > 0 else upper - b, abs(excess))
+    taken = np.clip(abs(excess) - (np.cumsum(room) - room), 0, room)
+    return np.asarray(np.clip(b - np.sign(excess) * taken, lower, upper))

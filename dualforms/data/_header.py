@@ -38,6 +38,9 @@ def locate(rows: list[list[str]], lines: list[int], width: int, expected: Expect
     if named := [i for i in range(data) if shape.may_be_header(top[i])]:
         # The fullest row; of equals, the first after the last blank line.
         return max(named, key=lambda i: (_filled(top[i]), lines[i] - i, -i)), True
+    # Too few names just above the numbers: a header over rows cut at their decimal commas, not a title.
+    if 0 < data < len(top) and lines[data] == lines[data - 1] + 1 and _are_words(top[data - 1]):
+        return data - 1, True
     # A row of numbers is never a title, however few they are.
     with_numbers = (i for i in range(data) if shape.tally(top[i])[0] > shape.tally(top[i])[1])
     return next(with_numbers, min(data, len(rows) - 1)), False
@@ -93,6 +96,10 @@ class _Shape:
 
 def _filled(row: list[str]) -> int:
     return len(row) - row.count("")
+
+
+def _are_words(row: list[str]) -> bool:
+    return len(row) > 1 and all(cell and not is_number(cell) for cell in row)
 
 
 def _mostly_numbers(cells: tuple[str, ...]) -> bool:

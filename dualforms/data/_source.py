@@ -6,6 +6,7 @@ import codecs
 import gzip
 import io
 import os
+import re
 import zlib
 
 from dualforms.errors import InputError, TooLargeError
@@ -50,4 +51,6 @@ def text_lines(content: bytes, notes: list[str]) -> list[str]:
             "It is not text in UTF-8, UTF-16 with a byte-order mark, or Windows-1252, and not gzip or xlsx. "
             "Unpack it, or save it as UTF-8 CSV or as xlsx."
         )
+    if re.match(r'\s*(\{\s*"|\[\s*[\[{]|<(\?xml|!doctype|html))', start, re.IGNORECASE):
+        raise InputError("It is JSON, XML or HTML, not a table. Save the data as CSV or xlsx.")
     return text.replace("\0", "").replace("\r\n", "\n").replace("\r", "\n").split("\n")

@@ -14,6 +14,8 @@ from dualforms.data._text import listed, name_key, on_lines, quoted, tidy
 from dualforms.errors import InputError
 
 _SUMMARY = re.compile(r"((grand |sub)?totals?|sum|summe|gesamt|average|mean):?", re.IGNORECASE)
+_PAIR = re.compile(r"\d+:[-+.\deE]*")
+_TIME = re.compile(r"\d\d?:[0-5]\d")
 
 
 @dataclass(frozen=True)
@@ -55,6 +57,8 @@ def build(grid: Grid, expected: _header.Expected, notes: list[str]) -> Table:
     names, lines = _distinct([header[j] or f"column {k}" for k, j in enumerate(kept, 1)]), lines[first:]
     columns = [Column(name, bool(header[j]), cells[j], lines) for name, j in zip(names, kept, strict=True)]
     settle_decimal_marks(columns)
+    if not has_header:
+        _refuse_pairs(columns)
     return Table(columns, lines, has_header)
 
 
@@ -117,6 +121,16 @@ def _refuse_summary(last: list[str], line: int, cells: list[tuple[str, ...]]) ->
     j = next(j for j, cell in enumerate(last) if cell)
     if len(cells[j]) > 3 and _SUMMARY.fullmatch(last[j]) and cells[j].count(last[j]) == 1:
         raise InputError(f"Line {line} ({quoted(last[j])}) looks like a row of totals, not data. Delete it.")
+
+
+def _refuse_pairs(columns: list[Column]) -> None:
+    """A LIBSVM file that was saved with commas, or typed with blanks after its colons, is not a table."""
+    for column in columns[1:2]:
+        cells = [cell for cell in column.cells[:20] if cell]
+        if all(map(_PAIR.fullmatch, cells)) and not all(map(_TIME.fullmatch, cells)):
+            raise column.error(
+                cells[0], "looks like LIBSVM. Write index:value pairs with blanks between them only."
+            )
 
 
 def _distinct(names: list[str]) -> list[str]:

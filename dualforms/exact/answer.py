@@ -1,0 +1,125 @@
+"""A proved optimum, in fractions."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from dataclasses import dataclass
+from decimal import Context
+from fractions import Fraction
+from functools import cached_property
+
+import numpy as np
+
+from dualforms._displayable import Displayable
+from dualforms._inputs import dense
+from dualforms._rational import rational, rationals
+from dualforms._text import table
+from dualforms._types import Indices
+from dualforms.exact.vector import Ratios
+from dualforms.kernels import Linear, Polynomial
+from dualforms.problem import Problem
+from dualforms.resources import require
+
+_SHOWN = 30
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ExactSolution(Displayable):
+    """The optimum as Fractions. Every KKT condition was checked in exact arithmetic.
+
+    `objective` is in the primal's units, and `w0` is the midpoint of `w0_interval`.
+    """
+
+    problem: Problem
+    objective: Fraction
+    w0: Fraction
+    w0_interval: tuple[Fraction, Fraction]
+    _b: Ratios
+    _g: Ratios
+
+    @cached_property
+    def alpha(self) -> tuple[Fraction, ...]:
+        """The textbook multipliers. Where many are optimal, this is a vertex of their set."""
+        return tuple(self._alpha.fractions())
+
+    @property
+    def _alpha(self) -> Ratios:
+        return self._b * Ratios.of(self.problem.signs.astype(int))
+
+    @property
+    def support(self) -> Indices:
+        return np.flatnonzero(self._b.top)
+
+    @cached_property
+    def f(self) -> tuple[Fraction, ...]:
+        """f(x_i) for each training row."""
+        return tuple((self._g + self.w0).fractions())
+
+    @cached_property
+    def squared_norm(self) -> Fraction:
+        """|w|^2, which is rational even where w is not."""
+        return self._b.dot(self._g)
+
+    @cached_property
+    def w(self) -> tuple[Fraction, ...] | None:
+        """The weights for the linear kernel, else None. Polynomial ones carry roots: see `coefficients`."""
+        if type(self.problem.kernel) is not Linear:
+            return None
+        return tuple((self._b[self.support] @ self._rows).fractions())
+
+    @cached_property
+    def coefficients(self) -> dict[str, Fraction] | None:
+        """f - w0 as a polynomial in x0, x1, ... for the linear and polynomial kernels, else None."""
+        kernel = self.problem.kernel
+        if type(kernel) not in (Linear, Polynomial):
+            return None
+        d = self.problem.X.shape[1]
+        names = [f"x{k}" for k in range(d)]
+        if not isinstance(kernel, Polynomial):
+            return dict(zip(names, self.w or (), strict=True))
+        size = kernel.n_features(d) or math.comb(d + kernel.degree, d)
+        require(size * (400.0 + self._b.bottom.bit_length() / 4), f"Listing {size:,} monomials", "Use alpha")
+        values = (self._coefficient(kernel, monomial) for monomial in kernel._monomials(d))
+        return dict(zip(kernel.feature_names(names), values, strict=True))
+
+    @cached_property
+    def _rows(self) -> Ratios:
+        return Ratios.of(rationals(dense(self.problem.X[self.support])))
+
+    def _coefficient(self, kernel: Polynomial, monomial: list[int]) -> Fraction:
+        order, rest, X = len(monomial), kernel.degree - len(monomial), self._rows
+        repeats = math.prod(math.factorial(k) for k in (rest, *Counter(monomial).values()))
+        weight = rational(kernel.gamma) ** order * rational(kernel.coef0) ** rest
+        moment = self._b[self.support].dot(Ratios(X.top[:, monomial].prod(axis=1), X.bottom**order))
+        return math.factorial(kernel.degree) // repeats * weight * moment
+
+    def __repr__(self) -> str:
+        return f"<ExactSolution: objective {_text(self.objective)}>"
+
+    def __str__(self) -> str:
+        alpha = self._alpha
+        rows = [(i, _text(alpha.at(i))) for i in self.support[:_SHOWN]]
+        rest = len(self.support) - len(rows)
+        listing = table(rows, ("row", "alpha")) + f"\n... and {rest:,} more" * (rest > 0)
+        return table(self._summary()) + f"\n\n{listing}" * bool(rows)
+
+    def _summary(self) -> list[tuple[str, str]]:
+        low, high = self.w0_interval
+        lines = [
+            ("problem", str(self.problem)),
+            ("proof", "every KKT condition holds in exact arithmetic"),
+            ("objective", _text(self.objective)),
+            ("w0", _text(self.w0) + f", or any from {_text(low)} to {_text(high)}" * (low < high)),
+        ]
+        if self.w is not None:
+            lines.append(("w", ", ".join(map(_text, self.w[:_SHOWN])) + ", ..." * (len(self.w) > _SHOWN)))
+        return [*lines, ("support", f"{len(self.support):,} of {self.problem.n:,} rows")]
+
+
+def _text(x: Fraction) -> str:
+    """The fraction if it is short enough to read, else its first digits."""
+    bits = max(x.numerator.bit_length(), x.denominator.bit_length())
+    if bits <= 100:
+        return str(x)
+    return f"about {Context(prec=15).divide(x.numerator, x.denominator):g}"

@@ -2,17 +2,32 @@
 
 from __future__ import annotations
 
+import contextlib
 import math
 import time
+from dataclasses import replace
 from typing import Any
 
-from dualforms._inputs import number
-from dualforms.forms import dual
+import numpy as np
+
+from dualforms import solvers
+from dualforms._inputs import number, vector
+from dualforms.errors import InputError, SolverError, TooLargeError
+from dualforms.forms import Form, dual, primal
+from dualforms.forms.backends import UnsuitableSolverError
 from dualforms.forms.fallback import solve_form
+from dualforms.post.candidate import Candidate, feasible_copy
 from dualforms.post.certify import TOL, tolerance
-from dualforms.post.process import warn_unless_certified
-from dualforms.post.solution import Solution
+from dualforms.post.process import certified, conclude, polished, rank, warn_unless_certified
+from dualforms.post.separability import require_separable, require_separable_quickly
+from dualforms.post.solution import Attempt, Solution
 from dualforms.problem import Problem, require_problem, warn_if_projected
+from dualforms.solvers.monitor import Monitor
+
+# A native answer is polished again if its gap is above this.
+AIM = 1e-9
+# Up to this many rows, the cvxpy forms are quick enough to fall back on.
+SMALL = 2000
 
 
 def solve(
@@ -25,12 +40,20 @@ def solve(
     progress: bool = True,
     record: bool = False,
 ) -> Solution:
-    """Solve by the fastest route, and warn if the answer cannot be certified."""
+    """Solve by the fastest route, which `solution.route` names, and warn if the answer is not certified.
+
+    `solver` forces "smo", "newton", "proximal" or a cvxpy solver. `tol` is the gap that counts as optimal;
+    the solvers aim for rounding whatever it is. After `max_time` seconds the best answer so far is certified
+    and returned. `warm_start` is a Solution or an array of multipliers. With `record`, `solution.history`
+    holds the primal and dual values of each iteration.
+    """
     warn_if_projected(require_problem(problem))
+    started = time.monotonic()
     solution = solve_quietly(
         problem, solver, tol=tol, max_time=max_time, warm_start=warm_start, progress=progress, record=record
     )
-    warn_unless_certified(solution)
+    late = max_time is not None and time.monotonic() - started > max_time
+    warn_unless_certified(solution, "The time ran out: raise max_time." if late else "")
     return solution
 
 
@@ -46,4 +69,70 @@ def solve_quietly(
 ) -> Solution:
     """`solve` without its warnings, for callers that report in their own way."""
     deadline = math.inf if max_time is None else time.monotonic() + number(max_time, "max_time", above=0)
-    return solve_form(dual(problem), solver, True, tolerance(tol), {}, deadline)
+    tol, start, native = tolerance(tol), _start(problem, warm_start), _native(problem, solver)
+    if not native:
+        return solve_form(_form(problem), solver, True, tol, {}, deadline)
+    if problem.hard_margin:
+        require_separable_quickly(problem)
+    with contextlib.closing(Monitor(problem, deadline, progress, record)) as monitor:
+        found = [_run(problem, native[0], start, monitor, tol)]
+        if not certified(found[0]) and not monitor.late() and problem.n <= SMALL:
+            if problem.hard_margin:
+                require_separable(problem)
+            if solver is None:
+                with contextlib.suppress(SolverError, TooLargeError):
+                    found.append(solve_form(primal(problem), None, True, tol, {}, deadline))
+    attempts = tuple(attempt for solution in found for attempt in solution.attempts)
+    best = min(found, key=rank)
+    monitor.note(best._candidate)
+    return replace(best, attempts=attempts, history=tuple(monitor.history))
+
+
+def _form(problem: Problem) -> Form:
+    return dual(problem) if problem.penalty == "l2" and problem.loss.box(problem.y) else primal(problem)
+
+
+def _native(problem: Problem, name: Any) -> list[solvers.Solver]:
+    """The native solvers to choose from: none if a cvxpy solver is named."""
+    if name is None:
+        return solvers.able(problem)
+    if not isinstance(name, str) or name.lower() not in solvers.SOLVERS:
+        return []
+    solver = solvers.SOLVERS[name.lower()]
+    if problem.penalty != "l2" or not solver.accepts(problem):
+        able = ", ".join([other.name for other in solvers.able(problem)] + ["CLARABEL"])
+        raise UnsuitableSolverError(
+            f"{solver.name} needs the l2 penalty and {solver.needs}. These can take this problem: {able}."
+        )
+    return [solver]
+
+
+def _start(problem: Problem, warm_start: Any) -> Candidate:
+    if warm_start is None:
+        return Candidate(np.zeros(problem.n))
+    if not isinstance(warm_start, Solution):
+        return Candidate(feasible_copy(problem, problem.signs * vector(warm_start, "warm_start", problem.n)))
+    if warm_start.problem.n != problem.n:
+        raise InputError(f"warm_start has {warm_start.problem.n} rows, not {problem.n}. Use the same data.")
+    b, found = feasible_copy(problem, problem.signs * warm_start.alpha), warm_start._found
+    same = warm_start.problem.gram is problem.gram and problem.gram.explicit
+    return Candidate(b, found.w, found.w0) if same else Candidate(b)
+
+
+def _run(
+    problem: Problem, solver: solvers.Solver, start: Candidate, monitor: Monitor, tol: float
+) -> Solution:
+    monitor.note(start)
+    try:
+        with np.errstate(all="ignore"):
+            candidate, how = solver.run(problem, start, monitor)
+    except np.linalg.LinAlgError:
+        candidate, how = start, "failed"
+    form = "dual" if solver.name == "smo" else "primal"
+    exact = how in ("exact finish", "Cholesky", "conjugate gradients") and not monitor.late()
+    solution = conclude(problem, candidate, Attempt(solver.name, form, how), tol, polished=exact)
+    if (certified(solution) and solution.certificate.relative_gap <= AIM) or monitor.late():
+        return solution
+    with contextlib.suppress(TooLargeError):
+        return polished(solution, monitor.late)
+    return solution

@@ -95,6 +95,14 @@ class Gram(Displayable, ABC):
         """Inner products as solvers see them: explicit features are centred when there is an offset."""
 
     @abstractmethod
+    def product(self, V: Array, i: Indices | None, j: Indices) -> Array:
+        """block(i, j) @ V, without holding the block."""
+
+    def with_jobs(self, n_jobs: int | None) -> Gram:
+        """The same Gram, with large kernel products run through joblib."""
+        return self
+
+    @abstractmethod
     def weights(self, b: Array) -> Array:
         """The primal point sum b_i phi(x_i)."""
 

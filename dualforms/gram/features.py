@@ -63,6 +63,11 @@ class FeatureGram(Gram):
     def block(self, i: Indices | None = None, j: Indices | None = None) -> Array:
         return inner(select(self.Phi, i), select(self.Phi, j))
 
+    def product(self, V: Array, i: Indices | None, j: Indices) -> Array:
+        w = self.Phi[j].T @ V
+        few = i is not None and 8 * len(i) < self.n
+        return np.asarray(self.Phi[i] @ w if few else select(self.Phi @ w, i))
+
     def weights(self, b: Array) -> Array:
         return np.asarray(self.Phi.T @ b)
 

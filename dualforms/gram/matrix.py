@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from functools import cached_property
 
 import numpy as np
@@ -10,6 +11,8 @@ from dualforms._inputs import frozen
 from dualforms._types import EPS, Array, Indices, Rows
 from dualforms.errors import InputError
 from dualforms.gram.base import FINE_EPS, Gram, GramRecord, Measured, summation
+from dualforms.gram.cache import RowCache
+from dualforms.gram.jobs import shared_product
 from dualforms.kernels import Kernel, spectrum
 from dualforms.kernels.base import require_finite
 from dualforms.resources import budget
@@ -20,6 +23,8 @@ MOST_REFINED = 2500
 
 class KernelGram(Gram):
     """The raw matrix, symmetrised. `projection` gives the PSD one."""
+
+    _n_jobs: int | None = None
 
     def __init__(self, kernel: Kernel, X: Rows) -> None:
         super().__init__(kernel, X)
@@ -47,9 +52,24 @@ class KernelGram(Gram):
 
     @property
     def stored(self) -> bool:
-        """Whether the whole matrix is at hand, or is cheap enough to be."""
-        cheap = self.n <= ALWAYS_STORED or self.X.dtype == object  # sequences are dear to compare twice
-        return "matrix" in vars(self) or (cheap and 24.0 * self.n**2 <= budget())
+        """Whether the whole matrix is at hand, or is small enough to be."""
+        if "matrix" in vars(self):
+            return True
+        return self.n <= ALWAYS_STORED and not self._pairs.cheap and 24.0 * self.n**2 <= budget()
+
+    def store_if_room(self, room: float) -> None:
+        """For a solver that will read all of the matrix many times."""
+        if 8.0 * self.n**2 <= room and not self._pairs.cheap:
+            self.matrix  # noqa: B018
+
+    def with_jobs(self, n_jobs: int | None) -> Gram:
+        other = copy.copy(self)
+        other._n_jobs = n_jobs
+        return other
+
+    @cached_property
+    def _cache(self) -> RowCache:
+        return RowCache(self._pairs)
 
     @cached_property
     def _negativity(self) -> float | None:
@@ -103,27 +123,27 @@ class KernelGram(Gram):
         rows = self.matrix.copy() if i is None else self.matrix.take(i, axis=0)
         return rows if j is None else rows.take(j, axis=1)
 
-    def product(self, V: Array, i: Indices | None, j: Indices) -> Array:
-        """K[i, j] @ V."""
-        if not self.stored:
+    def product(self, V: Array, i: Indices | None, j: Indices, keep: bool = True) -> Array:
+        """Rows of K that are computed go into the cache if `keep`, as a solver will ask for them again."""
+        if self.stored:
+            whole = _stored_product(self.matrix, V, j)
+        elif self._n_jobs is not None:
+            whole = shared_product(self.kernel, self.X, V, j, self._n_jobs)
+        elif self._pairs.cheap or not len(j) or not (keep or "_cache" in vars(self)):
             return self._pairs.product(V, i, j)
-        if 4 * len(j) < self.n:
-            whole = self.matrix[j].T @ V
         else:
-            spread = np.zeros((self.n, *V.shape[1:]))
-            spread[j] = V
-            whole = self.matrix @ spread
-        return np.asarray(whole if i is None else whole[i])
+            whole = self._cache.product(V, j)
+        return whole if i is None else whole[i]
 
     def weights(self, b: Array) -> Array:
         return b
 
     def values(self, w: Array) -> Array:
         used = np.flatnonzero(w)
-        return self.product(w[used], None, used)
+        return self.product(w[used], None, used, keep=False)
 
     def moved(self, w: Array, g: Array, b: Array, rows: Indices, step: Array) -> tuple[Array, Array]:
-        if self.stored and self.n <= ALWAYS_STORED:
+        if self.n <= ALWAYS_STORED:
             return b, self.values(b)
         return b, g + self.product(step[step != 0], None, rows[step != 0])
 
@@ -167,9 +187,9 @@ class KernelGram(Gram):
     def _values_and_sizes(self, c: Array, used: Indices) -> tuple[Array, Array]:
         """K c, and a bound on |K| |c|."""
         if self.kernel.positive:
-            g, sizes = self.product(np.column_stack([c, np.abs(c)]), None, used).T
+            g, sizes = self.product(np.column_stack([c, np.abs(c)]), None, used, keep=False).T
             return g, sizes
-        g = self.product(c, None, used)
+        g = self.product(c, None, used, keep=False)
         if self.stored:
             return g, np.abs(c) @ np.abs(self.matrix[used])
         return g, self.norms * (self.norms[used] @ np.abs(c))
@@ -200,6 +220,20 @@ class ProjectedGram(KernelGram):
     def expansion(self, w: Array) -> Array:
         vectors = self._eigen[2]
         return np.asarray(vectors @ (vectors.T @ w))
+
+
+def _stored_product(K: Array, V: Array, j: Indices) -> Array:
+    if len(j) * len(K) <= 2**17:
+        return np.asarray(K[j].T @ V)
+    if 2 * len(j) > len(K):
+        spread = np.zeros((len(K), *V.shape[1:]))
+        spread[j] = V
+        return np.asarray(K @ spread)
+    from dualforms.gram._combine import combine
+
+    out = np.zeros((V.size // len(j), len(K)))
+    combine(K, j, V.reshape(len(j), -1), out)
+    return out.T.reshape(len(K), *V.shape[1:])
 
 
 def _symmetrise(K: Array, step: int = 256) -> None:

@@ -119,6 +119,9 @@ class Kernel(Displayable, ABC):
 class Pairs:
     """A kernel bound to two sets of rows, evaluated a piece at a time. None selects every row."""
 
+    cheap = False
+    """Whether computing a value costs about as little as reading a stored one."""
+
     def __init__(self, kernel: Kernel, A: Rows, B: Rows) -> None:
         self.kernel, self.A, self.B = kernel, A, B
 

@@ -8,14 +8,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from dualforms._inputs import dense, is_sparse, number, squared_norms
-from dualforms._types import Array, Matrix, Rows
-from dualforms.kernels.base import BLOCK_ENTRIES, Convert, Kernel
+from dualforms._types import Array, Indices, Matrix, Rows
+from dualforms.kernels.base import BLOCK_ENTRIES, Convert, Kernel, Pairs
 from dualforms.kernels.dot import inner
 
 # |x|^2 + |z|^2 - 2 x.z is fast, but loses gamma |x|^2 units of rounding. Past this, subtract instead.
 MOST_CANCELLATION = 1e4
 # Up to this many multiplications, subtracting costs nothing that a user would notice.
 SMALL = 2e6
+# Compiled code is not worth loading for fewer entries, and its tiles outgrow the cache on more columns.
+LEAST_FUSED, WIDEST_FUSED = 2**16, 2048
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,16 @@ class RBF(Kernel):
         distances += b
         return np.asarray(np.maximum(distances, 0, out=distances))
 
+    def pairs(self, A: Rows, B: Rows) -> Pairs:
+        if A.shape[0] * B.shape[0] <= LEAST_FUSED or A.shape[1] > WIDEST_FUSED:
+            return Pairs(self, A, B)
+        left, right = centred(A, B)
+        reach = self.gamma * max(squared_norms(left).max(), squared_norms(right).max())
+        entries = left.nnz if is_sparse(left) else np.count_nonzero(left)
+        if not reach <= MOST_CANCELLATION or entries > 128 * A.shape[0]:  # BLAS is faster on long dense rows
+            return Pairs(self, A, B)
+        return FusedPairs(self, A, B, left, right)
+
     def diagonal(self, X: Rows) -> Array:
         return np.ones(X.shape[0])
 
@@ -67,11 +79,37 @@ class RBF(Kernel):
         return np.asarray(np.exp(-self.gamma * distances))
 
 
+class FusedPairs(Pairs):
+    def __init__(self, kernel: RBF, A: Rows, B: Rows, left: Matrix, right: Matrix) -> None:
+        from dualforms.kernels._rbf_native import Fused
+
+        super().__init__(kernel, A, B)
+        self._fused = Fused(kernel.gamma, left, right)
+        self.cheap = len(self._fused.A.values) <= 32 * A.shape[0]
+
+    def _rows(self, i: Indices | None, j: Indices | None) -> tuple[Indices, Indices]:
+        return np.arange(self.A.shape[0]) if i is None else i, np.arange(self.B.shape[0]) if j is None else j
+
+    def block(self, i: Indices | None = None, j: Indices | None = None) -> Array:
+        K = self._fused.block(*self._rows(i, j))
+        if i is j and self.A is self.B:
+            np.fill_diagonal(K, 1.0)
+        return K
+
+    def product(self, V: Array, i: Indices | None = None, j: Indices | None = None) -> Array:
+        i, j = self._rows(i, j)
+        if V.ndim == 1 or V.shape[1] <= 4:
+            return self._fused.product(V, i, j)
+        step = max(512, BLOCK_ENTRIES // max(len(j), 1))
+        return np.vstack([self._fused.block(i[k : k + step], j) @ V for k in range(0, len(i), step)])
+
+
 def centred(A: Matrix, B: Matrix) -> tuple[Matrix, Matrix]:
-    """Both moved by B's mean, which leaves distances alone. Sparse rows stay where they are."""
+    """Both moved by a median of B, which leaves distances alone and a column of mostly zeros as it is."""
     if is_sparse(A) or is_sparse(B):
         return A, B
-    centre = B.mean(axis=0)
+    sample = np.sort(B[:: len(B) // 64 + 1], axis=0)
+    centre = sample[len(sample) // 2]
     right = B - centre
     return right if A is B else A - centre, right
 

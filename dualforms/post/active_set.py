@@ -40,6 +40,10 @@ class BoxDual:
         unit = problem.loss.unit(problem.y[used])
         return cls(box.target, *dual_bounds(problem), ridge, box.epsilon, problem.offset, unit)
 
+    def over(self, rows: Indices) -> BoxDual:
+        per_row = (self.target[rows], self.lower[rows], self.upper[rows], self.ridge[rows])
+        return BoxDual(*per_row, self.epsilon, self.offset, self.unit)
+
     def free(self, b: Array) -> Array:
         return np.asarray((self.lower < b) & (b < self.upper) & ((b != 0) | (self.epsilon == 0)))
 

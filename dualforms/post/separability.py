@@ -54,6 +54,20 @@ def require_separable(problem: Problem, rows: Indices | None = None) -> None:
     )
 
 
+def require_separable_quickly(problem: Problem) -> None:
+    """The full test where it is cheap. Otherwise only a row that occurs in both classes is looked for."""
+    gram, rows = problem.gram, np.flatnonzero(problem.costs)
+    if problem.n <= 300 or (isinstance(gram, FeatureGram) and gram.size <= 500):
+        require_separable(problem)
+    elif problem.X.dtype != object:
+        marks = (problem.X @ np.random.default_rng(0).normal(size=problem.X.shape[1]))[rows]
+        order = np.argsort(marks)
+        rows, marks = rows[order], marks[order]
+        twins = np.isclose(marks[1:], marks[:-1], rtol=1e-14, atol=0) & (np.diff(problem.y[rows]) != 0)
+        if len(first := np.flatnonzero(twins)[:50]):
+            require_separable(problem, np.union1d(rows[first], rows[first + 1]))
+
+
 def _witness(problem: Problem, rows: Indices) -> Witness | None:
     """The nearest points of the hulls, by non-negative least squares, which is exact and always feasible."""
     from scipy.optimize import nnls

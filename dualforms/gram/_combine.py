@@ -1,0 +1,30 @@
+"""A weighted sum of chosen rows of a matrix, without the copy that indexing them would make."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from dualforms._jit import compiled
+from dualforms._types import Array, Indices
+from dualforms.resources import in_parallel
+
+
+@compiled("contract")
+def _combine(K: Array, rows: Indices, V: Array, out: Array, start: int, stop: int) -> None:
+    for p in range(0, len(rows), 4):  # four rows at once, to read and write `out` a quarter as often
+        a, b = K[rows[p], start:stop], K[rows[p + 1], start:stop]
+        c, d = K[rows[p + 2], start:stop], K[rows[p + 3], start:stop]
+        for v in range(len(out)):
+            into, wa, wb, wc, wd = out[v, start:stop], V[p, v], V[p + 1, v], V[p + 2, v], V[p + 3, v]
+            for k in range(stop - start):
+                into[k] += wa * a[k] + wb * b[k] + wc * c[k] + wd * d[k]
+
+
+def combine(K: Array, rows: Indices, V: Array, out: Array) -> None:
+    """out += V' K[rows]."""
+    extra, view = -len(rows) % 4, K.view()
+    view.flags.writeable = False  # one compiled version then serves the matrix and the cache
+    rows, V = np.append(rows, rows[:1].repeat(extra)), np.vstack([V, np.zeros((extra, V.shape[1]))]).copy("C")
+    n = K.shape[1]
+    step = n if n * len(rows) < 2**19 else min(8192, -(-n // 2))
+    in_parallel(lambda start, stop: _combine(view, rows, V, out, start, stop), n, step)

@@ -1,0 +1,109 @@
+"""RBF values by compiled code: inner products, exponential and weighted sum in one pass over registers.
+
+With c = gamma log2(e), K(x, z) = 2^(2c x.z - c|x|^2 - c|z|^2). The rows z are packed into tiles of LANES,
+feature by feature, so that each non-zero of x costs one multiply-add on a tile that stays in the nearest cache.
+A value then costs about as much as reading it from memory, so these are not worth caching.
+"""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from dualforms._inputs import is_sparse, squared_norms
+from dualforms._jit import compiled
+from dualforms._simd import LANES, exp2, fma, load, padded, store, total
+from dualforms._types import Array, Indices, Matrix
+from dualforms.resources import in_parallel
+
+# Entries in one thread's slice: enough to hide the hand-over, few enough for Ctrl-C and an even share.
+SLICE = 2**18
+
+
+class Packed(NamedTuple):
+    """Rows in compressed form, with -c|x|^2 for each."""
+
+    starts: Array
+    columns: Array
+    values: Array
+    exponents: Array
+
+
+def _packed(X: Matrix, c: float) -> Packed:
+    n, d = X.shape
+    if is_sparse(X):
+        starts, columns, values = X.indptr, X.indices, X.data
+    elif 2 * np.count_nonzero(X) < X.size:
+        present = X != 0
+        starts, columns, values = np.append(0, present.sum(axis=1).cumsum()), present.nonzero()[1], X[present]
+    else:
+        starts, columns, values = np.arange(n + 1) * d, np.tile(np.arange(d, dtype=np.uint32), n), X.ravel()
+    return Packed(starts.astype(np.uint64), columns.astype(np.uint32), values.copy(), -c * squared_norms(X))
+
+
+@compiled()
+def _fill_tiles(B: Packed, j: Indices, scale: float, tiles: Array) -> None:
+    """tiles[t, k, lane] is feature k of row j[t LANES + lane], and the last k holds its exponent."""
+    for p in range(len(j)):
+        tiles[p // LANES, -1, p % LANES] = B.exponents[j[p]]
+        for k in range(B.starts[j[p]], B.starts[j[p] + 1]):
+            tiles[p // LANES, B.columns[k], p % LANES] = scale * B.values[k]
+
+
+@compiled()
+def _evaluate(A: Packed, i: Indices, tiles: Array, V: Array, out: Array) -> None:
+    """out += K V', or out = K if V has no rows."""
+    starts, columns, values, exponents = A
+    size, width = tiles.shape[1] * LANES, out.shape[1]
+    spare = np.empty(LANES)
+    for first in range(0, len(i), 256):
+        for t in range(len(tiles)):
+            for p in range(first, min(first + 256, len(i))):
+                row = np.uint64(i[p])
+                power = load(tiles, (t + 1) * size - LANES) + exponents[row]
+                for k in range(starts[row], starts[row + np.uint64(1)]):
+                    power = fma(load(tiles, t * size + columns[k] * LANES), values[k], power)
+                K = exp2(power)
+                for v in range(len(V)):
+                    out[p, v] += total(K * load(V, v * V.shape[1] + t * LANES))
+                if len(V):
+                    continue
+                if (t + 1) * LANES <= width:
+                    store(out, p * width + t * LANES, K)
+                else:
+                    store(spare, 0, K)
+                    for lane in range(width - t * LANES):
+                        out[p, t * LANES + lane] = spare[lane]
+
+
+class Fused:
+    """Blocks and products of the RBF matrix between the rows of A and of B."""
+
+    def __init__(self, gamma: float, A: Matrix, B: Matrix) -> None:
+        self.c, self.d = gamma * math.log2(math.e), A.shape[1]
+        self.A = _packed(A, self.c)
+        self.B = self.A if B is A else _packed(B, self.c)
+
+    def _tiles(self, j: Indices) -> Array:
+        shape = padded(len(j)) // LANES, self.d + 1, LANES
+        memory = np.zeros(math.prod(shape) + 8)
+        skip = -memory.ctypes.data % 64 // 8  # a load that straddles two cache lines costs double
+        tiles = memory[skip : skip + math.prod(shape)].reshape(shape)
+        _fill_tiles(self.B, j, 2 * self.c, tiles)
+        return tiles
+
+    def _run(self, i: Indices, j: Indices, V: Array, out: Array) -> Array:
+        tiles, i = self._tiles(np.array(j, dtype=np.intp)), np.array(i, dtype=np.intp)
+        step = max(256, SLICE // max(len(j), 1), min(len(i) // 16, 32 * SLICE // max(len(j), 1)))
+        in_parallel(lambda a, b: _evaluate(self.A, i[a:b], tiles, V, out[a:b]), len(i), step)
+        return out
+
+    def block(self, i: Indices, j: Indices) -> Array:
+        return self._run(i, j, np.empty((0, 0)), np.empty((len(i), len(j))))
+
+    def product(self, V: Array, i: Indices, j: Indices) -> Array:
+        weights = np.zeros((V.shape[1] if V.ndim == 2 else 1, padded(len(j))))
+        weights[:, : len(j)] = V.T
+        return self._run(i, j, weights, np.zeros((len(i), len(weights)))).reshape(len(i), *V.shape[1:])

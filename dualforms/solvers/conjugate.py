@@ -1,0 +1,146 @@
+"""Newton steps by preconditioned conjugate gradients, which need only products with K."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from dualforms._inputs import is_sparse
+from dualforms._types import Array, Indices
+from dualforms.gram import FeatureGram, Gram, KernelGram
+from dualforms.post.newton import Expansion, Features
+from dualforms.problem import Problem
+from dualforms.resources import budget
+from dualforms.solvers.monitor import Monitor
+
+# The relative gap to aim for. It is near the certificate's own allowance for rounding.
+GOAL = 1e-13
+RANK = 8.0
+
+
+def conjugate_gradients(
+    apply: Callable[[Array], Array],
+    precondition: Callable[[Array], Array],
+    residual: Array,
+    enough: Callable[[Array], bool],
+    most: int,
+) -> tuple[Array, Array]:
+    """x with apply(x) near the given residual, and what is left of that."""
+    x, p, last = np.zeros(len(residual)), np.zeros(len(residual)), math.inf
+    for _ in range(most):
+        z = precondition(residual)
+        if not (size := float(residual @ z)) > 0:
+            break
+        p, last = z + size / last * p, size
+        Ap = apply(p)
+        if not (curve := float(p @ Ap)) > 0:
+            break
+        x, residual = x + size / curve * p, residual - size / curve * Ap
+        if enough(residual):
+            break
+    return x, residual
+
+
+def low_rank_factor(gram: Gram, rows: Indices, rank: int, floor: float, stop: Callable[[], bool]) -> Array:
+    """F with F'F just below K, by Cholesky on blocks of pivots drawn in proportion to what is unexplained."""
+    from scipy.linalg.blas import dtrsm
+    from scipy.linalg.lapack import dpstrf
+
+    rng = np.random.default_rng(0)
+    F, left, found = np.empty((rank, len(rows))), gram.diagonal[rows].copy(), 0
+    while found < rank and left.sum() > floor and not stop():
+        pivots = np.unique(rng.choice(len(rows), min(rank - found, 128), p=left / left.sum()))
+        G = gram.block(rows[pivots], rows)
+        G -= F[:found, pivots].T @ F[:found]
+        L, order, kept, _ = dpstrf(G[:, pivots], tol=1e-10 * gram.diagonal[rows[pivots]].max(), lower=True)
+        if kept == 0:
+            break
+        new = dtrsm(1.0, L[:kept, :kept], G[order[:kept] - 1].T, side=1, lower=1, trans_a=1, overwrite_b=1).T
+        F[found : found + kept], found = new, found + kept
+        left = np.maximum(left - np.einsum("ij,ij->j", new, new), 0)
+    return F[:found]
+
+
+class IterativeExpansion(Expansion):
+    """The preconditioner is a low-rank Nystrom approximation of K, plus the diagonal."""
+
+    def __init__(self, problem: Problem, monitor: Monitor) -> None:
+        super().__init__(problem)
+        self.monitor, n = monitor, len(self.rows)
+        rank = int(max(1, min(n, RANK * math.sqrt(n), budget() / 2 / (8 * n))))
+        self.F = low_rank_factor(self.gram, self.rows, rank, 0.1 / problem.costs.max(), monitor.late)
+        if isinstance(self.gram, KernelGram):
+            self.gram.store_if_room(budget() - self.F.nbytes)
+        self.ridge: Array | None = None
+        self.values_of_step = np.zeros(problem.n)
+
+    def _preconditioner(self, ridge: Array) -> Callable[[Array], Array]:
+        """The inverse of F'F + diag(ridge), by the Woodbury identity."""
+        from scipy.linalg import cho_factor, cho_solve
+
+        F = self.F
+        # A floor keeps the identity from cancelling to nothing when the ridge is tiny.
+        d = ridge + 1e-9 * self.gram.diagonal[self.rows]
+        core = np.eye(len(F))
+        for start in range(0, len(d), 2048):
+            part = F[:, start : start + 2048] / np.sqrt(d[start : start + 2048])
+            core += part @ part.T
+        factor = cho_factor(core, check_finite=False)
+        return lambda r: (r - cho_solve(factor, F @ (r / d), check_finite=False) @ F) / d
+
+    def solve(self, ridge: Array, rhs: Array, total: float, size: float) -> tuple[Array, float, Array]:
+        # The same Hessian twice means a quadratic objective, which one accurate step finishes.
+        quadratic = self.ridge is not None and np.array_equal(ridge, self.ridge)
+        if not quadratic:
+            self.ridge, self.inverse = ridge, self._preconditioner(ridge)
+        ones = self.inverse(np.ones(len(rhs))) if self.problem.offset else np.zeros(len(rhs))
+        ones /= ones.sum() or 1.0
+
+        def gap(residual: Array) -> float:
+            return float(((residual - ones @ residual) ** 2 / ridge).sum() / 2)
+
+        first = gap(rhs)
+        goal = max(GOAL * size / 10, 0 if quadratic else first * min(1e-2, first / size))
+
+        def enough(residual: Array) -> bool:
+            self.monitor.advance(gap(residual) / size, GOAL)
+            return gap(residual) <= goal or self.monitor.late()
+
+        def precondition(residual: Array) -> Array:
+            z = self.inverse(residual - ones @ residual)
+            return np.asarray(z - ones * z.sum())
+
+        shift = float(ones @ rhs)
+        x, residual = conjugate_gradients(
+            lambda p: self.values(self.spread(p))[self.rows] + ridge * p,
+            precondition,
+            rhs - shift,
+            enough,
+            500,
+        )
+        dx = self.spread(x + total * ones)
+        return dx, shift + float(ones @ residual), self.values(dx)
+
+
+class IterativeFeatures(Features):
+    """For many features, usually sparse. The preconditioner is the Hessian's diagonal."""
+
+    def __init__(self, problem: Problem, gram: FeatureGram, monitor: Monitor) -> None:
+        super().__init__(problem, gram)
+        self.monitor = monitor
+
+    def solve(self, W: Array, mean: Array, gradient: Array) -> Array:
+        gram, first = self.gram, float(gradient @ gradient)
+        squares = ((p.power(2) if is_sparse(p) else p * p).T @ W[rows] for rows, p in gram.blocks())
+        diagonal = 1 + np.maximum(sum(squares) - W.sum() * mean**2, 0)
+
+        def apply(p: Array) -> Array:
+            return p + gram.weights(W * (gram.values(p) - mean @ p))
+
+        def enough(residual: Array) -> bool:
+            self.monitor.advance(float(residual @ residual), 1e-16)
+            return residual @ residual <= 1e-6 * first or self.monitor.late()
+
+        return conjugate_gradients(apply, lambda r: r / diagonal, gradient, enough, 2000)[0]

@@ -1,0 +1,63 @@
+"""The clock, the progress bar and the record of one solve."""
+
+from __future__ import annotations
+
+import math
+import sys
+import time
+from typing import Any
+
+import numpy as np
+
+from dualforms.post.bounds import bounds
+from dualforms.post.candidate import Candidate
+from dualforms.post.solution import Iteration
+from dualforms.problem import Problem
+
+# A solve that ends sooner shows no bar.
+QUIET_SECONDS = 2.0
+
+
+class Monitor:
+    def __init__(self, problem: Problem, deadline: float, progress: bool, record: bool) -> None:
+        self.problem, self.deadline, self.progress, self.record = problem, deadline, progress, record
+        self.history: list[Iteration] = []
+        self._start, self._first_error = time.monotonic(), 0.0
+        self._bar: Any = None
+
+    def late(self) -> bool:
+        return time.monotonic() > self.deadline
+
+    def note(self, candidate: Candidate) -> None:
+        """Record this iterate's bounds, if a record was asked for."""
+        if self.record:
+            with np.errstate(all="ignore"):
+                found, lam = bounds(self.problem, self.problem.gram, candidate), self.problem.lam
+            self.history.append(
+                Iteration(time.monotonic() - self._start, lam * found.upper, lam * found.lower)
+            )
+
+    def advance(self, error: float, goal: float) -> None:
+        """Show how far the error has come towards its goal, on a logarithmic scale."""
+        self._first_error = self._first_error or error
+        if not self.progress or time.monotonic() - self._start < QUIET_SECONDS:
+            return
+        if self._bar is None:
+            self._bar = _bar()
+        if 0 < goal < error < self._first_error < math.inf:
+            done = math.log(self._first_error / error) / math.log(self._first_error / goal)
+            self._bar.update(max(0, int(99 * done) - self._bar.n))
+        self._bar.update(0)
+
+    def close(self) -> None:
+        if self._bar is not None:
+            self._bar.close()
+
+
+def _bar() -> Any:
+    from tqdm.auto import tqdm
+
+    # disable=None hides the bar from a log file, but a notebook's stream is no terminal either.
+    hidden = False if "ipykernel" in sys.modules else None
+    layout = "{desc} {percentage:3.0f}%|{bar}| {elapsed}"
+    return tqdm(total=100, desc="solving", bar_format=layout, leave=False, disable=hidden, miniters=0)

@@ -1,0 +1,58 @@
+"""Newton's method for smooth losses, with the linear solver that suits the size. Ridge takes one step."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from dualforms._types import Array
+from dualforms.gram import FeatureGram
+from dualforms.post.bounds import dual_terms
+from dualforms.post.candidate import Candidate, dual_bounds
+from dualforms.post.newton import Expansion, Features, Space, newton
+from dualforms.problem import Problem
+from dualforms.resources import budget
+from dualforms.solvers.conjugate import GOAL, IterativeExpansion, IterativeFeatures
+from dualforms.solvers.monitor import Monitor
+
+# Above this many unknowns, conjugate gradients beat a factorisation.
+MOST_FACTORED = 1500
+
+
+def accepts(problem: Problem) -> bool:
+    return problem.loss.smooth
+
+
+def run(problem: Problem, start: Candidate, monitor: Monitor) -> tuple[Candidate, str]:
+    space, how = _space(problem, monitor)
+    gram, w0 = problem.gram, start.w0 or 0.0
+    over_features = isinstance(space, Features)
+
+    def watch(x: Array, b: Array, f: Array, norm2: float) -> bool:
+        monitor.note(Candidate(b, x if over_features else gram.weights(x)))
+        if how == "Cholesky" or over_features:
+            return monitor.late()
+        return monitor.late() or _relative_gap(problem, x, f, norm2) <= 10 * GOAL
+
+    x = start.b if not over_features else gram.weights(start.b) if start.w is None else start.w
+    if start.w0 is None and problem.offset:
+        used = problem.costs > 0
+        w0 = problem.loss.offsets(problem.y[used], space.values(x)[used], problem.costs[used])[0]
+    return newton(problem, space, x, w0, accuracy=1e-20, watch=watch), how
+
+
+def _space(problem: Problem, monitor: Monitor) -> tuple[Space, str]:
+    gram, limit = problem.gram, min(MOST_FACTORED, (budget() / 32) ** 0.5)
+    if isinstance(gram, FeatureGram) and gram.size <= min(problem.n, limit):
+        return Features(problem, gram), "Cholesky"
+    if problem.n <= limit:
+        return Expansion(problem), "Cholesky"
+    if isinstance(gram, FeatureGram):
+        return IterativeFeatures(problem, gram, monitor), "conjugate gradients"
+    return IterativeExpansion(problem, monitor), "conjugate gradients"
+
+
+def _relative_gap(problem: Problem, x: Array, f: Array, norm2: float) -> float:
+    """An estimate from the rows' shares, to stop by. Only the certificate's gap is reported."""
+    b = np.clip(x, *dual_bounds(problem))
+    losses = problem.costs * problem.loss.value(problem.y, np.where(problem.costs > 0, f, 0))
+    return float((losses - dual_terms(problem, b) + b * f).sum() / (norm2 / 2 + np.abs(losses).sum() or 1.0))

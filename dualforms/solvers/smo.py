@@ -1,0 +1,144 @@
+"""Working-set SMO with shrinking, for duals that are a quadratic on a box.
+
+SMO finds which multipliers are at a bound quickly and their last digits slowly. So it stops at a rough
+tolerance, and Newton steps on the free set finish the job. If they do not, SMO goes on to a finer one.
+"""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from dualforms._types import Array, Indices
+from dualforms.post.active_set import BoxDual, finish
+from dualforms.post.candidate import Candidate
+from dualforms.post.separability import require_separable
+from dualforms.problem import Problem
+from dualforms.resources import budget
+from dualforms.solvers.monitor import Monitor
+
+WORKING_SET = 512
+ROUGH = 1e-3
+INNER = 0.1
+NEAR = 0.5
+SHRINK = 0.6
+DEEPER = 0.05
+
+
+def accepts(problem: Problem) -> bool:
+    return problem.loss.box(problem.y) is not None
+
+
+def run(problem: Problem, start: Candidate, monitor: Monitor) -> tuple[Candidate, str]:
+    state = Smo(problem, start.b, monitor)
+    tol, patience = ROUGH * state.dual.unit, 10 + problem.n // 25
+    for _ in range(9):
+        state.patience = patience
+        reached = state.descend(np.flatnonzero(problem.costs), tol)
+        if problem.hard_margin and not reached:
+            heaviest = np.argsort(-np.abs(state.b))[: min(2000, np.count_nonzero(state.b))]
+            require_separable(problem, heaviest)
+        if not monitor.late() and (candidate := state.finished(reached)) is not None:
+            return candidate, "exact finish"
+        if monitor.late() or (reached and tol < 1e-11 * state.dual.unit):
+            break
+        tol, patience = (tol / 30, patience) if reached else (tol, 2 * patience)
+    return Candidate(state.b), "no finish"
+
+
+class Smo:
+    """b, and g = K b. Inside `descend`, g is current only on the rows that it was given."""
+
+    def __init__(self, problem: Problem, b: Array, monitor: Monitor) -> None:
+        dual = BoxDual.of(problem)
+        assert dual is not None
+        self.gram, self.dual, self.monitor = problem.gram, dual, monitor
+        self.b, self.g = b.copy(), self.gram.values(self.gram.weights(b))
+        self.patience = 0  # working sets left before the finish is tried anyway
+        self.age = np.zeros(problem.n)  # when each row was last moved and left free
+
+    def descend(self, rows: Indices, tol: float) -> bool:
+        """Work on these rows alone until none violates by tol. Returns whether that was reached."""
+        dual = self.dual.over(rows)
+        while True:
+            up, down = dual.pulls(self.b[rows], self.g[rows])
+            top, bottom = up.max(), down.min()
+            if not dual.offset:
+                top, bottom = max(top, -bottom), -max(top, -bottom)
+            gap = top - bottom
+            if not gap > tol:
+                return True
+            if self.patience <= 0 or self.monitor.late():
+                return False
+            near = (up > bottom + (0.5 - NEAR) * gap) | (down < top - (0.5 - NEAR) * gap)
+            if len(rows) > WORKING_SET and near.sum() < SHRINK * len(rows):
+                self._shrunk(rows[near], rows[~near], max(tol, DEEPER * gap))
+            else:
+                self._step(rows, self._choose(rows, up, down), max(0.9 * tol, self._fraction(rows) * gap))
+
+    def _fraction(self, rows: Indices) -> float:
+        """How far to cut the violation within one working set, before looking at the other rows again."""
+        return 0.7 if self.monitor.record else INNER if len(rows) > WORKING_SET else 0.0
+
+    def _shrunk(self, kept: Indices, dropped: Indices, tol: float) -> None:
+        """Leave out rows that are settled for now, and bring them up to date once, by the net change."""
+        before = self.b[kept]
+        self.descend(kept, tol)
+        self._update(dropped, kept, self.b[kept] - before)
+
+    def _update(self, rows: Indices, moved: Indices, step: Array) -> None:
+        self.g[rows] += self.gram.product(step[step != 0], rows, moved[step != 0])
+
+    def _choose(self, rows: Indices, up: Array, down: Array) -> Indices:
+        """The worst violators in each direction, and the free rows that moved last, against zigzagging."""
+        if len(rows) <= WORKING_SET:
+            return rows
+        chosen = np.zeros(len(rows), dtype=bool)
+        recent = np.flatnonzero(self.age[rows])
+        chosen[recent[_least(-self.age[rows[recent]], WORKING_SET // 2)]] = True
+        half = (WORKING_SET - int(chosen.sum())) // 2
+        for score in (-up, down):
+            open_rows = np.flatnonzero(~chosen & (score < np.inf))
+            chosen[open_rows[_least(score[open_rows], half)]] = True
+        return rows[chosen]
+
+    def _step(self, rows: Indices, chosen: Indices, tol: float) -> None:
+        from dualforms._simd import padded
+        from dualforms.solvers._smo_native import descend
+
+        q, dual, before = len(chosen), self.dual, self.b[chosen]
+        # Padding repeats a row with its bounds closed, so that it can never move.
+        wide = np.append(chosen, chosen[:1].repeat(padded(q) - q))
+        H, b, lower, upper = self.gram.block(wide, wide), self.b[wide], dual.lower[wide], dual.upper[wide]
+        lower[q:] = upper[q:] = b[q:]
+        H.flat[:: len(wide) + 1] += dual.ridge[wide]
+        pull = dual.target[wide] - self.g[wide] - dual.ridge[wide] * b
+        most = 40 * q
+        steps = descend(
+            np.ascontiguousarray(H), pull, b, lower, upper, float(dual.epsilon), dual.offset, tol, most
+        )
+        self.b[chosen] = b[:q]
+        self._update(rows, chosen, b[:q] - before)
+        free = dual.over(chosen).free(b[:q])
+        self.age[chosen] = np.where(
+            free, np.where(self.age[chosen] > 0, self.age[chosen], self.age.max() + 1), 0
+        )
+        self.patience -= (0.2 if self.monitor.record else 1) + 9 * (steps == most)
+        self.monitor.note(Candidate(self.b))
+        self.monitor.advance(tol, ROUGH * dual.unit)
+
+    def finished(self, reached: bool) -> Candidate | None:
+        """The optimum, if Newton steps on the free set find it. Otherwise their progress is kept."""
+        free = int(self.dual.free(self.b).sum())
+        if 32.0 * free**2 > budget():
+            return None
+        rounds = 12 + int(2e10 // (free + 400) ** 3)
+        candidate, done = finish(self.gram, self.dual, self.b, self.g, rounds=rounds, stop=self.monitor.late)
+        if not done and math.isfinite(candidate.b.sum()):
+            self.b, self.g = candidate.b.copy(), self.gram.values(self.gram.weights(candidate.b))
+        return candidate if done else None
+
+
+def _least(scores: Array, k: int) -> Indices:
+    return np.argpartition(scores, k)[:k] if k < len(scores) else np.arange(len(scores))

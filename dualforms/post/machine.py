@@ -44,8 +44,9 @@ class Part(NamedTuple):
             support = np.flatnonzero(problem.gram.expansion(solution._found.w))  # type: ignore[attr-defined]
             return cls(rows[support], predictor.coef, predictor.intercept, None)
         explicit = Explicit(predictor.coef, predictor.centre, np.array(predictor.intercept))
-        b = problem.signs * solution.alpha
-        return cls(rows[solution.support], b[solution.support], solution.w0, explicit)
+        # Under any other penalty, w is no sum over the rows.
+        support = solution.support if problem.penalty == "l2" else rows[:0]
+        return cls(rows[support], (problem.signs * solution.alpha)[support], solution.w0, explicit)
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,0 +1,108 @@
+"""`save` and `load`."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from dualforms._text import printable
+from dualforms.data import Scaling, Schema
+from dualforms.errors import InputError
+from dualforms.persistence import _archive, _format, figures
+from dualforms.persistence.model import Model
+from dualforms.post.machine import Machine, Part
+from dualforms.post.solution import Solution
+
+
+def save(
+    model: Any, path: str | os.PathLike[str], *, schema: Schema | None = None, scaling: Scaling | None = None
+) -> None:
+    """Write a Solution, a fitted estimator of ours or a loaded Model to `path`, atomically.
+
+    `schema` says how the training file was read. `scaling` is what was applied to X before fitting: the
+    loaded model applies it to new rows.
+    """
+    header, arrays = _format.encode(as_model(model, schema=schema, scaling=scaling))
+    _format.decode(header, arrays)  # so that no file is written that could not be loaded
+    with _naming(path, "written") as file:
+        _archive.write(file, header, arrays)
+
+
+def load(path: str | os.PathLike[str]) -> Model:
+    """Read a saved model. No code in the file can run, and every fault in it is an InputError."""
+    with _naming(path, "read") as file:
+        return _format.decode(*_archive.read(file))
+
+
+@contextmanager
+def _naming(path: Any, done: str) -> Iterator[Path]:
+    if not isinstance(path, str | os.PathLike) or "\0" in str(path):
+        raise InputError(f"path is {repr(path)[:60]}. Give the path of a file.")
+    try:
+        yield Path(path)
+    except InputError as error:
+        raise type(error)(f"{printable(path)}: {error}") from error.__cause__
+    except OSError as error:
+        raise InputError(f"{printable(path)} cannot be {done}: {error.strerror}. Check the path.") from error
+    except RecursionError:
+        raise InputError(f"{printable(path)}: The kernel is nested too deeply. Use a simpler one.") from None
+
+
+def as_model(model: Any, *, schema: Schema | None = None, scaling: Scaling | None = None) -> Model:
+    """What `load` would return after `save`, without a file."""
+    model = _plain(model)
+    d = model._machine.n_inputs
+    if schema is not None:
+        if not isinstance(schema, Schema):
+            raise InputError("schema is not a Schema. Pass the schema of the Dataset that was fitted.")
+        _require_inputs("schema", None if schema.kind == "sequences" else schema.n_features, d)
+        model = replace(model, schema=schema)
+    if scaling is not None:
+        if not isinstance(scaling, Scaling):
+            raise InputError("scaling is not a Scaling. Pass dualforms.data.Scaling(mean, scale).")
+        _require_inputs("scaling", len(scaling.mean), d)
+        model = replace(model, scaling=scaling)
+    return model
+
+
+def _require_inputs(name: str, given: int | None, fitted: int | None) -> None:
+    if given != fitted:
+        one, other = ("sequences" if d is None else f"{d} features" for d in (given, fitted))
+        raise InputError(f"{name} is for {one}, and the model takes {other}. Pass the one used in fitting.")
+
+
+def _plain(model: Any) -> Model:
+    if isinstance(model, Model):
+        return model
+    if isinstance(model, Solution):
+        problem = model.problem
+        scheme = "single" if problem.classes is None else "binary"
+        machine = Machine.of(
+            [Part.of(model, np.arange(problem.n))], problem.kernel, problem.X, scheme, problem.classes
+        )
+        machine, names = (
+            replace(machine, logistic=problem.loss.log_odds),
+            problem.feature_names,
+        )
+        return _described(machine, model.certificate, problem.penalty, names)
+    from dualforms.estimators._base import KernelEstimator
+
+    if not isinstance(model, KernelEstimator):
+        raise InputError(
+            f"model is a {type(model).__name__}. Pass a Solution or a fitted dualforms estimator: for a search, "
+            "its best_estimator_, and for a pipeline, its last step with scaling=."
+        )
+    if not model.__sklearn_is_fitted__():
+        raise InputError(f"This {type(model).__name__} is not fitted. Call fit before saving it.")
+    return _described(model._fitted(), model.certificate_, "l2", getattr(model, "feature_names_in_", None))
+
+
+def _described(machine: Machine, certificate: Any, penalty: str, names: Any) -> Model:
+    stored = figures.decode(figures.encode(certificate), list(certificate.parts))
+    return Model(machine, stored, penalty, None if names is None else tuple(map(str, names)))

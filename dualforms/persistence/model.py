@@ -1,0 +1,147 @@
+"""The one type that `load` returns."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from dualforms._displayable import Displayable
+from dualforms._inputs import is_sparse
+from dualforms._text import table
+from dualforms._types import Array, Matrix, Rows
+from dualforms.data import Scaling, Schema
+from dualforms.errors import InputError
+from dualforms.kernels import Kernel, Linear, Polynomial
+from dualforms.persistence import _columns
+from dualforms.persistence.figures import StoredCertificate
+from dualforms.post.machine import Machine
+
+_SCHEMES = {
+    "single": "regression",
+    "targets": "regression on several targets",
+    "binary": "two classes",
+    "ovr": "each class against the rest",
+    "ovo": "each pair of classes",
+}
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Model(Displayable):
+    """A saved model. It takes raw features, and applies `scaling` itself.
+
+    `dual_coef`, `intercept` and `n_support` are laid out as in scikit-learn's SVC, and `support_vectors` are
+    in scaled units. With the l1 `penalty`, w is no sum over rows, so there are no support vectors.
+    """
+
+    _machine: Machine
+    certificate: StoredCertificate
+    penalty: str = "l2"
+    feature_names: tuple[str, ...] | None = None
+    schema: Schema | None = None
+    scaling: Scaling | None = None
+
+    def decision_function(self, X: Any) -> Array:
+        machine, rows = self._prepared(X)
+        return machine.decision_function(rows)
+
+    def predict(self, X: Any) -> Array:
+        machine, rows = self._prepared(X)
+        return machine.predict(rows)
+
+    def predict_proba(self, X: Any) -> Array:
+        """One column for each of `classes`, where `has_probabilities`."""
+        machine, rows = self._prepared(X)
+        return machine.predict_proba(rows)
+
+    @property
+    def has_probabilities(self) -> bool:
+        return self._machine.logistic or self._machine.platt is not None
+
+    @property
+    def scheme(self) -> str:
+        """For regression "single" or "targets", and for classifiers "binary", "ovr" or "ovo"."""
+        return self._machine.scheme
+
+    @property
+    def kernel(self) -> Kernel:
+        return self._machine.kernel
+
+    @property
+    def classes(self) -> Array | None:
+        return self._machine.classes
+
+    @property
+    def support(self) -> Array:
+        """The training row of each support vector."""
+        return self._machine.support
+
+    @property
+    def support_vectors(self) -> Rows:
+        return self._machine.vectors
+
+    @property
+    def n_support(self) -> Array | None:
+        """The count for each class, if the support vectors are grouped by class, as an SVC's are."""
+        return self._machine.n_support
+
+    @property
+    def dual_coef(self) -> Array:
+        return self._machine.coef
+
+    @property
+    def intercept(self) -> Array:
+        return self._machine.intercept
+
+    @property
+    def weights(self) -> Array | None:
+        """One w a row on the kernel's explicit features, if it was fitted on those."""
+        return None if self._machine.explicit is None else self._machine.explicit.weights
+
+    def _prepared(self, X: Any) -> tuple[Machine, Any]:
+        if hasattr(X, "columns"):
+            X = _columns.features(X, self.feature_names, self.schema)
+        d = self._machine.n_inputs or 0
+        # A LIBSVM file leaves out its zeros, so its width is merely the last index that it happens to use.
+        elastic = self.schema is not None and self.schema.kind == "libsvm" and is_sparse(X)
+        if elastic and X.shape[1] < d:
+            X = _resized(X, d)
+        if self.scaling is not None:
+            X = self.scaling.apply(X)
+        return self._widened(X) if elastic and X.shape[1] > d else (self._machine, X)
+
+    def _widened(self, X: Matrix) -> tuple[Machine, Matrix]:
+        machine, d = self._machine, X.shape[1]
+        if isinstance(self.kernel, Linear | Polynomial):  # a column that was zero in training adds nothing
+            return machine, _resized(X, machine.n_inputs or 0)
+        if self.penalty != "l2" or machine.vectors.ndim != 2:
+            raise InputError(
+                f"X has {d} columns, and the model has {machine.n_inputs}. Use the same features."
+            )
+        return replace(machine, vectors=_resized(machine.vectors, d), n_inputs=d, explicit=None), X
+
+    def __repr__(self) -> str:
+        return f"<Model: {_SCHEMES[self.scheme]}, {len(self.support):,} support vectors>"
+
+    def __str__(self) -> str:
+        d, stored = self._machine.n_inputs, self.certificate
+        inputs = (
+            "sequences" if d is None else f"{d:,} features" + ", scaled first" * (self.scaling is not None)
+        )
+        lines = [("model", _SCHEMES[self.scheme]), ("kernel", str(self.kernel)), ("input", inputs)]
+        if self.classes is not None:
+            lines.append(
+                ("classes", ", ".join(map(str, self.classes[:30])) + ", ..." * (len(self.classes) > 30))
+            )
+        lines.append(("support vectors", f"{len(self.support):,}"))
+        lines.append(("when fitted", f"{stored.verdict}, relative gap {stored.relative_gap:.1e}"))
+        return table(lines)
+
+
+def _resized(X: Matrix, d: int) -> Matrix:
+    from scipy.sparse import csr_array
+
+    copy = csr_array(X, dtype=np.float64, copy=True)
+    copy.resize((X.shape[0], d))
+    return copy

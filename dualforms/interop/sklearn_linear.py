@@ -36,7 +36,10 @@ def ridge(model: Any, X: Any, y: Any, sample_weight: Any) -> Fits:
         raise _unsupported(model, "alpha=0", "no penalty")
 
     def fit(k: int) -> Fit:
-        options = {"sample_weight": row_weights(sample_weight, len(Y)), "offset": bool(model.fit_intercept)}
+        options: Any = {
+            "sample_weight": row_weights(sample_weight, len(Y)),
+            "offset": bool(model.fit_intercept),
+        }
         problem = problems.ridge(X, Y[:, k], lam=float(strengths[k]), **options)
         note = "Ridge's own objective is twice this one, with the same minimiser."
         return Fit(

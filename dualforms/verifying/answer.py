@@ -30,9 +30,7 @@ class Answer:
     def read(cls, problem: Problem, alpha: Any, w0: Any, w: Any) -> Answer:
         """A wrong shape is bad input. A NaN is only a wrong answer, and is kept to be judged."""
         if alpha is None and w is None:
-            raise InputError(
-                "Neither alpha nor w is given, so there is no answer to judge. Pass one or both."
-            )
+            raise InputError("Neither alpha nor w is given, so there is nothing to judge. Pass one or both.")
         per_row = "one per row of X, with zero for a row that is no support vector"
         return cls(
             None if alpha is None else _numbers(alpha, "alpha", problem.n, per_row),
@@ -55,7 +53,7 @@ def _features(problem: Problem) -> int:
 
 def _numbers(values: Any, name: str, length: int, meaning: str) -> Array:
     try:
-        array = dense(values.astype(float).filled(np.nan) if np.ma.isMaskedArray(values) else values)
+        array = dense(np.ma.filled(values.astype(float), np.nan) if np.ma.isMaskedArray(values) else values)
         if array.dtype.kind not in "biufO":
             raise TypeError
         floats = np.array([*map(_float, array.flat)]) if array.dtype == object else array.astype(float)

@@ -1,15 +1,133 @@
-"""Which of the usual causes explains a failure."""
+"""Which of the usual causes explains a failure. A cause is tested by undoing it and judging again."""
 
 from __future__ import annotations
 
-from dualforms.gram import Gram
+import contextlib
+import math
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from dualforms.errors import InputError
+from dualforms.gram import Gram, KernelGram
+from dualforms.post.bounds import dual_terms
+from dualforms.post.candidate import dual_bounds
 from dualforms.post.certificate import Certificate, Finding
 from dualforms.problem import Problem
+from dualforms.verdict import Verdict
+from dualforms.verifying import numerics
 from dualforms.verifying.answer import Answer
+from dualforms.verifying.case import Case, Remembering
+from dualforms.verifying.judging import passes
+from dualforms.verifying.theories import Theory, halves, signs, theories
+
+# These describe a failure without showing where it came from.
+OPEN_CAUSES = ("stopped-early", "unexplained", "bound", "equality")
 
 
 def diagnose(problem: Problem, gram: Gram, answer: Answer, certificate: Certificate) -> tuple[Finding, ...]:
-    return tuple(Finding("not-finite", f"{name} holds a NaN or an infinity.") for name in answer.unusable())
+    if names := answer.unusable():
+        evidence = "holds a NaN, an infinity or a number too large to add up. The solver diverged."
+        return tuple(Finding("not-finite", f"{name} {evidence}") for name in names)
+    case = Case(problem, Remembering(gram) if isinstance(gram, KernelGram) else gram, answer)
+    with np.errstate(all="ignore"):
+        if certificate.verdict != Verdict.UNDECIDED:
+            return (*_causes(case, certificate), *numerics.indefinite(case))
+        if not gram.psd:
+            return tuple(numerics.indefinite(case))
+        evidence = "No condition is plainly broken, but float64 or the kernel does not allow a proof."
+        return (Finding("unprovable", evidence), *numerics.features(case))
 
 
-OPEN_CAUSES = ("stopped-early", "unexplained", "bound", "equality", "margin")
+def _causes(case: Case, certificate: Certificate) -> tuple[Finding, ...]:
+    if reading := signs(case):
+        again = reading.case.certificate
+        rest = () if _strain(reading.case) <= 1 else _causes(reading.case, again)
+        return (*reading.findings, *rest)
+    proved, likely = numerics.float32(case, certificate.rows.f)
+    if proved:
+        return (proved, *numerics.features(case))
+    if found := _best(theories(case), certificate) or _best(halves(case), certificate):
+        # Far from the origin, a solver hardly moves w0, and ends where it would with w0 held or penalised.
+        held = found[-1].cause in ("no-offset", "penalised-offset")
+        return (*found, *(f for f in numerics.features(case) if held and f.cause == "needs-centring"))
+    if broken := tuple(_broken_constraints(case, certificate)):
+        return broken
+    return (likely or _stopped_early(case, certificate), *numerics.features(case))
+
+
+def _excess(certificate: Certificate) -> float:
+    """The worst residual, in units of its limit."""
+    ratios = [c.residual / c.limit for c in certificate.conditions if math.isfinite(c.limit)]
+    return float(np.nan_to_num(ratios, nan=np.inf, posinf=np.inf).max())
+
+
+def _strain(case: Case) -> float:
+    """At most 1 if the answer would pass, or would but for an indefinite matrix."""
+    if not case.plausible():
+        return math.inf
+    if case.certificate.verdict == Verdict.OPTIMAL:
+        return 0.0
+    return _excess(case.certificate) if passes(case.certificate) or not case.gram.psd else math.inf
+
+
+def _best(candidates: Iterable[Theory], certificate: Certificate) -> tuple[Finding, ...]:
+    """The simplest theory that fits about as well as any, and far better than the problem as stated."""
+    tried: list[tuple[float, tuple[Finding, ...]]] = []
+    # A theory that does not fit in memory, or whose kernel overflows, ends the search and not the report.
+    with contextlib.suppress(InputError):
+        for case, findings in candidates:
+            # A smooth loss's residuals are quadratic in the error.
+            gain = 30 if case.problem.loss.smooth else 3
+            if (strain := _strain(case)) <= min(1, _excess(certificate) / gain):
+                tried.append((strain, findings))
+                if strain == 0:
+                    break
+    least = min((strain for strain, _ in tried), default=0.0)
+    for strain, findings in tried:
+        if strain <= max(10 * least, 1e-3):
+            return findings
+    return ()
+
+
+def _broken_constraints(case: Case, certificate: Certificate) -> Iterator[Finding]:
+    broken = {c.name: c for c in certificate.conditions if c.constraint and not c.holds}
+    if "no offset" in broken:
+        yield Finding("offset", f"w0 is {case.answer.w0:.6g}, but the problem has no offset.", case.answer.w0)
+    if (b := case.b) is None:
+        return
+    if (bound := broken.get("dual feasibility")) and bound.rows is not None:
+        row, signs = int(bound.rows.argmax()), case.problem.signs
+        low, high = sorted(float(signs[row] * end[row]) + 0.0 for end in dual_bounds(case.problem))
+        count, alpha = int((bound.rows > bound.limit).sum()), float(signs[row] * b[row])
+        evidence = (
+            f"A bound is broken in {count:,} of {len(b):,} rows. The worst multiplier is {alpha:.6g}, "
+            f"and must lie between {low:.6g} and {high:.6g}."
+        )
+        yield Finding("bound", evidence, alpha)
+    if equality := broken.get("dual equality"):
+        total = float(b.sum())
+        evidence = (
+            f"{equality.statement} is broken: the sum is {total:.6g}. Every update must keep it at zero."
+        )
+        yield Finding("equality", evidence, total)
+
+
+def _stopped_early(case: Case, certificate: Certificate) -> Finding:
+    """A solver that starts from zero only ever improves on it."""
+    problem = case.problem
+    if case.answer.alpha is not None and case.answer.w is None:
+        start = problem.lam * float(dual_terms(problem, np.zeros(problem.n)).sum())
+        progress = certificate.dual > start or not case.answer.alpha.any()
+    else:
+        start = problem.lam * float(problem.costs @ problem.loss.value(problem.y, np.zeros(problem.n)))
+        progress = certificate.objective <= start < math.inf
+    if not progress:
+        evidence = "None of the usual causes explains it, and it is no better than an answer of all zeros."
+        return Finding("unexplained", evidence)
+    evidence = (
+        "It looks like a solver that stopped early: it improves on a start from zero, but leaves a relative "
+        f"gap of {certificate.relative_gap:.2g}, and none of the other usual causes fits. If more iterations "
+        "do not help, check the kernel and the data."
+    )
+    return Finding("stopped-early", evidence, certificate.relative_gap)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 
@@ -40,12 +41,13 @@ def gram_for(problem: Problem, answer: Answer) -> Gram:
     return FeatureGram(problem.kernel, problem.X, problem.costs if problem.offset else None)
 
 
-def judged(problem: Problem, gram: Gram, answer: Answer, tol: float) -> Certificate:
+def judged(problem: Problem, gram: Gram, answer: Answer, tol: float, thorough: bool = True) -> Certificate:
+    """`thorough` goes on looking for better multipliers after a failure is clear."""
     with np.errstate(all="ignore"):  # overflow ends as an infinite bound
         if answer.unusable():
             return _no_answer(problem, gram, answer, tol)
         if answer.alpha is None:
-            certificate = _primal_only(problem, gram, answer, tol)
+            certificate = _primal_only(problem, gram, answer, tol, thorough)
         else:
             certificate = certify(problem, _candidate(problem, gram, answer, answer.alpha), tol, gram)
             if answer.w is None:
@@ -83,13 +85,13 @@ def _inner_offset(gram: Gram, w: Array, w0: float | None) -> float | None:
         return math.nan
 
 
-def _primal_only(problem: Problem, gram: Gram, answer: Answer, tol: float) -> Certificate:
+def _primal_only(problem: Problem, gram: Gram, answer: Answer, tol: float, thorough: bool) -> Certificate:
     assert isinstance(gram, FeatureGram)
     assert answer.w is not None
     w, w0 = answer.w, _inner_offset(gram, answer.w, answer.w0)
     filled = sum(best_offsets(problem, gram.measure(w))) / 2 if w0 is None or not problem.offset else w0
     tried = []
-    for b in multipliers(problem, gram, w, filled):
+    for b in islice(multipliers(problem, gram, w, filled), None if thorough else 2):
         tried.append(certify(problem, Candidate(b, w, w0), tol, gram))
         if tried[-1].verdict == Verdict.OPTIMAL:
             break

@@ -1,0 +1,141 @@
+"""`check_solver`: a user's own SVM solver against the battery."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from dualforms._displayable import Displayable
+from dualforms._text import printable, table
+from dualforms.errors import InputError
+from dualforms.kernels import Linear
+from dualforms.post.certificate import Certificate
+from dualforms.post.certify import TOL, tolerance
+from dualforms.problem import Problem
+from dualforms.testing.battery import Trial, battery
+from dualforms.verifying import verify
+from dualforms.verifying.judging import passes
+
+# Arrays are copies, so a solver that writes to them cannot change what it is judged on.
+ARGUMENTS: dict[str, Callable[[Problem], Any]] = {
+    "X": lambda problem: problem.X.copy(),
+    "K": lambda problem: problem.kernel(problem.X),
+    "y": lambda problem: problem.y.copy(),
+    "C": lambda problem: problem.C,
+    "kernel": lambda problem: problem.kernel,
+    "problem": lambda problem: problem,
+}
+PARTS = ("alpha", "w0", "w")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Outcome(Displayable):
+    """One problem of the battery, with the answer's certificate or else the error that was raised."""
+
+    name: str
+    about: str
+    problem: Problem
+    certificate: Certificate | None = None
+    error: Exception | None = None
+
+    @property
+    def passed(self) -> bool:
+        return self.certificate is not None and passes(self.certificate)
+
+    @property
+    def result(self) -> str:
+        return "error" if self.certificate is None else str(self.certificate.verdict)
+
+    def __repr__(self) -> str:
+        return f"<Outcome of {self.name!r}: {self.result}>"
+
+    def __str__(self) -> str:
+        reasons = self.certificate.diagnosis if self.certificate else [f"{self.error!r}"]
+        lines = [f"{self.name}: {self.result}. {self.about}", *(f"  {reason}" for reason in reasons)]
+        return "\n".join(map(printable, lines))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class SolverReport(Displayable):
+    """True when every answer is optimal or inexact, so `assert report, report` makes a test."""
+
+    outcomes: dict[str, Outcome]
+    skipped: tuple[str, ...] = ()
+
+    @property
+    def failures(self) -> list[Outcome]:
+        return [outcome for outcome in self.outcomes.values() if not outcome.passed]
+
+    def __bool__(self) -> bool:
+        return not self.failures
+
+    def __repr__(self) -> str:
+        return f"<SolverReport: {len(self.failures)} of {len(self.outcomes)} problems fail>"
+
+    def __str__(self) -> str:
+        rows = [
+            (name, o.result, f"{o.certificate.relative_gap:.1e}" if o.certificate else "")
+            for name, o in self.outcomes.items()
+        ]
+        rows += [(name, "skipped", "") for name in self.skipped]
+        summary = f"{len(self.outcomes) - len(self.failures)} of {len(self.outcomes)} problems pass."
+        return "\n\n".join(
+            [summary, table(rows, ("problem", "verdict", "relative gap")), *map(str, self.failures)]
+        )
+
+
+def check_solver(fn: Callable[..., Any], *, tol: float = TOL, skip: Iterable[str] = ()) -> SolverReport:
+    """Run a soft-margin SVM solver on awkward problems, and verify each answer.
+
+    `fn` is passed what its parameters name: `X`, `K`, `y` (-1 and +1), `C`, `kernel` or `problem`. One that
+    takes only X, y and C gets only the linear problems. It returns alpha, a tuple (alpha, w0) or
+    (alpha, w0, w), or a dict or an object with those names. `skip` names problems to leave out.
+    """
+    tol, names, trials = tolerance(tol), _parameters(fn), battery()
+    skip, known = {skip} if isinstance(skip, str) else set(skip), [trial.name for trial in trials]
+    if unknown := skip.difference(known):
+        raise InputError(f"skip has {unknown.pop()!r}, which is no problem. Choose from {', '.join(known)}.")
+    if not {"K", "kernel", "problem"}.intersection(names):
+        skip |= {trial.name for trial in trials if trial.problem.kernel != Linear()}
+    if len(skip) == len(trials):
+        raise InputError("skip leaves no problem to run. Skip fewer.")
+    outcomes = {trial.name: _run(fn, names, trial, tol) for trial in trials if trial.name not in skip}
+    return SolverReport(outcomes, tuple(name for name in known if name in skip))
+
+
+def _parameters(fn: Any) -> list[str]:
+    usage = "Write it as fn(K, y, C), fn(X, y, C), fn(X, y, C, kernel) or fn(problem), with those names."
+    try:
+        signature = inspect.signature(fn)
+        names = [name for name in signature.parameters if name in ARGUMENTS]
+        signature.bind(**dict.fromkeys(names))
+    except (TypeError, ValueError) as error:
+        raise InputError(f"fn cannot be called: {error}. {usage}") from None
+    if "problem" not in names and not ({"y", "C"} <= set(names) and {"X", "K"} & set(names)):
+        raise InputError(f"fn{signature} does not take a whole problem. {usage}")
+    return names
+
+
+def _run(fn: Callable[..., Any], names: list[str], trial: Trial, tol: float) -> Outcome:
+    try:
+        answer = _parts(fn(**{name: ARGUMENTS[name](trial.problem) for name in names}))
+    except Exception as error:
+        return Outcome(*trial, error=error)
+    try:
+        return Outcome(*trial, verify(trial.problem, **answer, tol=tol))
+    except InputError as error:
+        return Outcome(*trial, error=error)
+
+
+def _parts(result: Any) -> dict[str, Any]:
+    if isinstance(result, Mapping):
+        if unknown := set(result).difference(PARTS):
+            raise InputError(f"fn returned the key {unknown.pop()!r}. Return only alpha, w0 and w.")
+        return dict(result)
+    if hasattr(result, "alpha") or hasattr(result, "w"):
+        return {name: getattr(result, name, None) for name in PARTS}
+    if isinstance(result, tuple) and len(result) <= len(PARTS):
+        return dict(zip(PARTS, result, strict=False))
+    return {"alpha": result}

@@ -1,0 +1,114 @@
+"""An answer with the problem that it is held against, and the variants of both that a diagnosis tries."""
+
+from __future__ import annotations
+
+import copy
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from dualforms._types import Array
+from dualforms.gram import FeatureGram, Gram, KernelGram, Measured
+from dualforms.interop.sklearn_fits import with_constant
+from dualforms.kernels import Linear
+from dualforms.losses import Loss
+from dualforms.post.candidate import dual_bounds
+from dualforms.post.certificate import Certificate
+from dualforms.post.certify import TOL
+from dualforms.post.conditions import CONSTRAINT_LINE
+from dualforms.problem import Problem
+from dualforms.verifying.answer import Answer
+from dualforms.verifying.judging import judged
+
+
+@dataclass(frozen=True, eq=False)
+class Case:
+    problem: Problem
+    gram: Gram
+    answer: Answer
+
+    @cached_property
+    def certificate(self) -> Certificate:
+        return judged(self.problem, self.gram, self.answer, TOL, thorough=False)
+
+    @property
+    def b(self) -> Array | None:
+        return None if self.answer.alpha is None else self.problem.signs * self.answer.alpha
+
+    def plausible(self) -> bool:
+        """Whether the dual constraints hold, which takes no kernel to find out."""
+        if self.answer.unusable() or (b := self.b) is None:
+            return not self.answer.unusable()
+        line = CONSTRAINT_LINE * np.abs(b).max()
+        outside = np.abs(b - np.clip(b, *dual_bounds(self.problem))).max()
+        return bool(outside <= line and (not self.problem.offset or abs(b.sum()) <= line))
+
+    def having(self, **parts: Any) -> Case:
+        return replace(self, answer=replace(self.answer, **parts))
+
+    def times(self, alpha: float | Array = 1.0, w0: float = 1.0, w: float = 1.0) -> Case:
+        """With each part of the answer that is present multiplied."""
+        factors = {"alpha": alpha, "w0": w0, "w": w}
+        return self.having(**{k: factors[k] * v for k, v in vars(self.answer).items() if v is not None})
+
+    def at(self, C: float) -> Case:
+        """At another C, or lam = 1 / C, kept within the range that a Problem takes."""
+        C = float(np.clip(np.nan_to_num(C, nan=1.0), 1e-99, 1e99))
+        other = self.problem.replace(C=C) if self.problem.uses_C else self.problem.replace(lam=1 / C)
+        return replace(self, problem=other)
+
+    def with_loss(self, loss: Loss) -> Case:
+        return replace(self, problem=_changed(self.problem, loss=loss, method=None))
+
+    def with_offset(self, offset: bool) -> Case:
+        problem, gram = _changed(self.problem, offset=offset), self.gram
+        if isinstance(gram, FeatureGram):
+            gram = FeatureGram(gram.kernel, gram.X, problem.costs if offset else None)
+        return Case(problem, gram, self.answer)
+
+    def with_penalised_offset(self, w0: float) -> Case:
+        """The offset as the weight on one more feature, equal to 1, so that K becomes K + 1."""
+        if isinstance(self.gram, KernelGram):
+            gram: Gram = Remembering(self.gram, constant=1.0)
+        else:
+            gram = FeatureGram(Linear(), with_constant(self.gram.kernel.features(self.gram.X), 1.0), None)
+        w = None if self.answer.w is None else np.append(self.answer.w, w0)
+        return Case(_changed(self.problem, offset=False), gram, Answer(self.answer.alpha, None, w))
+
+
+def _changed(problem: Problem, **attributes: Any) -> Problem:
+    """A copy whose own Gram matrix is stale. A Case carries the right one beside it."""
+    other = copy.copy(problem)
+    vars(other).update(attributes)
+    return other
+
+
+class Remembering(KernelGram):
+    """K + constant, with no second pass over the kernel for a multiple of an expansion already measured.
+
+    Most theories only rescale alpha, so on a large problem a diagnosis costs about one more verification.
+    A near multiple counts as one, so this serves diagnoses and never a verdict.
+    """
+
+    def __init__(self, gram: KernelGram, constant: float = 0.0) -> None:
+        self._seen: list[tuple[Array, Measured]] = []
+        vars(self).update(vars(gram))
+        self._constant = constant
+
+    @property
+    def refinable(self) -> bool:
+        return False
+
+    def measure(self, w: Array, fine: bool = False) -> Measured:
+        found, extra = self._recalled(w), self._constant * float(w.sum())
+        return found._replace(values=found.values + extra, norm2=found.norm2 + extra * float(w.sum()))
+
+    def _recalled(self, w: Array) -> Measured:
+        for v, m in self._seen:
+            k = float(w @ v / (v @ v))
+            if np.allclose(w, k * v, rtol=1e-12, atol=0):
+                return Measured(k * m.values, abs(k) * m.error, k * k * m.norm2, k * k * m.norm2_error)
+        self._seen.append((w, super().measure(w)))
+        return self._seen[-1][1]

@@ -1,0 +1,103 @@
+"""Causes that lie in the numbers: a float32 kernel, features far from the origin or unevenly scaled."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from dualforms._inputs import dense, is_sparse
+from dualforms._types import Array
+from dualforms.gram import KernelGram
+from dualforms.kernels.base import BLOCK_ENTRIES, width
+from dualforms.post.certificate import Finding
+from dualforms.verifying.case import Case
+from dualforms.verifying.judging import meets_margins
+
+EPS32 = float(np.finfo(np.float32).eps)
+# A mean this many standard deviations from zero, or one deviation this many times another, is remarked on.
+FAR, UNEVEN = 30.0, 100.0
+
+
+def float32(case: Case, f: Array) -> tuple[Finding | None, Finding | None]:
+    """Proof that the answer solves the kernel rounded to float32, and else the sign that it may."""
+    problem, b = case.problem, case.b
+    if b is None or not case.plausible() or meets_margins(problem, b, f, 0.0):
+        return None, None
+    norms = np.sqrt(np.abs(problem.kernel.diagonal(problem.X)))
+    if not meets_margins(problem, b, f, 4 * EPS32 * norms * (norms @ np.abs(b))):
+        return None, None
+    change, noise = _rounding(case, b)
+    rounded, used = f + change, problem.costs > 0
+    if case.answer.w0 is None and problem.offset and np.isfinite(rounded).all():
+        rounded += sum(problem.loss.offsets(problem.y[used], rounded[used], problem.costs[used])) / 2
+    if meets_margins(problem, b, rounded, 0.0):
+        most = float(np.abs(change).max())
+        evidence = (
+            "It solves the problem with the kernel rounded to float32, as LIBSVM's cache holds it. "
+            f"That rounding moves f by up to {most:.2g}."
+        )
+        return Finding("float32", evidence, most), None
+    if not meets_margins(problem, b, f, 4 * noise):
+        return None, None
+    most = float(noise.max())
+    evidence = (
+        f"No row is off by more than float32 arithmetic would leave, which here is about {most:.2g} in f."
+    )
+    return None, Finding("float32", evidence, most)
+
+
+def _rounding(case: Case, b: Array) -> tuple[Array, Array]:
+    """What rounding K to float32 adds to K b, and the usual size of the error in a float32 K b."""
+    problem, gram, used = case.problem, case.gram, np.flatnonzero(b)
+    block = gram.block if isinstance(gram, KernelGram) else problem.kernel.pairs(problem.X, problem.X).block
+    change, noise = np.zeros((2, problem.n))
+    for rows in np.array_split(
+        np.arange(problem.n), min(problem.n, problem.n * len(used) // BLOCK_ENTRIES + 1)
+    ):
+        K = block(rows, used)
+        change[rows] = (K.astype(np.float32) - K) @ b[used]
+        noise[rows] = EPS32 * np.sqrt(K**2 @ b[used] ** 2)
+    return change, noise
+
+
+def indefinite(case: Case) -> Iterator[Finding]:
+    if case.gram.psd:
+        return
+    record, K = case.gram.record, case.gram.matrix
+    least = record.least_eigenvalue
+    evidence = (
+        f"The Gram matrix has the eigenvalue {least:.3g}, so the dual is not concave: an answer can meet "
+        "every condition, with a gap of zero, and not be the best."
+    )
+    yield Finding("indefinite", evidence, least)
+    if -least <= 4 * EPS32 * np.linalg.norm(K):
+        evidence = (
+            "That eigenvalue is no more than float32 rounding would leave. Compute the kernel in float64."
+        )
+        yield Finding("float32", evidence)
+
+
+def features(case: Case) -> Iterator[Finding]:
+    """For kernels of inner products, whose digits go to the largest features."""
+    X, d = case.problem.X, width(case.problem.X)
+    if d is None or case.problem.kernel.n_features(d) is None:
+        return
+    mean = dense(X.mean(axis=0)).ravel()
+    variance = dense(X.multiply(X).mean(axis=0)).ravel() - mean**2 if is_sparse(X) else X.var(axis=0)
+    spread = np.sqrt(np.maximum(variance, 0))
+    if not len(columns := np.flatnonzero(spread > (1e-7 if is_sparse(X) else 1e-14) * np.abs(mean))):
+        return
+    distance, spread = np.abs(mean[columns]) / spread[columns], spread[columns]
+    if (far := float(distance.max())) > FAR:
+        evidence = (
+            f"The mean of column {columns[distance.argmax()]} is {far:.3g} standard deviations from zero, "
+            "which costs inner products their digits. Centre the features."
+        )
+        yield Finding("needs-centring", evidence, far)
+    if (ratio := float(spread.max() / spread.min())) > UNEVEN:
+        evidence = (
+            f"Column {columns[spread.argmax()]} varies {ratio:.3g} times as much as column "
+            f"{columns[spread.argmin()]}, which slows solvers and costs digits. Standardise the features."
+        )
+        yield Finding("needs-scaling", evidence, ratio)

@@ -1,0 +1,103 @@
+"""Solve again without a row, starting from the full fit. Each refit is independent of the others."""
+
+from __future__ import annotations
+
+import copy
+import math
+import threading
+from typing import Any
+
+import numpy as np
+
+from dualforms._types import Array, Indices
+from dualforms.gram import KernelGram
+from dualforms.kernels import Precomputed
+from dualforms.post.process import certified, rank
+from dualforms.post.solution import Solution
+from dualforms.problem import Problem
+from dualforms.resources import GIB, budget, memory_budget
+from dualforms.solving import solve_quietly
+
+
+def refit(solution: Solution, rows: Indices, n_jobs: int | None) -> tuple[Array, Array]:
+    """The held-out value of each row, and whether its refit was certified."""
+    from joblib import Parallel, delayed, effective_n_jobs
+
+    if not len(rows):
+        return np.zeros(0), np.zeros(0, dtype=bool)
+    workers = min(effective_n_jobs(n_jobs), len(rows))
+    if workers <= 1:
+        return _chunk(solution, rows)
+    chunks = np.array_split(rows, min(len(rows), 4 * workers))
+    done = Parallel(n_jobs)(delayed(_in_worker)(solution, chunk, budget() / GIB) for chunk in chunks)
+    f, proved = zip(*done, strict=True)
+    return np.concatenate(f), np.concatenate(proved)
+
+
+class _OneThread:
+    """Holds BLAS to one thread while any task runs. The limit is the process's, and tasks may be threads."""
+
+    lock, users = threading.Lock(), 0
+    limit: Any = None
+
+    def __enter__(self) -> None:
+        from threadpoolctl import threadpool_limits
+
+        with self.lock:
+            if not self.users:
+                self.limit = threadpool_limits(1)
+            self.users += 1
+
+    def __exit__(self, *error: object) -> None:
+        with self.lock:
+            self.users -= 1
+            if not self.users:
+                self.limit.restore_original_limits()
+
+
+_one_thread = _OneThread()
+
+
+def _in_worker(solution: Solution, rows: Indices, gib: float) -> tuple[Array, Array]:
+    import scipy.linalg  # noqa: F401  (its own BLAS must be loaded before it can be limited)
+
+    with _one_thread, memory_budget(gib):
+        return _chunk(solution, rows)
+
+
+def _chunk(solution: Solution, rows: Indices) -> tuple[Array, Array]:
+    f, proved = zip(*(_held_out(solution, int(i)) for i in rows), strict=True)
+    return np.array(f), np.array(proved)
+
+
+def _held_out(full: Solution, i: int) -> tuple[float, bool]:
+    problem, y = full.problem, full.problem.y
+    if problem.offset and problem.loss.classifier and np.count_nonzero(problem.costs[y == y[i]]) == 1:
+        return -y[i] * math.inf, True  # only the other class is left, and w0 runs off towards it
+    if problem.gram.was_projected:
+        return _reprojected(full, i)
+    solution = _solved(without(problem, i), full)
+    return float(solution.certificate.rows.f[i]), certified(solution)
+
+
+def without(problem: Problem, i: int) -> Problem:
+    """Row i at weight zero. Unlike `replace`, this may leave one class, which is fine with no offset."""
+    other, kept = copy.copy(problem), np.arange(problem.n) != i
+    other.sample_weight, other.costs = problem.sample_weight * kept, np.where(kept, problem.costs, 0.0)
+    return other
+
+
+def _solved(problem: Problem, full: Solution) -> Solution:
+    tol = full.certificate.tol
+    warm = solve_quietly(problem, tol=tol, warm_start=full)
+    return warm if certified(warm) else min(warm, solve_quietly(problem, tol=tol), key=rank)
+
+
+def _reprojected(full: Solution, i: int) -> tuple[float, bool]:
+    """The projection has seen row i, so it is made again from the raw matrix with that row blanked."""
+    problem, raw = without(full.problem, i), full.problem.raw_gram.matrix
+    kept = np.arange(problem.n) != i
+    problem.kernel, problem.X = Precomputed(), raw * np.outer(kept, kept)
+    problem.raw_gram = KernelGram(problem.kernel, problem.X)
+    solution = _solved(problem, full)
+    return float(solution.decision_function([raw[i] * kept])[0]), certified(solution)

@@ -1,0 +1,96 @@
+"""The held-out predictions, beside the bounds that the full fit gives."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from dualforms._displayable import Displayable
+from dualforms._text import table
+from dualforms._types import Array, Indices
+from dualforms.post.process import certified
+from dualforms.post.solution import Solution
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class LeaveOneOut(Displayable):
+    """`f[i]` is the decision value for row i of the model trained without it.
+
+    `method` is "closed form", "refits" or "one-step estimate". `certified[i]` says whether the fit behind
+    f[i] has the verdict `optimal`, which an estimate never has. `refitted` lists the rows solved anew.
+    """
+
+    solution: Solution
+    f: Array
+    method: str
+    certified: Array
+    refitted: Indices
+
+    @property
+    def predictions(self) -> Array:
+        """Labels as they were given for a classifier, and f otherwise."""
+        classes = self.solution.problem.classes
+        return self.f if classes is None else classes[(self.f > 0).astype(int)]
+
+    @property
+    def error(self) -> float:
+        """The share misclassified, or the mean squared error. Each row with any weight counts once."""
+        problem = self.solution.problem
+        errors = (self.f > 0) != (problem.y > 0) if problem.loss.classifier else (problem.y - self.f) ** 2
+        return self._mean(errors)
+
+    @property
+    def loss(self) -> float:
+        """The mean of the problem's own loss over the held-out rows, weighted by `sample_weight`."""
+        problem = self.solution.problem
+        used = problem.costs > 0
+        losses = problem.loss.value(problem.y[used], self.f[used])
+        return float(np.average(losses, weights=problem.sample_weight[used]))
+
+    @property
+    def support_bound(self) -> float | None:
+        """For the SVM, the share of rows that are support vectors. `error` cannot exceed it."""
+        return self.solution.loo_bound
+
+    @property
+    def jaakkola_haussler(self) -> float | None:
+        """For a classifier with no offset, the share misclassified once their own term leaves f."""
+        problem, rows = self.solution.problem, self.solution.certificate.rows
+        applies = problem.loss.classifier and not problem.offset and problem.penalty == "l2"
+        if not (applies and certified(self.solution)) or problem.gram.was_projected:
+            return None
+        # A tie is an error here, and so is a margin that only rounding keeps from one.
+        own = rows.alpha * problem.gram.diagonal
+        return self._mean(rows.margin - own <= 1e-9 * (np.abs(rows.margin) + np.abs(own)))
+
+    def _mean(self, values: Array) -> float:
+        return float(values[self.solution.problem.costs > 0].mean())
+
+    def __repr__(self) -> str:
+        return f"<LeaveOneOut: error {self.error:.6g}, by {self.method}>"
+
+    def __str__(self) -> str:
+        return table(self._summary())
+
+    def _summary(self) -> list[tuple[str, str]]:
+        problem = self.solution.problem
+        n, how = np.count_nonzero(problem.costs), self.method
+
+        def share(value: float) -> str:
+            return f"{value:.2%}, {round(value * n):,} of {n:,} rows"
+
+        lines = [
+            ("problem", str(problem)),
+            ("method", how + f", with {len(self.refitted):,} rows refitted" * bool(len(self.refitted))),
+            ("certified", f"{self.certified.sum():,} of {problem.n:,} rows"),
+            ("error", share(self.error))
+            if problem.loss.classifier
+            else ("mean squared error", f"{self.error:.6g}"),
+            ("mean loss", f"{self.loss:.6g}"),
+        ]
+        bounds = {
+            "support-vector bound": self.support_bound,
+            "Jaakkola-Haussler bound": self.jaakkola_haussler,
+        }
+        return lines + [(name, share(value)) for name, value in bounds.items() if value is not None]

@@ -1,0 +1,92 @@
+"""`leave_one_out`: choose the cheapest way to each row's true held-out value."""
+
+from __future__ import annotations
+
+import numbers
+import warnings
+
+import numpy as np
+
+from dualforms._inputs import frozen
+from dualforms._types import Indices
+from dualforms.errors import InputError, NotCertifiedWarning
+from dualforms.gram import KernelGram
+from dualforms.loo.one_step import one_step
+from dualforms.loo.refits import refit
+from dualforms.loo.result import LeaveOneOut
+from dualforms.post.active_set import BoxDual
+from dualforms.post.certify import TOL
+from dualforms.post.process import certified
+from dualforms.post.solution import Solution
+from dualforms.problem import Problem, require_problem, warn_if_projected
+from dualforms.resources import budget
+from dualforms.solving import solve_quietly
+
+
+def leave_one_out(
+    problem: Problem, *, approximate: bool = False, tol: float = TOL, n_jobs: int | None = None
+) -> LeaveOneOut:
+    """For each row, the prediction of the model trained on the others, at the same C or lam.
+
+    `approximate=True` takes one Newton step in place of each refit, for a smooth loss. Refits are shared
+    among `n_jobs` joblib workers, under any `joblib.parallel_config`.
+    """
+    _check(require_problem(problem), approximate, n_jobs)
+    warn_if_projected(problem)
+    if isinstance(problem.raw_gram, KernelGram):
+        problem.raw_gram.store_if_room(budget() / 2)
+    solution = solve_quietly(problem, tol=tol)
+    quadratic = _is_quadratic(problem) and certified(solution)
+    if quadratic or approximate:
+        method, (f, rows) = "closed form" if quadratic else "one-step estimate", one_step(solution)
+    else:
+        method, f, rows = "refits", solution.certificate.rows.f.copy(), _influential(solution)
+    estimated = approximate and not quadratic
+    proved = np.full(problem.n, certified(solution) and not estimated)
+    f[rows], proved[rows] = refit(solution, rows, n_jobs)
+    if failed := (~proved[rows]).sum() + (0 if certified(solution) else problem.n - len(rows)):
+        message = f"The fits behind {failed:,} held-out values are not certified. See `certified` for which."
+        warnings.warn(message, NotCertifiedWarning, stacklevel=2)
+    return LeaveOneOut(solution, frozen(f), method, frozen(proved), frozen(rows))
+
+
+def _check(problem: Problem, approximate: bool, n_jobs: int | None) -> None:
+    if np.count_nonzero(problem.costs) < 2:
+        raise InputError("Only one row has any weight, so leaving it out leaves nothing. Pass at least two.")
+    if n_jobs is not None and (not isinstance(n_jobs, numbers.Integral) or n_jobs == 0):
+        raise InputError(f"n_jobs is {n_jobs!r}. Pass a number of workers, or -1 for every core.")
+    if not isinstance(approximate, bool | np.bool_):
+        raise InputError(f"approximate is {approximate!r}. Pass True or False.")
+    if approximate and not (problem.loss.smooth and _one_gram(problem)):
+        raise InputError(
+            "The one-step estimate needs a smooth loss, the l2 penalty and a PSD kernel. "
+            "Leave out approximate=True."
+        )
+
+
+def _one_gram(problem: Problem) -> bool:
+    """Whether every refit has the form w = sum b_i phi(x_i), over the same phi."""
+    return problem.penalty == "l2" and not problem.gram.was_projected
+
+
+def _is_quadratic(problem: Problem) -> bool:
+    box = problem.loss.box(problem.y)
+    unbounded = box is not None and not box.epsilon and bool(np.isinf([box.lower, box.upper]).all())
+    return unbounded and _one_gram(problem)
+
+
+def _influential(solution: Solution) -> Indices:
+    """The rows whose removal may move f. Without a row whose multiplier is zero, w stays optimal."""
+    problem = solution.problem
+    if problem.gram.was_projected:
+        return np.arange(problem.n)  # even a row of no weight has shaped the projection
+    dual, b = BoxDual.of(problem), solution._candidate.b
+    if dual is None or not _one_gram(problem) or not (certified(solution) and solution.polished):
+        return np.flatnonzero(problem.costs)
+    needed = b != 0
+    if problem.offset:
+        # Such a row may still hold one end of the interval of offsets, whose midpoint would then move.
+        up, down = dual.pulls(b, solution._found.f)
+        for side in (up, -down):
+            needed |= np.isfinite(side) & (side >= side.max() - 1e-9 * dual.unit)
+    return np.flatnonzero(needed)

@@ -1,0 +1,125 @@
+"""A grid of C or lam, solved with warm starts on one shared Gram matrix."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, overload
+
+import numpy as np
+
+from dualforms._displayable import Displayable
+from dualforms._inputs import frozen
+from dualforms._text import table
+from dualforms._types import Array
+from dualforms.errors import InputError, NotCertifiedWarning
+from dualforms.post.active_set import BoxDual
+from dualforms.post.certify import TOL
+from dualforms.post.process import certified, rank
+from dualforms.post.solution import Solution
+from dualforms.problem import Problem, require_problem, warn_if_projected
+from dualforms.solving import solve_quietly
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Path(Displayable, Sequence[Solution]):
+    """One Solution for each value in `grid`, in the order given. `parameter` is "C" or "lam"."""
+
+    problem: Problem
+    parameter: str
+    grid: Array
+    _solutions: tuple[Solution, ...]
+
+    @overload
+    def __getitem__(self, index: int) -> Solution: ...
+
+    @overload
+    def __getitem__(self, index: slice) -> Path: ...
+
+    def __getitem__(self, index: int | slice) -> Solution | Path:
+        if isinstance(index, slice):
+            return Path(self.problem, self.parameter, self.grid[index], self._solutions[index])
+        return self._solutions[index]
+
+    def __len__(self) -> int:
+        return len(self._solutions)
+
+    @property
+    def alpha(self) -> Array:
+        """The multipliers, one row for each value in the grid."""
+        return np.array([solution.alpha for solution in self]).reshape(len(self), self.problem.n)
+
+    @property
+    def certified(self) -> Array:
+        """Whether each solution's verdict is `optimal`."""
+        return np.array([certified(solution) for solution in self], dtype=bool)
+
+    def __repr__(self) -> str:
+        return f"<Path: {len(self)} values of {self.parameter}, {self.certified.sum()} certified>"
+
+    def __str__(self) -> str:
+        return table(*self._table())
+
+    def _table(self) -> tuple[list[tuple[Any, ...]], tuple[str, ...]]:
+        sparse = self.problem.penalty == "l1"
+        rows = [
+            (
+                f"{value:.6g}",
+                f"{solution.objective:.10g}",
+                len(solution.selected if sparse else solution.support),
+                solution.certificate.verdict,
+                f"{solution.certificate.relative_gap:.1e}",
+            )
+            for value, solution in zip(self.grid, self, strict=True)
+        ]
+        return rows, (self.parameter, "objective", "features" if sparse else "support", "verdict", "gap")
+
+
+def path(
+    problem: Problem, *, C: Any = None, lam: Any = None, solver: str | None = None, tol: float = TOL
+) -> Path:
+    """Solve the problem at each C, or each lam, and warn of any point that is not certified.
+
+    The work runs from the strongest regularisation to the weakest, whatever the order given.
+    """
+    require_problem(problem)
+    parameter, values = _grid(C, lam)
+    problems = [problem.replace(**{parameter: value}) for value in values]
+    warn_if_projected(problem)
+    solved: dict[float, Solution] = {}
+    for point in sorted(problems, key=lambda point: point.C):
+        if point.C not in solved:
+            solved[point.C] = _next(point, list(solved.values())[-1:], solver, tol)
+    found = Path(problem, parameter, frozen(np.array(values, float)), tuple(solved[p.C] for p in problems))
+    if len(failed := found.grid[~found.certified]):
+        listed = ", ".join(f"{value:g}" for value in failed[:5]) + ", ..." * (len(failed) > 5)
+        message = f"The path is not certified at {parameter} = {listed}. See the certificates there."
+        warnings.warn(message, NotCertifiedWarning, stacklevel=2)
+    return found
+
+
+def _grid(C: Any, lam: Any) -> tuple[str, list[Any]]:
+    if (C is None) == (lam is None):
+        raise InputError("A path needs one grid. Pass either C=[...] or lam=[...].")
+    name, given = ("C", C) if lam is None else ("lam", lam)
+    values = list(given) if np.iterable(given) and not isinstance(given, str) else []
+    if not values or any(value is None for value in values):
+        raise InputError(f"{name} is {given!r}. Pass a list of numbers, such as np.logspace(-2, 2, 9).")
+    return name, values
+
+
+def _next(problem: Problem, before: list[Solution], solver: str | None, tol: float) -> Solution:
+    if not before:
+        return solve_quietly(problem, solver, tol=tol)
+    warm = solve_quietly(problem, solver, tol=tol, warm_start=_guess(problem, before[-1]))
+    # A poor start must never cost a certificate that a single solve would have got.
+    return warm if certified(warm) else min(warm, solve_quietly(problem, solver, tol=tol), key=rank)
+
+
+def _guess(problem: Problem, last: Solution) -> Any:
+    """Multipliers at their cap mostly stay there as it rises, so all are scaled with it."""
+    dual, b = BoxDual.of(last.problem), last._candidate.b
+    if dual is None or problem.loss.smooth or problem.hard_margin or not b[~dual.free(b)].any():
+        return last
+    return last.alpha * (problem.C / last.problem.C)

@@ -1,0 +1,204 @@
+"""The SVM's whole path: alpha is piecewise linear in C."""
+
+from __future__ import annotations
+
+import copy
+import math
+import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from dualforms._displayable import Displayable
+from dualforms._inputs import frozen, number
+from dualforms._text import table
+from dualforms._types import EPS, Array, Indices
+from dualforms.errors import InputError, NotCertifiedWarning
+from dualforms.gram import KernelGram
+from dualforms.paths.tracing import Piece, Tracer
+from dualforms.post.candidate import Candidate, feasible_copy
+from dualforms.post.certify import TOL, tolerance
+from dualforms.post.process import certified, conclude, rank, warn_unless_certified
+from dualforms.post.solution import Attempt, Solution
+from dualforms.problem import Problem, require_problem, warn_if_projected
+from dualforms.resources import require
+from dualforms.solving import solve_quietly
+
+_PLACES = ("outside", "margin", "inside")
+_ROUTE = Attempt("exact path", "dual")
+# Breakpoints closer than this, relatively, are one tie that rounding has split.
+_SAME = 1e-10
+_SHOWN = 20
+
+
+class Event(NamedTuple):
+    """At C, a row moves between "inside" (alpha at its cap), "margin" (free) and "outside" (alpha = 0)."""
+
+    C: float
+    row: int
+    before: str
+    after: str
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ExactPath(Displayable):
+    """alpha is linear in C from 0 to the first of `breakpoints`, between them, and from the last to `C_max`.
+
+    `alpha` has one row for each breakpoint, and each was certified. `C_max` is infinite for a whole path.
+    """
+
+    problem: Problem
+    breakpoints: Array
+    alpha: Array
+    events: tuple[Event, ...]
+    C_max: float
+    _last_rates: Array
+    _tol: float
+
+    def alpha_at(self, C: float) -> Array:
+        """The multipliers read off the path, with no certificate. This is the quick way to draw it."""
+        if (C := number(C, "C", least=0)) > self.C_max:
+            raise InputError(
+                f"C is {C:g}, and the path was traced to {self.C_max:g}. Use at(C), which solves."
+            )
+        k = int(np.searchsorted(self.breakpoints, C, "right"))
+        start, alpha = (self.breakpoints[k - 1], self.alpha[k - 1]) if k else (0.0, np.zeros(self.problem.n))
+        if k == len(self.breakpoints):
+            return np.asarray(alpha + (C - start) * self._last_rates)
+        return np.asarray(alpha + (C - start) / (self.breakpoints[k] - start) * (self.alpha[k] - alpha))
+
+    def at(self, C: float) -> Solution:
+        """The certified Solution at any C. Beyond `C_max` it is solved from the end of the path."""
+        problem = _at(self.problem, C)
+        if self.C_max < problem.C or (problem.hard_margin and self._last_rates.any()):
+            start = self.alpha[-1] if len(self.alpha) else None
+            solution = solve_quietly(problem, tol=self._tol, warm_start=start)
+        else:
+            alpha = self.alpha[-1] if problem.hard_margin else self.alpha_at(C)
+            solution = _judged(problem, alpha, self._tol)
+            if not certified(solution):
+                solution = min(solution, solve_quietly(problem, tol=self._tol, warm_start=solution), key=rank)
+        warn_unless_certified(solution)
+        return solution
+
+    def __repr__(self) -> str:
+        return f"<ExactPath: {len(self.breakpoints):,} breakpoints, {self._reach}>"
+
+    @property
+    def _reach(self) -> str:
+        return "for every C" if math.isinf(self.C_max) else f"for C up to {self.C_max:.6g}"
+
+    def __str__(self) -> str:
+        rows = [(f"{e.C:.9g}", e.row, e.before, e.after) for e in self.events[:_SHOWN]]
+        rest = len(self.events) - len(rows)
+        listing = table(rows, ("C", "row", "from", "to")) + f"\n... and {rest:,} more events" * (rest > 0)
+        return (
+            f"SVM path with {len(self.breakpoints):,} breakpoints, {self._reach}"
+            + f"\n\n{listing}" * bool(rows)
+        )
+
+
+def exact_path(problem: Problem, C_max: float | None = None, *, tol: float = TOL) -> ExactPath:
+    """Trace an SVM from C = 0 to `C_max`, by default as far as can be certified. Its own C plays no part."""
+    _require_svm(require_problem(problem))
+    whole = C_max is None or (isinstance(C_max, float) and C_max == math.inf)
+    tol, goal = tolerance(tol), math.inf if whole else number(C_max, "C_max", above=0)
+    warn_if_projected(problem)
+    pieces, reach = _certified_pieces(problem, goal, tol)
+    if reach < goal and (C_max is not None or not reach):
+        message = (
+            f"The path could be certified only up to C = {reach:g}, and at(C) solves beyond that. "
+            "Standardise the features, or raise tol."
+        )
+        warnings.warn(message, NotCertifiedWarning, stacklevel=2)
+    breakpoints = frozen(np.array([piece.start for piece in pieces[1:]]))
+    alpha = frozen(np.array([piece.b for piece in pieces[1:]]).reshape(-1, problem.n))
+    rates = pieces[-1].d if pieces else np.zeros(problem.n)
+    return ExactPath(problem, breakpoints, alpha, tuple(_events(pieces)), reach, rates, tol)
+
+
+def _require_svm(problem: Problem) -> None:
+    box = problem.loss.box(problem.y)
+    hinge = box is not None and problem.loss.classifier and not box.curvature and not box.epsilon
+    if not (hinge and box and (box.target == problem.y).all() and (box.lower + box.upper == problem.y).all()):
+        raise InputError(f"The exact path is for the SVM, not for the loss {problem.loss!r}. Use path().")
+    if problem.penalty != "l2":
+        raise InputError("The exact path is for the l2 penalty. Use path() for the l1 penalty.")
+
+
+def _at(problem: Problem, C: float) -> Problem:
+    """The problem stated with this C, even if it was stated with lam."""
+    other = copy.copy(problem)
+    other._set_strength(C, None)
+    return other.replace()
+
+
+def _judged(problem: Problem, alpha: Array, tol: float) -> Solution:
+    alpha = np.where(alpha >= problem.costs * (1 - 16 * EPS), problem.costs, alpha)
+    return conclude(problem, Candidate(feasible_copy(problem, problem.y * alpha)), _ROUTE, tol, polished=True)
+
+
+def _certified_pieces(problem: Problem, goal: float, tol: float) -> tuple[list[Piece], float]:
+    """The pieces, and the C that they reach. Optimality is linear along each, so its ends suffice."""
+    kept: list[Piece] = []
+    reach = 0.0
+    for piece in _pieces(problem):
+        require(24.0 * problem.n * len(kept), f"A path of over {len(kept):,} pieces", "Pass a lower C_max")
+        stop = min(piece.stop, goal)
+        if stop <= piece.start * (1 + _SAME) and stop < goal:
+            continue
+        C = stop if stop < math.inf else 2 * piece.start or 1.0
+        alpha = piece.b + (C - piece.start) * piece.d
+        if not 1e-100 <= C <= 1e100 or not certified(_judged(_at(problem, C), alpha, tol)):
+            break
+        if not kept or (piece.side != kept[-1].side).any():
+            kept.append(piece)
+        if (reach := stop) == goal:
+            break
+    return kept, reach
+
+
+def _pieces(problem: Problem) -> Iterator[Piece]:
+    """The pieces in terms of alpha, one entry for each input row, with `side` indexing _PLACES.
+
+    Repeated rows are traced as one, and share its multiplier in proportion to their weights.
+    """
+    used, gram = np.flatnonzero(problem.sample_weight), problem.gram
+    require(32.0 * len(used) ** 2, f"The exact path of {len(used):,} rows", "Use path() on a grid")
+    if isinstance(gram, KernelGram):
+        gram.matrix  # noqa: B018  (stored now, since every breakpoint's certificate reads it)
+    K, y, s = gram.block(used, used), problem.y[used], problem.sample_weight[used]
+    first, group = _repeats(K, y)
+    weights = np.bincount(group, s)
+
+    def spread(values: Array) -> Array:
+        whole = np.zeros(problem.n, values.dtype)
+        whole[used] = values
+        return whole
+
+    share = y * s / weights[group]
+    for piece in Tracer(K[np.ix_(first, first)], y[first], weights, problem.offset).pieces():
+        b, d = (spread(share * x[group] + 0.0) for x in (piece.b, piece.d))
+        yield piece._replace(b=b, d=d, side=spread((1 + y * piece.side[group]).astype(np.int8)))
+
+
+def _repeats(K: Array, y: Array) -> tuple[Indices, Indices]:
+    """One row from each group that shares a label and a point in feature space, and each row's group."""
+    size = np.diagonal(K)
+    noise = 8 * EPS * size
+    same = (np.abs(K - size) <= noise) & (np.abs(size[:, None] - size) <= noise) & (y[:, None] == y)
+    twin = same.argmax(axis=1)
+    twin = np.where(
+        (np.abs(K - K[twin]) <= np.sqrt(np.outer(noise, noise))).all(axis=1), twin, np.arange(len(y))
+    )
+    first, group = np.unique(twin, return_inverse=True)
+    return first, group
+
+
+def _events(pieces: list[Piece]) -> Iterator[Event]:
+    for before, after in pairwise(pieces):
+        for i in np.flatnonzero(before.side != after.side):
+            yield Event(float(after.start), int(i), _PLACES[before.side[i]], _PLACES[after.side[i]])

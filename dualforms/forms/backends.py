@@ -68,6 +68,15 @@ def require(solver: Any, problem: Any, form: str) -> str:
     raise UnsuitableSolverError(f"{fault}. These installed solvers can take it: {able}.")
 
 
+def chosen(solver: Any, options: dict[str, Any], problem: Any, form: str) -> str | None:
+    """The solver that the user named, if any."""
+    if options and solver is None:
+        raise InputError(
+            f"Options {sorted(options)} are given but no solver. Name the solver that they are for."
+        )
+    return None if solver is None else require(solver, problem, form)
+
+
 class UnsuitableSolverError(SolverError, InputError):
     """The solver that was named is missing, or lacks a cone that the form needs."""
 

@@ -22,6 +22,7 @@ FUNCTIONS: dict[str | None, tuple[str, dict[str | None, str], str]] = {
     "svm": ("svm", {"slack": "slack_primal", "hinge": "hinge_primal"}, "soft_margin_dual"),
     "ridge": ("ridge", {None: "ridge_primal"}, "ridge_dual"),
     "logistic": ("logistic", {None: "logistic_primal"}, "logistic_dual"),
+    "l1": ("l1", {None: "l1_primal"}, "l1_dual"),
     None: ("generic", {None: "generic_primal"}, "generic_dual"),
 }
 # cvxpy and the solver between them hold about this much for each entry of the data matrix.
@@ -47,6 +48,10 @@ def dual(problem: Problem, encoding: str | None = None) -> Form:
     module, _, name = _functions(problem)
     if encoding not in (None, "matrix", "factor"):
         raise InputError(f"encoding is {encoding!r}. Pass 'matrix' or 'factor'.")
+    if problem.penalty == "l1":
+        if encoding == "matrix":
+            raise InputError("encoding is 'matrix', but the l1 dual has no b'Kb. Leave it out.")
+        encoding = "factor"
     gram = problem.raw_gram
     narrow = isinstance(gram, FeatureGram) and (gram.size <= 2 * problem.n or is_sparse(gram.Phi))
     return _form(problem, module, name, "dual", None, encoding or ("factor" if narrow else "matrix"))
@@ -59,7 +64,9 @@ def every_form(problem: Problem) -> Iterator[Form]:
 
 
 def _functions(problem: Problem) -> tuple[str, dict[str | None, str], str]:
-    return FUNCTIONS["hard margin" if require_problem(problem).hard_margin else problem.method]
+    if require_problem(problem).penalty == "l1":
+        return FUNCTIONS["l1"]
+    return FUNCTIONS["hard margin" if problem.hard_margin else problem.method]
 
 
 def _form(problem: Problem, module: str, name: str, kind: str, variant: str | None, encoding: str) -> Form:

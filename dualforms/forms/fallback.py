@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from dualforms.errors import InputError, SolverError, TooLargeError
+from dualforms.errors import SolverError, TooLargeError
 from dualforms.forms import backends
 from dualforms.forms.build import dual, every_form
 from dualforms.forms.form import Form
@@ -32,11 +32,7 @@ def solve_form(
     options: dict[str, Any],
     deadline: float = math.inf,
 ) -> Solution:
-    if options and solver is None:
-        raise InputError(
-            f"Options {sorted(options)} are given but no solver. Name the solver that they are for."
-        )
-    named = None if solver is None else backends.require(solver, form.cvxpy, form.name)
+    named = backends.chosen(solver, options, form.cvxpy, form.name)
     if form.problem.hard_margin:
         require_separable(form.problem)
     steps = [(suited(form, named), named, "given")] if named and options else _steps(form, named)
@@ -96,7 +92,7 @@ def _steps(form: Form, named: str | None) -> Iterator[Step]:
     start = suited(form, first)
     yield from _settings(start, first)
     with contextlib.suppress(TooLargeError):
-        if start.kind == "dual" and first not in backends.NEEDS_FACTOR:
+        if start.kind == "dual" and form.problem.penalty == "l2" and first not in backends.NEEDS_FACTOR:
             yield from _settings(
                 dual(form.problem, "factor" if start.encoding == "matrix" else "matrix"), first
             )

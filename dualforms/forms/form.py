@@ -5,18 +5,22 @@ from __future__ import annotations
 import inspect
 import math
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from dualforms._displayable import Displayable, display
-from dualforms._types import Expression, Indices
-from dualforms.errors import SolverError
+from dualforms._inputs import frozen
+from dualforms._types import Array, Expression, Indices
+from dualforms.errors import InputError, SolverError
 from dualforms.forms import backends
+from dualforms.forms.edited import EditedForm
 from dualforms.gram import FeatureGram
 from dualforms.post.candidate import Candidate
 from dualforms.post.certify import TOL, tolerance
+from dualforms.post.model import coordinates_at
 from dualforms.post.process import warn_unless_certified
 from dualforms.post.solution import Solution
 from dualforms.problem import Problem, warn_if_projected
@@ -58,13 +62,20 @@ class Form(Displayable):
         """The real `cvxpy.Problem`."""
         return self._cvxpy
 
+    @cvxpy.setter
+    def cvxpy(self, problem: Any) -> None:
+        raise InputError(
+            "form.cvxpy cannot be replaced, since its answer would be judged as the original problem. "
+            "Use form.edit(constraints=..., term=...), or solve your own and pass it to dualforms.kkt."
+        )
+
     @property
     def name(self) -> str:
         return f"{self.variant} {self.kind}" if self.variant else self.kind
 
     @property
-    def constraints(self) -> dict[str, Any]:
-        return dict(self._program.constraints)
+    def constraints(self) -> Mapping[str, Any]:
+        return MappingProxyType(self._program.constraints)
 
     @property
     def variables(self) -> dict[str, Expression]:
@@ -87,6 +98,23 @@ class Form(Displayable):
     def latex(self) -> str:
         """The optimization problem as LaTeX, with each constraint's multiplier named."""
         return str(display().latex(self))
+
+    def at(self, X_new: Any) -> Expression:
+        """f at the rows of X_new, as an expression in the primal's variables, for use in `edit`."""
+        if self.kind == "dual":
+            raise InputError("In a dual, w0 is a multiplier, so f cannot be constrained. Edit the primal.")
+        variables = self._program.variables
+        Phi, centre = coordinates_at(self.problem, X_new)
+        return Phi @ variables["w"] + (
+            variables["w0"] - centre @ variables["w"] if centre.any() else variables["w0"]
+        )
+
+    def edit(self, constraints: Any = None, term: Expression | None = None) -> EditedForm:
+        """A new form with more constraints, by name or in a list, and `term` added to the objective.
+
+        Write them in `variables` and `at`. The result is judged by `kkt` as the problem that it now is.
+        """
+        return EditedForm(self, {}, ()).edit(constraints, term)
 
     def solve(
         self, solver: str | None = None, *, polish: bool = True, tol: float = TOL, **options: Any
@@ -119,8 +147,24 @@ class Form(Displayable):
         if not np.isfinite(b).all():
             raise SolverError("returned no finite multipliers")
         if self.kind == "dual":
-            return Candidate(b)
+            return Candidate(b, None if self._program.w is None else np.asarray(self._program.w()))
         return Candidate(b, problem.gram.from_coordinates(variables["w"].value), float(variables["w0"].value))
+
+    def _point(self) -> tuple[Array | None, Array | None, float | None]:
+        """A dual's alpha, and (w, w0) as solved. After an edit, the loss no longer says what w0 should be."""
+        problem, variables = self.problem, self._program.variables
+        if self.kind == "primal":
+            return (
+                None,
+                problem.gram.from_coordinates(np.array(variables["w"].value)),
+                float(variables["w0"].value),
+            )
+        alpha = np.zeros(problem.n)
+        alpha[self.rows] = variables["alpha"].value
+        if any(constraint.dual_value is None for constraint in self.constraints.values()):
+            return frozen(alpha), None, None
+        w = problem.gram.weights(alpha * problem.signs) if self._program.w is None else self._program.w()
+        return frozen(alpha), w, float(self.constraints["balance"].dual_value) if problem.offset else 0.0
 
     def __repr__(self) -> str:
         return f"<Form: {self.name} of {self.problem}>"

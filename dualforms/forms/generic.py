@@ -5,6 +5,7 @@ from __future__ import annotations
 import cvxpy as cp
 
 from dualforms._types import Array, Matrix
+from dualforms.forms.conic import total_conjugate
 from dualforms.forms.program import Program, Quad, linear_model
 from dualforms.losses import Loss
 
@@ -22,8 +23,8 @@ def generic_primal(Phi: Matrix, y: Array, loss: Loss, C: Array, lam: float, offs
 def generic_dual(quad: Quad, y: Array, loss: Loss, C: Array, offset: bool) -> Program:
     u = cp.Variable(len(y), name="u")  # the loss's slopes, which keep their size whatever C is
     b = cp.multiply(-C, u)
-    conjugate, constraints = loss.conjugate_expression(y, u)
-    objective = cp.Maximize(-C @ conjugate - quad(b) / 2)
+    conjugate, constraints = total_conjugate(loss, y, u, C)
+    objective = cp.Maximize(-conjugate - quad(b) / 2)
     if offset:
         constraints["balance"] = cp.sum(b) == 0
     alpha = cp.multiply(y, b) if loss.classifier else b

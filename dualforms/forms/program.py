@@ -18,6 +18,7 @@ class Program(NamedTuple):
     constraints: dict[str, Any]
     variables: dict[str, Expression]
     alpha: Callable[[], Array]  # reads the textbook multipliers, once solved
+    w: Callable[[], Array] | None = None  # reads w from a dual where it is not Phi'b
 
 
 def linear_model(Phi: Matrix, offset: bool) -> tuple[Expression, Expression, Expression]:

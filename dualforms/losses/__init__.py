@@ -2,6 +2,8 @@
 
 from dualforms.losses.base import Loss
 from dualforms.losses.classification import Exponential, Hinge, Logistic, SquaredHinge
+from dualforms.losses.contract import LossCheck, check
+from dualforms.losses.custom import from_cvxpy
 from dualforms.losses.poisson import Poisson
 from dualforms.losses.regression import EpsilonInsensitive, Huber, Quantile, Squared
 
@@ -12,8 +14,11 @@ __all__ = [
     "Huber",
     "Logistic",
     "Loss",
+    "LossCheck",
     "Poisson",
     "Quantile",
     "Squared",
     "SquaredHinge",
+    "check",
+    "from_cvxpy",
 ]

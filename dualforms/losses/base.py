@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dualforms._types import EPS, Array, Expression
+from dualforms.losses.search import FAR, crossing
 
 
 class Box(NamedTuple):
@@ -55,9 +56,16 @@ class Loss(ABC):
     def expression(self, y: Array, f: Expression) -> Expression:
         """`value` in cvxpy."""
 
-    @abstractmethod
-    def conjugate_expression(self, y: Array, u: Expression) -> tuple[Expression, dict[str, Any]]:
-        """`conjugate` in cvxpy, with the constraints, by name, that hold u within its domain."""
+    def conjugate_expression(self, y: Array, u: Expression) -> tuple[Expression, dict[str, Any]] | None:
+        """`conjugate` in cvxpy, with the constraints, by name, that hold u within its domain.
+
+        Where this is None, the dual is derived from `expression`.
+        """
+        return None
+
+    def rounding(self, y: Array, f: Array) -> Array | float:
+        """The error of `value` beyond a few eps of itself, for a formula whose terms may cancel."""
+        return 0.0
 
     @property
     def smooth(self) -> bool:
@@ -65,8 +73,12 @@ class Loss(ABC):
         return False
 
     def curvature(self, y: Array, f: Array) -> Array:
-        """The second derivative in f."""
-        raise NotImplementedError
+        """The second derivative in f. By default the lesser one-sided difference, which a kink cannot spoil."""
+        step = 1e-7 * min(self.unit(y), 1.0) + 256 * EPS * (np.abs(f) + np.abs(y))
+        with np.errstate(invalid="ignore"):
+            slope = self.slope(y, f)
+            rise = np.fmin(self.slope(y, f + step) - slope, slope - self.slope(y, f - step))
+        return np.asarray(np.maximum(rise, 0) / step)
 
     def box(self, y: Array) -> Box | None:
         """The conjugate as a quadratic on an interval, where it is one. SMO and the polish need this."""
@@ -85,7 +97,17 @@ class Loss(ABC):
 
     def residual(self, y: Array, f: Array, b: Array, costs: Array) -> Array | None:
         """For a loss with kinks, how far each (f_i, b_i) is from complementary; else None."""
-        return None
+        if self.smooth:
+            return None
+        return np.asarray(np.abs(self.proximal(y, f, b, costs) - f) / self.unit(y))
+
+    def proximal(self, y: Array, f: Array, b: Array, costs: Array) -> Array:
+        """The p nearest to f that suits b, with f in `unit`s and b in mean |b|. It is f at an optimum.
+
+        It solves b + rate (p - f) = -C l'(p), and lands exactly on a kink when f belongs there.
+        """
+        rate, far = typical(b, costs) / self.unit(y), np.full(len(y), FAR)
+        return crossing(lambda p: costs * self.slope(y, p) + b + rate * (p - f) >= 0, -far, far)[1]
 
     def offsets(self, y: Array, g: Array, costs: Array) -> tuple[float, float]:
         """The interval of w0 that minimise sum C_i l(y_i, g_i + w0). Every C_i is positive."""
@@ -103,3 +125,18 @@ class Loss(ABC):
                 return root, root
             reach *= 4
         return centre, centre  # the infimum is not attained, and any w0 gives a valid upper bound
+
+
+def typical(b: Array, costs: Array) -> float:
+    """The size of an ordinary multiplier."""
+    return float(np.abs(b).mean()) or min(1.0, float(costs[costs > 0].min()))
+
+
+def within(u: Expression, least: Array, most: Array) -> dict[str, Any]:
+    """The finite ends of the domain as constraints. They are named for b = -C u, whose lower end is u's greatest."""
+    constraints = {}
+    if (rows := np.flatnonzero(np.isfinite(most))).size:
+        constraints["lower"] = u[rows] <= most[rows]
+    if (rows := np.flatnonzero(np.isfinite(least))).size:
+        constraints["upper"] = u[rows] >= least[rows]
+    return constraints

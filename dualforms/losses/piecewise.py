@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from dualforms._types import EPS, Array, Expression
-from dualforms.losses.base import Box, Loss
+from dualforms.losses.base import Box, Loss, typical, within
 
 
 class PiecewiseLoss(Loss):
@@ -54,18 +54,13 @@ class PiecewiseLoss(Loss):
     def conjugate_expression(self, y: Array, u: Expression) -> tuple[Expression, dict[str, Any]]:
         import cvxpy as cp
 
-        box, (least, most) = self.box(y), self.domain(y)
+        box = self.box(y)
         value = cp.multiply(box.target, u)
         if box.epsilon:
             value += box.epsilon * cp.abs(u)
         if box.curvature:
             value += box.curvature / 2 * cp.square(u)
-        constraints = {}
-        if (rows := np.flatnonzero(np.isfinite(most))).size:
-            constraints["lower"] = u[rows] <= most[rows]
-        if (rows := np.flatnonzero(np.isfinite(least))).size:
-            constraints["upper"] = u[rows] >= least[rows]
-        return value, constraints
+        return value, within(u, *self.domain(y))
 
     def residual(self, y: Array, f: Array, b: Array, costs: Array) -> Array | None:
         """The step that one proximal-gradient move would make in b_i, with f in `unit`s and b in mean |b|."""
@@ -73,7 +68,7 @@ class PiecewiseLoss(Loss):
         if box.curvature:
             return None
         lower, upper = scale_bounds(box.lower, costs), scale_bounds(box.upper, costs)
-        size = float(np.abs(b).mean()) or min(1.0, float(costs[costs > 0].min()))
+        size = typical(b, costs)
         rate = size / self.unit(y)
         moved = b + rate * (box.target - f)
         moved = np.sign(moved) * np.maximum(np.abs(moved) - rate * box.epsilon, 0)

@@ -11,6 +11,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -37,7 +38,7 @@ class Bounds:
     f: Array
     error: Array  # of f
     shares: Array  # g_i
-    stationarity: float  # 1/2 |w - Phi'b|^2
+    stationarity: float  # the penalty's share of the gap: 1/2 |w - Phi'b|^2
 
     @property
     def relative_gap(self) -> float:
@@ -50,33 +51,51 @@ def relative(gap: float, size: float) -> float:
     return gap / abs(size) if size and math.isfinite(size) else math.inf
 
 
+class DualSide(NamedTuple):
+    b: Array  # feasible
+    terms: Array  # its `dual_terms`
+    lower: float
+    rounding: float  # already taken off `lower`
+    stationarity: float
+
+
 def bounds(problem: Problem, gram: Gram, candidate: Candidate, fine: bool = False) -> Bounds:
     w = gram.weights(candidate.b) if candidate.w is None else candidate.w
     b = feasible_copy(problem, candidate.b)
     primal = gram.measure(w, fine)
     dual = primal if w is b else gram.measure_dual(b, fine)
+    terms = dual_terms(problem, b)
+    lower, slack = _lower(problem, gram, b, terms, dual)
+    apart = w - gram.weights(b)
+    stationarity = abs(gram.inner(apart, apart, primal.values - dual.values)) / 2
+    side = DualSide(b, terms, lower - slack, slack, stationarity)
+    return joined(problem, candidate, w, math.sqrt(max(primal.norm2, 0.0)), primal, side)
+
+
+def joined(
+    problem: Problem, candidate: Candidate, w: Array, norm: float, primal: Measured, dual: DualSide
+) -> Bounds:
+    """The upper bound at w, beside a lower one. The penalty at w is half of `primal.norm2`."""
     offsets = best_offsets(problem, primal)
     w0 = sum(offsets) / 2 if candidate.w0 is None or not problem.offset else candidate.w0
     f = primal.values + w0
     error = primal.error + 2 * EPS * np.abs(f) * (primal.values != 0)
     upper, stretch, unwidened = _upper(problem, primal, f, error)
-    terms = dual_terms(problem, b)
-    lower, slack = _lower(problem, gram, b, terms, dual)
-    apart = w - gram.weights(b)
+    losses = problem.loss.value(problem.y, f)
     return Bounds(
         upper=upper,
-        lower=lower - slack if math.isfinite(lower - slack) else -math.inf,
-        rounding=slack + (upper - unwidened if math.isfinite(upper) else 0.0),
-        objective=primal.norm2 / 2 + _total_loss(problem, problem.loss.value(problem.y, f)),
+        lower=dual.lower if math.isfinite(dual.lower) else -math.inf,
+        rounding=dual.rounding + (upper - unwidened if math.isfinite(upper) else 0.0),
+        objective=primal.norm2 / 2 + _total_loss(problem, losses),
         stretch=stretch,
         w=w,
-        norm=math.sqrt(max(primal.norm2, 0.0)),
+        norm=norm,
         w0=w0,
         offsets=offsets,
         f=f,
         error=error,
-        shares=_weighted(_finite_costs(problem, b), problem.loss.value(problem.y, f)) - terms + b * f,
-        stationarity=abs(gram.inner(apart, apart, primal.values - dual.values)) / 2,
+        shares=_weighted(_finite_costs(problem, dual.b), losses) - dual.terms + dual.b * f,
+        stationarity=dual.stationarity,
     )
 
 
@@ -111,9 +130,8 @@ def _upper(problem: Problem, point: Measured, f: Array, error: Array) -> tuple[f
 
     def widened(s: float) -> float:
         reach = s * error + 2 * EPS * np.abs(y - f)
-        worst = _weighted(
-            problem.costs, np.maximum(loss.value(y, s * f - reach), loss.value(y, s * f + reach))
-        )
+        worst = np.maximum(loss.value(y, s * f - reach), loss.value(y, s * f + reach))
+        worst = _weighted(problem.costs, worst + loss.rounding(y, s * f))
         value = s * s * penalty + worst.sum() + SUM_EPS * (abs(penalty) + np.abs(worst).sum())
         return math.inf if math.isnan(value) else float(value + (s - 1) * abs(value) if s > 1 else value)
 
@@ -136,12 +154,22 @@ def dual_terms(problem: Problem, b: Array) -> Array:
     return -_weighted(costs, problem.loss.conjugate(problem.y, u))
 
 
-def _lower(problem: Problem, gram: Gram, b: Array, terms: Array, point: Measured) -> tuple[float, float]:
-    """D(b), and how much less it may be at a point that is feasible in exact arithmetic."""
-    size, eta = np.abs(b), EPS + (imbalance(b) if problem.offset else 0.0)
+def terms_slack(problem: Problem, b: Array, terms: Array, eta: float | None = None) -> float:
+    """How much less the terms may sum to, once part of b has shrunk by `eta` to be exactly feasible."""
+    eta = _shrinkage(problem, b) if eta is None else eta
     # Shrinking part of b by eta moves each concave term by at most eta (|term| + |term at 0|).
     linear = np.abs(terms).sum() + np.abs(dual_terms(problem, 0 * b)).sum()
-    linear += 0.0 if problem.loss.classifier else size @ np.abs(problem.y)
+    linear += 0.0 if problem.loss.classifier else np.abs(b) @ np.abs(problem.y)
+    return float((eta + SUM_EPS + problem.loss.accuracy) * linear)
+
+
+def _shrinkage(problem: Problem, b: Array) -> float:
+    return EPS + (imbalance(b) if problem.offset else 0.0)
+
+
+def _lower(problem: Problem, gram: Gram, b: Array, terms: Array, point: Measured) -> tuple[float, float]:
+    """D(b), and how much less it may be at a point that is feasible in exact arithmetic."""
+    size, eta = np.abs(b), _shrinkage(problem, b)
     shrinking = eta * (size @ (np.abs(point.values) + point.error)) + (eta * (size @ gram.norms)) ** 2
-    slack = (eta + SUM_EPS + problem.loss.accuracy) * linear + shrinking + point.norm2_error / 2
+    slack = terms_slack(problem, b, terms, eta) + shrinking + point.norm2_error / 2
     return float(terms.sum()) - point.norm2 / 2, float(slack + SUM_EPS * abs(point.norm2))

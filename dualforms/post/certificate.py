@@ -132,7 +132,7 @@ class Certificate(Displayable):
             ("primal", f"{self.primal:.12g}"),
             ("dual", f"{self.dual:.12g}"),
             ("relative gap", f"{self.relative_gap:.1e} (tol {self.tol:g})"),
-            ("|w - w*|", f"at most {self.distance:.1e}"),
+            ("|w - w*|", f"at most {self.distance:.1e}" if math.isfinite(self.distance) else "no bound"),
         ]
         sections = [table(figures), self._conditions_table()]
         if self.verdict != Verdict.OPTIMAL:

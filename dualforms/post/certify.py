@@ -17,6 +17,7 @@ from dualforms.post.bounds import Bounds, bounds, relative
 from dualforms.post.candidate import Candidate
 from dualforms.post.certificate import Certificate, RowData
 from dualforms.post.conditions import MARGIN_LINE, ROUNDING, Condition, conditions
+from dualforms.post.l1 import l1_bounds
 from dualforms.problem import Problem
 from dualforms.verdict import Verdict
 
@@ -40,13 +41,20 @@ def judge(
     problem: Problem, candidate: Candidate, tol: float = TOL, gram: Gram | None = None
 ) -> tuple[Certificate, Bounds]:
     gram = problem.gram if gram is None else gram
+    bound = bounds if problem.penalty == "l2" else l1_bounds
     with np.errstate(all="ignore"):  # overflow ends as an infinite bound
-        found = bounds(problem, gram, candidate)
+        found = bound(problem, gram, candidate)
         if gram.refinable and _limited_by_rounding(found, min(tol, 1e-9)):
-            found = bounds(problem, gram, candidate, fine=True)
+            found = bound(problem, gram, candidate, fine=True)
         checked = conditions(problem, candidate.b, found)
         verdict = _verdict(problem, found, checked, gram.psd, tol)
+        if _lacks_weights(problem, candidate) and verdict not in (Verdict.OPTIMAL, Verdict.INFEASIBLE):
+            verdict = Verdict.UNDECIDED
         return _certificate(problem, gram, candidate, found, checked, verdict, tol), found
+
+
+def _lacks_weights(problem: Problem, candidate: Candidate) -> bool:
+    return problem.penalty == "l1" and candidate.w is None and bool(candidate.b.any())
 
 
 def _limited_by_rounding(found: Bounds, tol: float) -> bool:
@@ -91,18 +99,20 @@ def _certificate(
         dual=lam * found.lower,
         objective=lam * found.objective,
         tol=tol,
-        distance=math.sqrt(2 * gap) + (found.stretch - 1) * found.norm if bounded else math.inf,
+        distance=math.sqrt(2 * gap) + (found.stretch - 1) * found.norm
+        if bounded and problem.penalty == "l2"
+        else math.inf,
         w0=found.w0 - shift,
         w0_interval=(found.offsets[0] - shift, found.offsets[1] - shift),
         conditions=checked,
         rows=RowData(alpha, margin, found.f, lam * found.shares, problem.costs, y, problem.loss),
         convex=bounded,
         projected=gram.was_projected,
-        notes=tuple(_notes(problem, gram, found, verdict)),
+        notes=tuple(_notes(problem, gram, candidate, found, verdict)),
     )
 
 
-def _notes(problem: Problem, gram: Gram, found: Bounds, verdict: Verdict) -> list[str]:
+def _notes(problem: Problem, gram: Gram, candidate: Candidate, found: Bounds, verdict: Verdict) -> list[str]:
     notes = []
     if gram.was_projected:
         notes.append(f"This judges the projected problem. The Gram matrix was {gram.record}.")
@@ -113,6 +123,10 @@ def _notes(problem: Problem, gram: Gram, found: Bounds, verdict: Verdict) -> lis
         )
     elif found.upper < found.lower:
         notes.append("The gap is negative, so the kernel is not PSD or the loss and its conjugate disagree.")
+    elif verdict == Verdict.UNDECIDED and _lacks_weights(problem, candidate):
+        notes.append(
+            "With the l1 penalty the multipliers do not determine w, so w = 0 was judged. Give w too."
+        )
     elif verdict == Verdict.UNDECIDED:
         share = relative(found.rounding, found.upper)
         notes.append(
@@ -122,5 +136,7 @@ def _notes(problem: Problem, gram: Gram, found: Bounds, verdict: Verdict) -> lis
     if problem.kernel.assumed:
         notes.append("The kernel was declared PSD and not examined. The bounds rest on that.")
     if problem.loss.accuracy:
-        notes.append(f"The conjugate is numerical. The bound allows {problem.loss.accuracy:.0e} for that.")
+        notes.append(
+            f"The conjugate is numerical. It is bounded from above, and the lower bound allows a further relative {problem.loss.accuracy:.0e}."
+        )
     return notes

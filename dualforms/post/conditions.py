@@ -7,8 +7,10 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from dualforms._types import EPS, Array
+from dualforms.gram import FeatureGram
 from dualforms.post.bounds import Bounds, relative
 from dualforms.post.candidate import dual_bounds
+from dualforms.post.l1 import correlations
 from dualforms.problem import Problem
 
 # The line between `inexact` and plainly broken. docs/mathematics.md gives the reasons.
@@ -39,10 +41,11 @@ def conditions(problem: Problem, b: Array, found: Bounds) -> tuple[Condition, ..
     """Judge b as it was given, and f only by what exceeds its rounding error."""
     size = abs(found.objective if np.isfinite(found.objective) else found.norm**2 / 2) + found.rounding
     stationarity = relative(max(found.stationarity - found.rounding, 0), size)
+    statement = "w = sum b_i phi(x_i)" if problem.penalty == "l2" else "Phi_j'b = sign w_j where w_j != 0"
     return (
         _primal_feasibility(problem, found),
         *_dual_feasibility(problem, b),
-        Condition("stationarity", "w = sum b_i phi(x_i)", stationarity, SHARE_LINE),
+        Condition("stationarity", statement, stationarity, SHARE_LINE),
         *_slackness(problem, b, found, size),
     )
 
@@ -67,6 +70,11 @@ def _dual_feasibility(problem: Problem, b: Array) -> list[Condition]:
         found.append(
             Condition("dual equality", statement, abs(float(b.sum())) / largest, CONSTRAINT_LINE, True)
         )
+    if problem.penalty == "l1":
+        assert isinstance(problem.gram, FeatureGram)
+        v, error = correlations(problem, problem.gram, b)
+        excess = max(float((np.abs(v) - error).max()) - 1, 0.0)
+        found.append(Condition("feature bound", "|Phi_j'b| <= 1", excess, CONSTRAINT_LINE, True))
     return found
 
 

@@ -7,13 +7,39 @@ from typing import Any
 
 import numpy as np
 
-from dualforms._inputs import is_sparse
-from dualforms._types import Array, Rows
+from dualforms._inputs import frozen, is_sparse
+from dualforms._types import Array, Matrix, Rows
 from dualforms.errors import InputError
 from dualforms.gram import FeatureGram, KernelGram
 from dualforms.kernels import Kernel
 from dualforms.kernels.base import require_finite, require_width, width
 from dualforms.problem import Problem
+from dualforms.resources import budget
+
+
+def feature_weights(problem: Problem, w: Array) -> Array | None:
+    """A primal point's weights on the kernel's explicit features, or None if it has none that fit in memory."""
+    if problem.gram.explicit:
+        return frozen(w.copy())
+    d, rows = width(problem.X), np.flatnonzero(w)
+    size = None if d is None else problem.kernel.n_features(d)
+    if size is None or size > 1e6 or 16.0 * size * len(rows) > budget():
+        return None
+    return frozen(problem.kernel.features(problem.X[rows]).T @ w[rows])
+
+
+def coordinates_at(problem: Problem, X: Any) -> tuple[Matrix, Array]:
+    """New rows as a primal form sees them: f = (first - second) w + w0, in the form's own variables."""
+    gram, kernel = problem.gram, problem.kernel
+    rows = kernel.rows(X, "X_new")
+    require_width(rows, width(problem.X), "X_new")
+    if isinstance(gram, FeatureGram):
+        return kernel.features(rows), gram.centre
+    size = gram.coordinates.shape[1]
+    expansions = np.column_stack([gram.from_coordinates(axis) for axis in np.eye(size)])
+    return kernel.pairs(rows, kernel.anchors(problem.X, np.arange(problem.n))).product(expansions), np.zeros(
+        size
+    )
 
 
 @dataclass(frozen=True, eq=False)

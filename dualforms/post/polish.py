@@ -11,17 +11,21 @@ from dualforms.gram import FeatureGram
 from dualforms.post.active_set import BoxDual, finish
 from dualforms.post.bounds import Bounds
 from dualforms.post.candidate import Candidate, feasible_copy
+from dualforms.post.local import polish_by_pieces
 from dualforms.post.newton import Expansion, Features, newton
+from dualforms.post.selection import polish_selection
 from dualforms.problem import Problem
 
 
 def polish(
     problem: Problem, candidate: Candidate, found: Bounds, stop: Callable[[], bool] = lambda: False
 ) -> Candidate | None:
-    """The polished candidate, or None for a loss that is neither smooth nor quadratic on a box."""
+    """The polished candidate, or None where the answer is too poor to start from."""
+    if problem.penalty == "l1":
+        return polish_selection(problem, candidate.b, found.w, found.w0, stop)
     gram, dual = problem.gram, BoxDual.of(problem)
 
-    def watch(b: Array, f: Array, norm2: float) -> bool:
+    def watch(*state: object) -> bool:
         return stop()
 
     # A poor answer is a worse start for Newton than none at all.
@@ -30,12 +34,12 @@ def polish(
     if problem.loss.smooth and isinstance(gram, FeatureGram) and gram.size <= problem.n:
         return newton(problem, Features(problem, gram), keep * found.w, w0, watch=watch)
     if dual is not None:
-        return finish(gram, dual, _balanced(problem, dual, snapped(dual, candidate.b, found.f)), stop=stop)[0]
+        return finish(gram, dual, balanced(problem, dual, snapped(dual, candidate.b, found.f)), stop=stop)[0]
     if problem.loss.smooth:
         return newton(
             problem, Expansion(problem), keep * feasible_copy(problem, candidate.b), w0, watch=watch
         )
-    return None
+    return polish_by_pieces(problem, candidate.b, found.f, stop)
 
 
 def snapped(dual: BoxDual, b: Array, f: Array) -> Array:
@@ -53,7 +57,7 @@ def snapped(dual: BoxDual, b: Array, f: Array) -> Array:
     return np.where(dual.free(moved), b, moved)
 
 
-def _balanced(problem: Problem, dual: BoxDual, b: Array) -> Array:
+def balanced(problem: Problem, dual: BoxDual, b: Array) -> Array:
     """Restore sum b = 0 with the free entries alone, if they have the room."""
     excess, size = float(b.sum()), np.abs(b)
     if not dual.offset or abs(excess) <= 8 * EPS * size.sum():

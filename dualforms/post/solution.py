@@ -13,16 +13,17 @@ from dualforms._displayable import Displayable
 from dualforms._inputs import frozen
 from dualforms._text import table
 from dualforms._types import Array, Indices
-from dualforms.kernels.base import width
+from dualforms.errors import InputError
 from dualforms.post import support
 from dualforms.post.active_set import BoxDual
 from dualforms.post.bounds import Bounds
 from dualforms.post.candidate import Candidate
 from dualforms.post.certificate import Certificate
-from dualforms.post.model import Predictor
+from dualforms.post.local import pieces
+from dualforms.post.model import Predictor, feature_weights
 from dualforms.post.polish import snapped
+from dualforms.post.selection import chosen_signs
 from dualforms.problem import Problem
-from dualforms.resources import budget
 from dualforms.verdict import Verdict
 
 if TYPE_CHECKING:
@@ -90,13 +91,25 @@ class Solution(Displayable):
     @cached_property
     def w(self) -> Array | None:
         """The weights on the kernel's explicit features, or None if it has none that fit in memory."""
-        problem, d = self.problem, width(self.problem.X)
-        if problem.gram.explicit:
-            return frozen(self._found.w.copy())
-        size, rows = None if d is None else problem.kernel.n_features(d), np.flatnonzero(self._found.w)
-        if size is None or size > 1e6 or 16.0 * size * len(rows) > budget():
-            return None
-        return frozen(problem.kernel.features(problem.X[rows]).T @ self._found.w[rows])
+        return feature_weights(self.problem, self._found.w)
+
+    @cached_property
+    def selected(self) -> Indices:
+        """With the l1 penalty, the features whose weight is not zero, as indices into `w`."""
+        if self.problem.penalty != "l1":
+            raise InputError("Only the l1 penalty selects features. Pass penalty='l1', or see `support`.")
+        w = self._found.w
+        return frozen(
+            np.flatnonzero(w if self.polished else w * chosen_signs(self.problem, w, self._candidate.b))
+        )
+
+    @property
+    def selected_names(self) -> list[str]:
+        """The names of the `selected` features. Columns without names are x0, x1 and so on."""
+        problem, selected = self.problem, self.selected
+        columns = problem.feature_names or [f"x{j}" for j in range(problem.X.shape[1])]
+        names = problem.kernel.feature_names(columns)
+        return [names[j] for j in selected]
 
     @property
     def margin(self) -> float:
@@ -107,7 +120,9 @@ class Solution(Displayable):
     def _settled(self) -> Array:
         """b with exact zeros, even if the answer was not polished."""
         dual, b = BoxDual.of(self.problem), self._candidate.b
-        return b if self.polished or dual is None else snapped(dual, b, self._found.f)
+        if self.polished:
+            return b
+        return pieces(self.problem, b, self._found.f).b if dual is None else snapped(dual, b, self._found.f)
 
     @cached_property
     def support(self) -> Indices:
@@ -121,7 +136,7 @@ class Solution(Displayable):
 
     @cached_property
     def alpha_unique(self) -> bool:
-        """False when other multipliers are optimal too, to rounding. w is unique either way."""
+        """False when other multipliers are optimal too, to rounding. With the l2 penalty, w is unique either way."""
         return support.is_unique(self.problem, self._settled, self._found)
 
     @property
@@ -129,6 +144,7 @@ class Solution(Displayable):
         """For a certified SVM with w != 0, a bound on the leave-one-out error rate of the weighted rows."""
         problem, certificate = self.problem, self.certificate
         applies = problem.loss.classifier and not problem.loss.smooth and BoxDual.of(problem) is not None
+        applies = applies and problem.penalty == "l2"
         nonzero = np.ptp(self._found.f) > 1e-12 + 2 * self._found.error.max() or not problem.offset
         if not (applies and nonzero and certificate.verdict == Verdict.OPTIMAL) or certificate.projected:
             return None
@@ -153,6 +169,8 @@ class Solution(Displayable):
         """The optimum in fractions, proved in exact arithmetic. For an SVM or ridge with a rational Gram matrix."""
         from dualforms.exact import prove
 
+        if self.problem.penalty != "l2":
+            raise InputError("Exact answers exist only for the l2 penalty. Use solution.certificate.")
         return prove(self)
 
     def __repr__(self) -> str:
@@ -171,6 +189,15 @@ class Solution(Displayable):
             ("w0", f"{self.w0:.9g}" + f", or any from {low:.9g} to {high:.9g}" * (low < high)),
             ("support", f"{len(self.support):,} of {self.problem.n:,} rows"),
         ]
+        if self.problem.penalty == "l1":
+            chosen = self.selected_names
+            listed = ", ".join(chosen[:20] + ["..."] * (len(chosen) > 20))
+            lines.append(
+                (
+                    "selected",
+                    f"{len(chosen):,} of {len(self._found.w):,} features" + f": {listed}" * bool(chosen),
+                )
+            )
         names, counts = np.unique(self.roles, return_counts=True)
         if self.problem.loss.classifier or not self.problem.loss.smooth:
             lines.append(("roles", ", ".join(f"{k:,} {name}" for name, k in zip(names, counts, strict=True))))

@@ -12,6 +12,7 @@ from dualforms.gram import FeatureGram
 from dualforms.kernels import spectrum
 from dualforms.post.active_set import BoxDual
 from dualforms.post.bounds import Bounds
+from dualforms.post.local import local_dual, pieces
 from dualforms.problem import Problem
 
 
@@ -24,12 +25,20 @@ class Role(StrEnum):
     MISCLASSIFIED = "misclassified"
 
 
+def _box_dual(problem: Problem, b: Array, found: Bounds) -> BoxDual | None:
+    """The dual as a quadratic on a box, if only near this answer. None for a loss with no kink."""
+    if problem.loss.smooth:
+        return None
+    return BoxDual.of(problem) or local_dual(problem, pieces(problem, b, found.f))
+
+
 def on_margin(problem: Problem, b: Array, found: Bounds) -> Array:
     """Rows at a kink of the loss, to within what the free rows show of the answer's accuracy."""
-    dual = BoxDual.of(problem)
-    if dual is None or problem.loss.smooth:
+    if (dual := _box_dual(problem, b, found)) is None:
         return np.zeros(problem.n, dtype=bool)
-    distance, free = np.abs(np.abs(dual.target - found.f) - dual.epsilon), dual.free(b)
+    kinked = (dual.ridge == 0) & ((dual.lower < dual.upper) | (problem.loss.box(problem.y) is not None))
+    distance = np.where(kinked, np.abs(np.abs(dual.target - found.f) - dual.epsilon), np.inf)
+    free = dual.free(b) & kinked
     return np.asarray(
         free | (distance <= 2 * distance[free].max(initial=0) + found.error + 1e-11 * dual.unit)
     )
@@ -47,24 +56,33 @@ def roles(problem: Problem, b: Array, found: Bounds) -> Array:
 
 def is_unique(problem: Problem, b: Array, found: Bounds) -> bool:
     """Whether no feasible move of the margin rows' multipliers leaves w and sum b as they are."""
-    dual, rows = BoxDual.of(problem), np.flatnonzero(on_margin(problem, b, found) & (problem.costs > 0))
+    dual, rows = (
+        _box_dual(problem, b, found),
+        np.flatnonzero(on_margin(problem, b, found) & (problem.costs > 0)),
+    )
     if dual is None or not len(rows):
         return True
-    N = _null_space(problem, rows)
+    N = _null_space(problem, rows, np.flatnonzero(found.w) if problem.penalty == "l1" else slice(None))
     if not N.shape[1]:
         return True
     lower, upper = dual.piece(b, rows, dual.target - found.f)
     inward = (b[rows] <= lower).astype(float) - (b[rows] >= upper)
-    return not _has_ray(N[inward != 0] * inward[inward != 0, None])
+    walls = N[inward != 0] * inward[inward != 0, None]
+    if problem.penalty == "l1":  # a feature left out with |Phi_j'b| = 1 blocks moves that would raise that
+        v = problem.gram.weights(b)
+        tight = np.flatnonzero((np.abs(v) >= 1 - 1e-9) & (found.w == 0))
+        outward = dense(problem.gram.coordinates[rows][:, tight]) * v[tight]
+        walls = np.vstack([walls, -(outward / (np.abs(outward).max(axis=0) + 1e-300)).T @ N])
+    return not _has_ray(walls)
 
 
-def _null_space(problem: Problem, rows: Indices) -> Array:
+def _null_space(problem: Problem, rows: Indices, features: Indices | slice) -> Array:
     """An orthonormal basis of the moves that change nothing, up to a positive scale on each row."""
     from scipy.linalg import null_space
 
     gram = problem.gram
-    if isinstance(gram, FeatureGram) and gram.size <= 4 * problem.n:
-        Z = np.column_stack([dense(gram.Phi[rows]), np.full(len(rows), float(problem.offset))])
+    if isinstance(gram, FeatureGram) and (gram.size <= 4 * problem.n or problem.penalty == "l1"):
+        Z = np.column_stack([dense(gram.Phi[rows][:, features]), np.full(len(rows), float(problem.offset))])
         size = np.abs(Z).max(axis=0)
         return np.asarray(null_space((Z / np.where(size > 0, size, 1)).T, rcond=1e-12))
     K = gram.block(rows, rows) + problem.offset * (np.median(gram.diagonal[rows]) or 1.0)

@@ -19,7 +19,7 @@ from dualforms.losses.piecewise import PiecewiseLoss
 from dualforms.post.active_set import BoxDual, finish
 from dualforms.post.candidate import Candidate
 from dualforms.post.newton import Features, newton
-from dualforms.post.polish import _balanced
+from dualforms.post.polish import balanced
 from dualforms.problem import Problem
 from dualforms.solvers.monitor import Monitor
 from dualforms.solvers.newton import MOST_FACTORED
@@ -69,7 +69,7 @@ def run(problem: Problem, start: Candidate, monitor: Monitor) -> tuple[Candidate
         if monitor.late() or error <= 1e-12 * dual.unit:
             break
         if free <= 2 * gram.size + 50 or (error <= goal and free <= 2000):
-            candidate, done = finish(gram, dual, _balanced(problem, dual, b), rounds=30, stop=monitor.late)
+            candidate, done = finish(gram, dual, balanced(problem, dual, b), rounds=30, stop=monitor.late)
             if done:
                 return candidate, "exact finish"
-    return Candidate(_balanced(problem, dual, b), w), "no finish"
+    return Candidate(balanced(problem, dual, b), w), "no finish"

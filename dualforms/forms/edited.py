@@ -1,0 +1,191 @@
+"""A form with a user's own constraints and terms. It is another problem, so only `kkt` judges it."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from types import MappingProxyType
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from dualforms._displayable import Displayable
+from dualforms._inputs import frozen
+from dualforms._text import printable
+from dualforms._types import Expression
+from dualforms.errors import InputError, NotCertifiedWarning, SolverError
+from dualforms.forms import backends
+from dualforms.forms.edited_solution import EditedSolution
+from dualforms.optimality import kkt
+from dualforms.post.certify import TOL, tolerance
+from dualforms.post.solution import Attempt
+from dualforms.problem import warn_if_projected
+from dualforms.verdict import Verdict
+
+if TYPE_CHECKING:
+    from dualforms.forms.form import Form
+
+
+class EditedForm(Displayable):
+    """What `Form.edit` returns. It shares its variables with `original`, which stays as it was."""
+
+    def __init__(self, original: Form, added: dict[str, Any], terms: tuple[Expression, ...]) -> None:
+        import cvxpy as cp
+
+        self.original, self._added, self._terms = original, added, terms
+        objective = original.cvxpy.objective
+        self._cvxpy = cp.Problem(type(objective)(sum(terms, objective.expr)), list(self.constraints.values()))
+
+    @property
+    def cvxpy(self) -> Any:
+        """The real `cvxpy.Problem`."""
+        return self._cvxpy
+
+    @property
+    def name(self) -> str:
+        return f"edited {self.original.name}"
+
+    @property
+    def constraints(self) -> Mapping[str, Any]:
+        return MappingProxyType({**self.original.constraints, **self._added})
+
+    @property
+    def variables(self) -> dict[str, Expression]:
+        return self.original.variables
+
+    def at(self, X_new: Any) -> Expression:
+        """f at the rows of X_new, as an expression in the primal's variables."""
+        return self.original.at(X_new)
+
+    def edit(self, constraints: Any = None, term: Expression | None = None) -> EditedForm:
+        """This form with more constraints, or another term."""
+        added = self._named(constraints)
+        if not added and term is None:
+            raise InputError("There is nothing to add. Pass constraints={'name': ...}, or term=...")
+        for name, constraint in added.items():
+            self._check_constraint(name, constraint)
+        terms = () if term is None else (self._checked_term(term),)
+        edited = EditedForm(self.original, self._added | added, self._terms + terms)
+        edited._require_joined()
+        return edited
+
+    def _require_joined(self) -> None:
+        parts = [*self._added.values(), *self._terms]
+        own = {variable.id for variable in self.original.cvxpy.variables()}
+        if not any(variable.id in own for part in parts for variable in part.variables()):
+            raise InputError("The edit uses none of this form's variables. Write it in form.variables.")
+
+    def _named(self, constraints: Any) -> dict[str, Any]:
+        if isinstance(constraints, Mapping):
+            pairs = [(str(name), constraint) for name, constraint in constraints.items()]
+        else:
+            listed = constraints if isinstance(constraints, list | tuple) else [constraints]
+            numbered = enumerate(listed if constraints is not None else [], len(self._added) + 1)
+            pairs = [(getattr(c, "label", None) or f"edit {k}", c) for k, c in numbered]
+        names = [*self.constraints, *(name for name, _ in pairs)]
+        if taken := [name for name, _ in pairs if names.count(name) > 1]:
+            raise InputError(f"A constraint is already named {taken[0]!r}. Choose another name.")
+        return dict(pairs)
+
+    def _check_constraint(self, name: str, constraint: Any) -> None:
+        import cvxpy as cp
+
+        if not isinstance(constraint, cp.Constraint):
+            raise InputError(
+                f"Constraint {name!r} is a {type(constraint).__name__}. Pass one cvxpy constraint for each name, "
+                "such as form.variables['w'] >= 0."
+            )
+        if not constraint.is_dcp():
+            raise InputError(
+                f"Constraint {name!r} is not convex by cvxpy's rules. Write convex <= concave, or affine == affine."
+            )
+        self._check_variables(f"Constraint {name!r}", constraint)
+
+    def _checked_term(self, term: Any) -> Expression:
+        import cvxpy as cp
+
+        if not isinstance(term, cp.Expression) or not term.is_scalar():
+            raise InputError(
+                "term is not a scalar cvxpy expression. Build it from form.variables, with cp.sum."
+            )
+        primal = self.original.kind == "primal"
+        if not (term.is_convex() if primal else term.is_concave()):
+            shape, sense = ("convex", "minimised") if primal else ("concave", "maximised")
+            raise InputError(
+                f"term is not {shape} by cvxpy's rules. It is added to an objective that is {sense}."
+            )
+        self._check_variables("term", term)
+        return cp.sum(term)
+
+    def _check_variables(self, what: str, part: Any) -> None:
+        """Each call of primal() or dual() makes new variables, and an edit in another's would do nothing."""
+        own = {variable.name(): variable for variable in self.original.cvxpy.variables()}
+        for variable in part.variables():
+            if own.get(variable.name(), variable) is not variable:
+                raise InputError(
+                    f"{what} uses a variable {variable.name()} that is not this form's. Take it from "
+                    "form.variables of the form that you edit, or give a variable of your own another name."
+                )
+
+    def solve(self, solver: str | None = None, *, tol: float = TOL, **options: Any) -> EditedSolution:
+        """Solve, trying tighter settings, and other solvers if none is named, until the KKT conditions hold."""
+        warn_if_projected(self.original.problem)
+        tol, attempts, found = tolerance(tol), [], []
+        for name, settings in self._steps(solver, options):
+            attempt = Attempt(name, self.name, settings)
+            try:
+                found.append(
+                    self._run(attempt, backends.TIGHT[name] if settings == "tight" else options, tol)
+                )
+            except SolverError as error:
+                attempts.append(replace(attempt, status=str(error).removeprefix("wrongly ")))
+                continue
+            attempts.append(found[-1].route)
+            if found[-1].verdict == Verdict.OPTIMAL:
+                break
+        if not found:
+            outcomes = "; ".join(f"{attempt} {attempt.status}" for attempt in attempts)
+            raise SolverError(
+                f"No answer: {outcomes}. Check that the edits can all hold, and leave a finite optimum."
+            )
+        best = min(reversed(found), key=lambda solution: list(Verdict).index(solution.verdict))
+        if best.verdict != Verdict.OPTIMAL:
+            message = f"The answer of {best.route} is not certified: it is {best.verdict}. See solution.certificate."
+            warnings.warn(message, NotCertifiedWarning, stacklevel=2)
+        return replace(best, attempts=tuple(attempts))
+
+    def _steps(self, solver: str | None, options: dict[str, Any]) -> Iterator[tuple[str, str]]:
+        named = backends.chosen(solver, options, self._cvxpy, self.name)
+        if named and options:
+            yield named, "given"
+            return
+        able = [named] if named else [s for s in backends.installed() if backends.accepts(s, self._cvxpy)]
+        if not able:
+            raise SolverError(
+                f"No installed solver can take the {self.name}. Install one that has its cones."
+            )
+        for name in [s for s in able if s in backends.FIRST_CLASS] or able[:1]:
+            yield from ((name, settings) for settings in ("default", "tight")[: 1 + (name in backends.TIGHT)])
+
+    def _run(self, attempt: Attempt, options: dict[str, Any], tol: float) -> EditedSolution:
+        form = self.original
+        with form._lock, np.errstate(all="ignore"):
+            status = backends.run(self._cvxpy, attempt.solver, options)
+            report = kkt(self._cvxpy, self.constraints, tol=tol)
+            named = {variable.name(): variable for variable in self._cvxpy.variables()} | self.variables
+            values = {name: frozen(np.array(part.value, dtype=float)) for name, part in named.items()}
+            route = replace(attempt, status=status, verdict=report.verdict)
+            objective = form.scale * float(self._cvxpy.solution.opt_val)
+            return EditedSolution(self, report, route, objective, values, *form._point())
+
+    def __repr__(self) -> str:
+        return f"<EditedForm: {self.name} of {self.original.problem}>"
+
+    def __str__(self) -> str:
+        lines = [f"{name}: {constraint}" for name, constraint in self._added.items()]
+        lines += [f"term: {term}" for term in self._terms]
+        edits = "\n".join(
+            f"  {printable(line if len(line) <= 100 else line.split(': ')[0])}" for line in lines
+        )
+        return f"{self.original}\nEdited by adding:\n{edits}"

@@ -1,0 +1,85 @@
+"""The answer to an edited form."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from dualforms._displayable import Displayable
+from dualforms._text import table
+from dualforms._types import Array
+from dualforms.errors import InputError
+from dualforms.optimality import KKTReport
+from dualforms.post.model import Predictor, feature_weights
+from dualforms.post.solution import Attempt
+from dualforms.verdict import Verdict
+
+if TYPE_CHECKING:
+    from dualforms.forms.edited import EditedForm
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class EditedSolution(Displayable):
+    """`certificate` is the KKT report on the edited problem, and says nothing of the original.
+
+    `objective` is in the primal's units. `values` holds each of the form's variables, and your own, by name.
+    """
+
+    form: EditedForm
+    certificate: KKTReport
+    route: Attempt
+    objective: float
+    values: dict[str, Array]
+    alpha: Array | None  # a dual's variables, one for each input row
+    _w: Array | None
+    _w0: float | None
+    attempts: tuple[Attempt, ...] = ()
+
+    @property
+    def verdict(self) -> Verdict:
+        return self.certificate.verdict
+
+    @property
+    def w(self) -> Array | None:
+        """The weights on the kernel's explicit features, or None if it has none that fit in memory."""
+        return feature_weights(self.form.original.problem, self._point()[0])
+
+    @property
+    def w0(self) -> float:
+        w, w0 = self._point()
+        return w0 - self.form.original.problem.gram.shift(w)
+
+    def _point(self) -> tuple[Array, float]:
+        if self._w is None or self._w0 is None:
+            raise InputError(
+                f"This dual's model is in its multipliers, and {self.route.solver} gave none. Edit the primal."
+            )
+        return self._w, self._w0
+
+    @cached_property
+    def _predictor(self) -> Predictor:
+        return Predictor.of(self.form.original.problem, *self._point())
+
+    def decision_function(self, X_new: Any) -> Array:
+        return self._predictor.decision_function(X_new)
+
+    def predict(self, X_new: Any) -> Array:
+        """Labels as they were given for a classifier, and f otherwise."""
+        return self._predictor.predict(X_new)
+
+    def predict_proba(self, X_new: Any) -> Array:
+        """For the logistic loss: one column for each of the problem's `classes`."""
+        return self._predictor.predict_proba(X_new)
+
+    def __repr__(self) -> str:
+        return f"<EditedSolution: {self.verdict}, objective {self.objective:.10g}, by {self.route}>"
+
+    def __str__(self) -> str:
+        lines = [
+            ("edited from", self.form.original.problem),
+            ("solved by", self.route),
+            ("verdict", f"{self.verdict}, for the edited problem"),
+            ("objective", f"{self.objective:.10g}"),
+        ]
+        return f"{table(lines)}\n\n{self.certificate}"

@@ -1,0 +1,163 @@
+"""A loss from one line of cvxpy."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from dualforms._types import EPS, Array, Expression
+from dualforms.errors import InputError
+from dualforms.losses.base import Loss, within
+from dualforms.losses.contract import check, probes
+from dualforms.losses.search import FAR, crossing
+
+if TYPE_CHECKING:
+    from dualforms.losses.curve import Curve
+
+Formula = Callable[[Array, Expression], Expression]
+# The conjugate's bound carries its own rounding. This covers that of the slopes which bracket it.
+ACCURACY = 1e-13
+MOST_CHECKED = 200
+
+
+def from_cvxpy(
+    loss: Formula, conjugate: Formula | None = None, *, classifier: bool = False, name: str = "custom"
+) -> Loss:
+    """A loss from `loss(y, f)`: an elementwise cvxpy expression, convex in f and bounded below.
+
+    y arrives as a NumPy vector, of -1 and +1 if `classifier`. The dual is derived automatically, unless
+    `conjugate(y, u)` gives sup_f (u f - loss) in cvxpy. Its domain is found for you, and the pair is checked.
+    """
+    if not callable(loss) or not (conjugate is None or callable(conjugate)):
+        culprit = f"conjugate is {conjugate!r}" if callable(loss) else f"loss is {loss!r}"
+        raise InputError(f"{culprit}. Pass a function, such as lambda y, f: cp.abs(y - f).")
+    if not isinstance(classifier, bool | np.bool_):
+        raise InputError(f"classifier is {classifier!r}. Pass True or False.")
+    return CvxpyLoss(loss, conjugate, bool(classifier), str(name))
+
+
+class CvxpyLoss(Loss):
+    def __init__(self, formula: Formula, conjugate: Formula | None, classifier: bool, name: str) -> None:
+        self._formula, self._conjugate, self.classifier, self.name = formula, conjugate, classifier, name
+        self.accuracy = ACCURACY if conjugate is None else 0.0
+        self._curves: dict[tuple[bytes, bool], Curve] = {}
+        self._fingerprint: tuple[Array, Array, Array] | None = None
+        self._smooth = False
+        y = self._suitable_targets()
+        curve = self._curve(np.tile(y, 40))
+        self._smooth = not any(curve.has_kink(*pair) for pair in curve.samples(4).reshape(2, 2, -1))
+        x = curve.samples(1)[0]
+        self._fingerprint = curve.y, x, curve.value(x)
+
+    def _suitable_targets(self) -> Array:
+        """Some y at which the loss is valid. A fault at every kind of y is reported before any data arrives."""
+        faults = []
+        for y in probes(self.classifier):
+            try:
+                self.check_targets(y)
+            except InputError as fault:
+                faults.append(fault)
+            else:
+                return y
+        raise faults[0]
+
+    def _curve(self, y: Array, dual: bool = False) -> Curve:
+        from dualforms.losses.curve import Curve
+
+        y = np.array(y, dtype=float)
+        if (curve := self._curves.get(key := (y.tobytes(), dual))) is None:
+            self._require_unchanged()
+            curve = (
+                Curve(self._conjugate, y, "conjugate", "u")
+                if dual and self._conjugate
+                else Curve(self._formula, y)
+            )
+            self._curves = dict(list(self._curves.items())[-7:]) | {key: curve}
+        return curve
+
+    def _require_unchanged(self) -> None:
+        """A lambda made in a loop reads the loop's variable late, and would be two losses at once."""
+        from dualforms.losses.curve import Curve
+
+        if self._fingerprint is not None:
+            y, x, value = self._fingerprint
+            if not np.allclose(Curve(self._formula, y).value(x), value, rtol=1e-12, atol=1e-12):
+                raise InputError(
+                    f"The {self.name} loss has changed since it was made: it reads a variable that now has "
+                    "another value. Bind the value, as in lambda y, f, delta=delta: ..."
+                )
+
+    def check_targets(self, y: Array) -> None:
+        from dualforms.losses.curve import require_elementwise
+
+        curve = self._curve(y)
+        require_elementwise(self._formula, curve)
+        curve.require_bounded()
+        if self._conjugate is not None:
+            distinct = np.unique(y)
+            if not (found := check(self, distinct[:: len(distinct) // MOST_CHECKED + 1])):
+                raise InputError(f"{found} Correct the conjugate, or leave it out to have it derived.")
+
+    @property
+    def smooth(self) -> bool:
+        return self._smooth
+
+    def value(self, y: Array, f: Array) -> Array:
+        return self._curve(y).value(f)
+
+    def rounding(self, y: Array, f: Array) -> Array:
+        return self._curve(y).error(f)
+
+    def slope(self, y: Array, f: Array) -> Array:
+        return self._curve(y).slope(f)
+
+    def domain(self, y: Array) -> tuple[Array, Array]:
+        return self._curve(y).slopes
+
+    def conjugate(self, y: Array, u: Array) -> Array:
+        """Never below the true value: a closed form was only sampled, so the loss itself has the last word."""
+        low, high = self._curve(y).conjugate(u)
+        if self._conjugate is None:
+            return high
+        closed = self._curve(y, dual=True)
+        value = closed.value(u)
+        return np.where(
+            np.isfinite(value) & (value >= low), value + np.fmin(closed.error(u), high - low), high
+        )
+
+    def expression(self, y: Array, f: Expression) -> Expression:
+        self._require_unchanged()
+        return self._formula(y.copy(), f)
+
+    def conjugate_expression(self, y: Array, u: Expression) -> tuple[Expression, dict[str, Any]] | None:
+        if self._conjugate is None:
+            return None
+        self._curve(y, dual=True)  # refuses a formula that is not convex or not elementwise
+        return self._conjugate(y.copy(), u), within(u, *self.domain(y))
+
+    def offsets(self, y: Array, g: Array, costs: Array) -> tuple[float, float]:
+        curve = self._curve(y)
+        if self.smooth and self.curvature(y, g + (root := super().offsets(y, g, costs)[0])).any():
+            return root, root
+
+        def edge(side: float) -> float:
+            """Where the derivative in w0 passes a rounding's width to this side of zero."""
+
+            def beyond(w0: Array) -> Array:
+                slope = curve.slope(g + w0)
+                total, size = costs @ slope, costs @ np.abs(slope)
+                tie = side * 8 * EPS * size if np.isfinite(size) else 0.0
+                return np.array([total > tie if side > 0 else total >= tie])
+
+            return float(crossing(beyond, np.array([-FAR]), np.array([FAR]))[side < 0][0])
+
+        ends = [end for end in (edge(-1), edge(1)) if abs(end) < FAR / 2] or [0.0]
+        return min(ends), max(ends)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_curves": {}}
+
+    def __repr__(self) -> str:
+        return self.name

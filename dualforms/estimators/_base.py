@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import numbers
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -16,12 +17,14 @@ from dualforms import _inputs
 from dualforms._types import Array, Rows
 from dualforms.errors import DualformsError, InputError
 from dualforms.estimators import _certificates, _kernel
-from dualforms.estimators._training import Fitted, Task, Training
+from dualforms.estimators._pairs import Task
+from dualforms.estimators._training import Fitted, Training
 from dualforms.kernels import Kernel, Linear, Precomputed
 from dualforms.kernels.supplied import as_kernel
 from dualforms.post.certify import TOL
 from dualforms.post.machine import Machine
 from dualforms.problem import Problem
+from dualforms.verifying.parts import overall
 
 
 class Data(NamedTuple):
@@ -157,18 +160,16 @@ class KernelEstimator(BaseEstimator):  # type: ignore[misc]
         return as_kernel(self.kernel, X)
 
     def _train(
-        self, state: Callable[..., Problem], data: Data, tasks: Sequence[Task], platt_seed: int | None = None
+        self, state: Callable[..., Problem], data: Data, tasks: Sequence[Task], **options: Any
     ) -> list[Fitted]:
         tol, n_jobs = min(_inputs.number(self.tol, "tol", above=0), TOL), getattr(self, "n_jobs", None)
         if n_jobs is not None and (not isinstance(n_jobs, numbers.Integral) or n_jobs == 0):
             raise InputError(f"n_jobs is {n_jobs!r}. Pass a number of workers, -1 for all cores, or None.")
-        seconds = None if self.max_time is None else _inputs.number(self.max_time, "max_time", above=0)
-        deadline = None if seconds is None else time.time() + seconds
-        fits = Training(state, data.kernel, data.X, data.weights, tol, deadline, platt_seed).run(
-            tasks, n_jobs
-        )
+        seconds = math.inf if self.max_time is None else _inputs.number(self.max_time, "max_time", above=0)
+        deadline = time.time() + seconds
+        fits = Training(state, data.kernel, data.X, data.weights, tol, deadline, **options).run(tasks, n_jobs)
         parts = {task.key: fit.certificate for task, fit in zip(tasks, fits, strict=True)}
-        self.certificate_ = fits[0].certificate if len(fits) == 1 else _certificates.combined(parts)
+        self.certificate_ = fits[0].certificate if len(fits) == 1 else overall(parts)
         self.n_iter_: Any = np.array([fit.iterations for fit in fits])
         _certificates.warn(self.certificate_, type(self).__name__)
         return fits

@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
-import math
 import warnings
-from dataclasses import dataclass, field, replace
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from dualforms._types import Indices
 from dualforms.errors import IndefiniteKernelWarning, NotCertifiedWarning
-from dualforms.post.certificate import Certificate, Row
+from dualforms.post.certificate import Certificate
 from dualforms.verdict import Verdict
+from dualforms.verifying.parts import on_rows
 
 KEPT_ROWS = 10
 
@@ -22,42 +21,14 @@ class UncertifiedFitWarning(ConvergenceWarning, NotCertifiedWarning):  # type: i
     """Caught by a filter on either base."""
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Excerpt(Certificate):
-    """A certificate whose per-row figures are those of the rows `indices` of X alone."""
-
-    indices: Indices = field(kw_only=True)
-
-    def worst(self, k: int = 5) -> list[Row]:
-        return [replace(row, index=int(self.indices[row.index])) for row in super().worst(k)]
-
-
-def abridged(certificate: Certificate, rows: Indices) -> Excerpt:
+def abridged(certificate: Certificate, rows: Indices) -> Certificate:
     """All the figures, and the worst rows. With every row, k classes would keep k - 1 copies of each."""
     kept = np.array([row.index for row in certificate.worst(KEPT_ROWS)])
-    data = {
-        name: value[kept] for name, value in vars(certificate.rows).items() if isinstance(value, np.ndarray)
-    }
+    data = {name: x[kept] for name, x in vars(certificate.rows).items() if isinstance(x, np.ndarray)}
     conditions = tuple(c if c.rows is None else replace(c, rows=c.rows[kept]) for c in certificate.conditions)
-    return placed(
+    return on_rows(
         replace(certificate, rows=replace(certificate.rows, **data), conditions=conditions), rows[kept]
     )
-
-
-def placed(certificate: Certificate, rows: Indices) -> Excerpt:
-    return Excerpt(**vars(certificate), indices=rows)
-
-
-def combined(parts: dict[Any, Certificate]) -> Certificate:
-    """The worst part, which holds them all."""
-
-    def badness(key: Any) -> tuple[int, float]:
-        gap = parts[key].relative_gap
-        return list(Verdict).index(parts[key].verdict), gap if gap >= 0 else math.inf
-
-    key = max(parts, key=badness)
-    note = f"These figures are those of {key!r}, the worst of {len(parts)} parts."
-    return replace(parts[key], parts=parts, notes=(note, *parts[key].notes))
 
 
 def warn(certificate: Certificate, name: str) -> None:

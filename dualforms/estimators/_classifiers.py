@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import replace
 from functools import partial
 from typing import Any, Self
@@ -16,7 +17,7 @@ from dualforms._inputs import number
 from dualforms._types import Array, Indices
 from dualforms.errors import InputError
 from dualforms.estimators._base import Data, KernelEstimator, as_input_error, flag
-from dualforms.estimators._training import Task
+from dualforms.estimators._pairs import Task
 from dualforms.post import pairwise
 from dualforms.post.machine import Machine
 from dualforms.problem import logistic, svm
@@ -120,6 +121,7 @@ class SVC(_Classifier):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         self._voting()
+        C = math.inf if isinstance(self.C, float) and math.inf == self.C else number(self.C, "C", above=0)
         data, codes = self._labelled(X, y, sample_weight)
         labels = self.classes_.tolist()
         binary = len(labels) == 2
@@ -129,7 +131,7 @@ class SVC(_Classifier):
         ]
         with as_input_error():
             seed = check_random_state(self.random_state).randint(2**31 - 1) if self.probability else None
-        fits = self._train(partial(svm, C=self.C), data, tasks, seed)
+        fits = self._train(partial(svm, C=C), data, tasks, pair_C=C, platt_seed=seed)
         parts, scheme = [fit.part for fit in fits], "binary" if binary else "ovo"
         machine = Machine.of(parts, data.kernel, data.X, scheme, self.classes_, codes)
         self._machine = replace(

@@ -13,7 +13,7 @@ from dualforms._types import Array, Rows
 from dualforms.errors import InputError
 from dualforms.estimators import _kernel
 from dualforms.estimators._base import KernelEstimator, flag
-from dualforms.estimators._training import Task
+from dualforms.estimators._pairs import Task
 from dualforms.kernels import Kernel, Precomputed
 from dualforms.losses import EpsilonInsensitive
 from dualforms.post.machine import Machine

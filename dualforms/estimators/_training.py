@@ -2,35 +2,32 @@
 
 from __future__ import annotations
 
+import math
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from joblib import Parallel, delayed, effective_n_jobs
 from threadpoolctl import threadpool_limits
 
 from dualforms._inputs import frozen
-from dualforms._types import Array, Indices, Rows
+from dualforms._types import Array, Rows
 from dualforms.errors import NotSeparableError
 from dualforms.estimators import _certificates, _platt
+from dualforms.estimators._pairs import LEAST_PAIRS, ClassBlocks, Task, compiled_answers
 from dualforms.kernels import Kernel, Precomputed
+from dualforms.post.candidate import Candidate
 from dualforms.post.certificate import Certificate
 from dualforms.post.machine import Part
-from dualforms.post.solution import Solution
+from dualforms.post.process import certified, conclude
+from dualforms.post.solution import Attempt, Solution
 from dualforms.problem import Problem
 from dualforms.resources import GIB, budget, memory_budget, threads
-from dualforms.solving import solve_quietly
-
-
-class Task(NamedTuple):
-    """One problem: these rows of X with these targets, which are -1 or +1 for a classifier."""
-
-    key: Any
-    rows: Indices
-    y: Array
-    lam: float | None = None  # where it differs between the tasks
+from dualforms.solving import AIM, solve_quietly
+from dualforms.verifying.parts import on_rows
 
 
 class Fitted(NamedTuple):
@@ -49,50 +46,72 @@ class Training:
     X: Rows
     weights: Array
     tol: float
-    deadline: float | None  # by the wall clock, which other machines share
+    deadline: float  # by the wall clock, which other machines share
+    pair_C: float | None = None  # given when the tasks are the class pairs of an SVM
     platt_seed: int | None = None
 
     def run(self, tasks: Sequence[Task], n_jobs: int | None) -> list[Fitted]:
         """Each worker takes one share of the tasks, so that X travels once and kernel work is reused."""
-        workers, several = min(effective_n_jobs(n_jobs), len(tasks)), len(tasks) > 1
+        workers = min(effective_n_jobs(n_jobs), len(tasks))
         if workers == 1:
-            return self._share(tasks, several, budget())
+            return self._share(tasks, len(tasks), budget())
         # This limit is for joblib's threads. Its processes, and Dask's, are started with their own.
         with threadpool_limits(max(1, threads() // workers)):
             shares = Parallel(n_jobs, batch_size=1)(
-                delayed(self._share)(tasks[k::workers], several, budget()) for k in range(workers)
+                delayed(self._share)(tasks[k::workers], len(tasks), budget()) for k in range(workers)
             )
         return [shares[k % workers][k // workers] for k in range(len(tasks))]
 
-    def _share(self, tasks: Sequence[Task], several: bool, n_bytes: float) -> list[Fitted]:
-        with memory_budget(n_bytes / GIB):
-            return [self._fit(task, problem, several) for task, problem in self._problems(tasks)]
+    def _share(self, tasks: Sequence[Task], total: int, n_bytes: float) -> list[Fitted]:
+        with memory_budget(n_bytes / GIB), closing(self._answers(tasks, total)) as answers:
+            return [
+                self._kept(task, self._solution(task, problem, b), total)
+                for task, b, problem in zip(tasks, answers, self._problems(tasks, total), strict=True)
+            ]
 
-    def _problems(self, tasks: Sequence[Task]) -> Iterator[tuple[Task, Problem]]:
-        """Tasks on the same rows share one Gram matrix and its cache."""
-        problem, rows = None, None
+    def _answers(self, tasks: Sequence[Task], total: int) -> Generator[Array | None]:
+        if self.pair_C is None or self.pair_C == math.inf or total < LEAST_PAIRS:
+            yield from [None] * len(tasks)
+        else:
+            yield from compiled_answers(self.kernel, self.X, self.pair_C * self.weights, tasks, self.deadline)
+
+    def _problems(self, tasks: Sequence[Task], total: int) -> Iterator[Problem]:
+        """Tasks on the same rows share one Gram matrix and its cache, and class pairs share blocks of theirs."""
+        problem, rows, blocks = None, np.arange(0), ClassBlocks(self.kernel, self.X)
         for task in tasks:
             if problem is None or not np.array_equal(task.rows, rows):
                 rows = task.rows
                 X = self.X[np.ix_(rows, rows)] if isinstance(self.kernel, Precomputed) else self.X[rows]
                 problem = self.state(X, task.y, kernel=self.kernel, sample_weight=self.weights[rows])
-            problem = problem.replace(lam=task.lam)
-            problem.y = frozen(np.array(task.y, dtype=float))
-            yield task, problem
+                if self.pair_C is not None and total > 1:
+                    blocks.fill(problem, rows)
+            else:
+                problem = problem.replace()
+                problem.y = frozen(np.array(task.y, dtype=float))
+            yield problem if task.lam is None else problem.replace(lam=task.lam)
 
-    def _solve(self, problem: Problem) -> Solution:
-        left = None if self.deadline is None else max(self.deadline - time.time(), 1e-9)
-        return solve_quietly(problem, tol=self.tol, max_time=left)
+    def _solve(self, problem: Problem, alpha: Array | None = None) -> Solution:
+        left = None if self.deadline == math.inf else max(self.deadline - time.time(), 1e-9)
+        return solve_quietly(problem, tol=self.tol, max_time=left, warm_start=alpha)
 
-    def _fit(self, task: Task, problem: Problem, several: bool) -> Fitted:
+    def _solution(self, task: Task, problem: Problem, b: Array | None) -> Solution:
+        if b is not None and np.isfinite(b).all():
+            solution = conclude(
+                problem, Candidate(b), Attempt("smo", "dual", "compiled"), self.tol, polished=True
+            )
+            exact = certified(solution) and solution.certificate.relative_gap <= AIM
+            return solution if exact else self._solve(problem, solution.alpha)
         try:
-            solution = self._solve(problem)
+            return self._solve(problem)
         except NotSeparableError as error:
             raise NotSeparableError(f"Classes {task.key!r}: {error}", error.witness) from None
-        certificate = solution.certificate
-        if several:
-            certificate = _certificates.abridged(certificate, task.rows)
-        elif len(task.rows) < self.X.shape[0]:
-            certificate = _certificates.placed(certificate, task.rows)
+
+    def _kept(self, task: Task, solution: Solution, total: int) -> Fitted:
+        if total > 1:
+            certificate = _certificates.abridged(solution.certificate, task.rows)
+        else:
+            certificate = on_rows(
+                solution.certificate, task.rows if len(task.rows) < self.X.shape[0] else None
+            )
         platt = None if self.platt_seed is None else _platt.sigmoid(solution, self.platt_seed, self._solve)
         return Fitted(Part.of(solution, task.rows), certificate, len(solution.attempts), platt)

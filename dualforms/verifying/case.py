@@ -63,10 +63,10 @@ class Case:
         return replace(self, problem=_changed(self.problem, loss=loss, method=None))
 
     def with_offset(self, offset: bool) -> Case:
-        problem, gram = _changed(self.problem, offset=offset), self.gram
+        gram = self.gram
         if isinstance(gram, FeatureGram):
-            gram = FeatureGram(gram.kernel, gram.X, problem.costs if offset else None)
-        return Case(problem, gram, self.answer)
+            gram = FeatureGram(gram.kernel, gram.X, self.problem.costs if offset else None)
+        return Case(_changed(self.problem, offset=offset, raw_gram=gram), gram, self.answer)
 
     def with_penalised_offset(self, w0: float) -> Case:
         """The offset as the weight on one more feature, equal to 1, so that K becomes K + 1."""
@@ -75,11 +75,12 @@ class Case:
         else:
             gram = FeatureGram(Linear(), with_constant(self.gram.kernel.features(self.gram.X), 1.0), None)
         w = None if self.answer.w is None else np.append(self.answer.w, w0)
-        return Case(_changed(self.problem, offset=False), gram, Answer(self.answer.alpha, None, w))
+        return Case(
+            _changed(self.problem, offset=False, raw_gram=gram), gram, Answer(self.answer.alpha, None, w)
+        )
 
 
 def _changed(problem: Problem, **attributes: Any) -> Problem:
-    """A copy whose own Gram matrix is stale. A Case carries the right one beside it."""
     other = copy.copy(problem)
     vars(other).update(attributes)
     return other

@@ -14,7 +14,7 @@ from dualforms.post.bounds import best_offsets
 from dualforms.post.candidate import Candidate, imbalance
 from dualforms.post.certificate import Certificate
 from dualforms.post.certify import certify
-from dualforms.post.conditions import CONSTRAINT_LINE, MARGIN_LINE, ROUNDING, Condition
+from dualforms.post.conditions import CONSTRAINT_LINE, MARGIN_LINE, ROUNDING, SHARE_LINE, Condition
 from dualforms.problem import Problem
 from dualforms.resources import require
 from dualforms.verdict import Verdict
@@ -67,18 +67,18 @@ def meets_margins(problem: Problem, b: Array, f: Array, error: Array | float) ->
 
 def _candidate(problem: Problem, gram: Gram, answer: Answer, alpha: Array) -> Candidate:
     b, w = problem.signs * alpha, answer.w
-    if w is None and isinstance(gram, FeatureGram):
+    if w is None and isinstance(gram, FeatureGram) and problem.penalty == "l2":
         w = gram.measure_weights(b, gram.refinable and gram.Phi.size <= 1e6)[0]
         # A given w0 belongs to the expansion in uncentred features. A sum that is only the rounding of
         # its terms stands for zero.
         if answer.w0 is not None and imbalance(b) > 16 * EPS:
             w = w + gram.centre * math.fsum(b)
-    return Candidate(b, w, _inner_offset(gram, b if w is None else w, answer.w0))
+    return Candidate(b, w, _inner_offset(gram, w, answer.w0))
 
 
-def _inner_offset(gram: Gram, w: Array, w0: float | None) -> float | None:
-    if w0 is None:
-        return None
+def _inner_offset(gram: Gram, w: Array | None, w0: float | None) -> float | None:
+    if w0 is None or w is None:
+        return w0
     try:
         return w0 + gram.shift(w)
     except (OverflowError, ValueError):
@@ -92,13 +92,24 @@ def _primal_only(problem: Problem, gram: Gram, answer: Answer, tol: float, thoro
     filled = sum(best_offsets(problem, gram.measure(w))) / 2 if w0 is None or not problem.offset else w0
     tried = []
     for b in islice(multipliers(problem, gram, w, filled), None if thorough else 2):
-        tried.append(certify(problem, Candidate(b, w, w0), tol, gram))
+        tried.append(_as_one(problem, certify(problem, Candidate(b, w, w0), tol, gram)))
         if tried[-1].verdict == Verdict.OPTIMAL:
             break
     # Any of these would prove a pass. A failure is reported with the one that bounds the optimum best.
     best = min([c for c in tried if passes(c)] or tried, key=lambda c: -c.dual)
-    note = "No multipliers were given. Those shown were derived from the margins, for the lower bound."
+    note = "No multipliers were given. Those shown were derived here, for the lower bound alone."
     return replace(best, notes=(*best.notes, note))
+
+
+def _as_one(problem: Problem, certificate: Certificate) -> Certificate:
+    """How a smooth loss's gap splits between two conditions is our multipliers' doing, so judge their sum."""
+    if not problem.loss.smooth:
+        return certificate
+    total = sum(certificate.condition(name).residual for name in ("stationarity", "complementary slackness"))
+    whole = Condition("whole gap", "stationarity plus slackness is zero", total, SHARE_LINE)
+    broken = total > SHARE_LINE and certificate.verdict == Verdict.INEXACT
+    verdict = Verdict.SUBOPTIMAL if broken else certificate.verdict
+    return replace(certificate, verdict=verdict, conditions=(*certificate.conditions, whole))
 
 
 def _allowing_for_rounding(problem: Problem, gram: Gram, certificate: Certificate) -> Certificate:

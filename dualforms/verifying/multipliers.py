@@ -14,7 +14,7 @@ from dataclasses import replace
 import numpy as np
 
 from dualforms._types import Array
-from dualforms.errors import TooLargeError
+from dualforms.errors import DualformsError, TooLargeError
 from dualforms.gram import FeatureGram
 from dualforms.losses.piecewise import scale_bounds
 from dualforms.post.active_set import BoxDual, finish
@@ -22,6 +22,7 @@ from dualforms.post.candidate import dual_bounds, feasible_copy
 from dualforms.post.conditions import MARGIN_LINE
 from dualforms.post.newton import Features, newton
 from dualforms.problem import Problem
+from dualforms.solving import solve_quietly
 
 NEWTON_STEPS = 12
 # Past this many features, a Newton step is taken by conjugate gradients.
@@ -32,6 +33,9 @@ BANDS = (MARGIN_LINE, 10 * MARGIN_LINE, 100 * MARGIN_LINE)
 
 def multipliers(problem: Problem, gram: FeatureGram, w: Array, w0: float) -> Iterator[Array]:
     """Feasible b for the point (w, w0), the cheapest first."""
+    if problem.penalty == "l1":
+        yield from _by_solving(problem)
+        return
     f = gram.values(w) + w0
     yield _feasible(problem, slopes(problem, f))
     if not np.isfinite(f).all():
@@ -60,6 +64,13 @@ def unit(problem: Problem) -> float:
 
 def _feasible(problem: Problem, b: Array) -> Array:
     return feasible_copy(problem, np.where(np.abs(b) < 1e150, b, 0.0))
+
+
+def _by_solving(problem: Problem) -> Iterator[Array]:
+    """With the l1 penalty, multipliers are bounded through every feature, and margins do not give them."""
+    with contextlib.suppress(DualformsError):
+        yield problem.signs * solve_quietly(problem).alpha
+    yield np.zeros(problem.n)
 
 
 def _by_newton(problem: Problem, gram: FeatureGram, w: Array, w0: float) -> Array:

@@ -30,7 +30,8 @@ def implied_C(case: Case) -> float:
         return float(b @ b / (b @ t))  # from b = C t
     w = case.answer.w
     assert w is not None
-    return float(w @ w / (w @ case.gram.weights(t - case.problem.offset * t.sum() * _shares(case))))
+    size = w @ w if case.problem.penalty == "l2" else np.abs(w).sum()
+    return float(size / (w @ case.gram.weights(t - case.problem.offset * t.sum() * _shares(case))))
 
 
 def implied_scale(case: Case, b: Array) -> float:

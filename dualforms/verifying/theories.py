@@ -55,10 +55,12 @@ def signs(case: Case) -> Theory | None:
 
 
 def theories(case: Case) -> Iterator[Theory]:
-    """The simplest first."""
+    """Of two that fit alike, the earlier is named."""
     yield from _slips(case)
+    yield from (offsets := list(_offsets(case)))
+    yield from _best_offset(case)
     yield from _strengths(case)
-    yield from _problems(case)
+    yield from _problems(case, offsets)
     yield from _kernels(case)
 
 
@@ -90,6 +92,12 @@ def _slips(case: Case) -> Iterator[Theory]:
     if problem.loss.classifier and answer.w is None:
         evidence += " Swapping the labels has the same effect."
     yield _theory(case.times(w0=-1), "w0-sign", evidence, -answer.w0)
+
+
+def _best_offset(case: Case) -> Iterator[Theory]:
+    answer = case.answer
+    if answer.w0 is None or not case.problem.offset:
+        return
     free = case.having(w0=None)
     if free.plausible():
         (low, high), best = free.certificate.w0_interval, free.certificate.w0
@@ -113,7 +121,7 @@ def _strengths(case: Case) -> Iterator[Theory]:
     if problem.hard_margin:
         evidence = "It minimises |w|^2 with no half, which doubles the multipliers. Pass alpha / 2."
         yield _theory(case.times(alpha=0.5), "no-half", evidence)
-    else:
+    elif problem.penalty == "l2":
         yield from _conventions(case)
     if 0 < (other := implied_C(case)) < math.inf:
         text, value = _strength(case, other)
@@ -152,10 +160,8 @@ def _conventions(case: Case) -> Iterator[Theory]:
         yield _theory(case.times(alpha=C), "lam-times-alpha", evidence)
 
 
-def _problems(case: Case) -> Iterator[Theory]:
+def _problems(case: Case, offsets: list[Theory]) -> Iterator[Theory]:
     problem = case.problem
-    offsets = list(_offsets(case))
-    yield from offsets
     if (problem.sample_weight != 1).any():
         plain = replace(case, problem=problem.replace(sample_weight=None))
         yield _theory(plain, "unweighted", "It solves the problem with the sample weights left out.")

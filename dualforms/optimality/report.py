@@ -8,10 +8,13 @@ from typing import Any
 
 import numpy as np
 
+from dualforms._displayable import Displayable
 from dualforms._types import Array
 from dualforms.verdict import Verdict
 
 _TABLE_ROWS = 20
+# Headers, rows, and a line on the rows left out.
+_Table = tuple[list[str], list[list[str]], str]
 
 
 def worst(verdicts: Iterable[Verdict]) -> Verdict:
@@ -50,7 +53,7 @@ class VariableRecord:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class KKTReport:
+class KKTReport(Displayable):
     """The KKT conditions at a problem's current values and multipliers."""
 
     verdict: Verdict
@@ -69,30 +72,26 @@ class KKTReport:
 
     def __str__(self) -> str:
         head = f"KKT conditions: {self.verdict} (tol {self.tol:g}), objective {self.objective:.8g}"
-        constraints = [
-            "constraint",
-            "kind",
-            "active",
-            "residual",
-            "multiplier",
-            "sign",
-            "slackness",
-            "verdict",
-        ]
-        parts = [
-            f"{head}\n{self.lagrangian}",
-            _table(constraints, self.constraints.values(), _constraint_row),
+        tables = [_text_table(*parts) for parts in self._tables()]
+        lists = [_bullets(*parts) for parts in self._lists()]
+        return "\n\n".join(filter(None, [f"{head}\n{self.lagrangian}", *tables, *lists]))
+
+    def _tables(self) -> list[_Table]:
+        middle = ["kind", "active", "residual", "multiplier", "sign", "slackness"]
+        return [
+            _table(["constraint", *middle, "verdict"], self.constraints.values(), _constraint_row),
             _table(
                 ["variable", "stationarity", "relative", "verdict"], self.variables.values(), _variable_row
             ),
-            _bullets("Findings", self.findings[:_TABLE_ROWS], len(self.findings)),
-            _bullets("Not judged", self.unjudged, len(self.unjudged)),
-            _bullets("Notes", self.notes, len(self.notes)),
         ]
-        return "\n\n".join(filter(None, parts))
 
-    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
-        printer.text(str(self))
+    def _lists(self) -> list[tuple[str, tuple[str, ...], int]]:
+        """Each list's title, the lines shown, and how many there are."""
+        return [
+            ("Findings", self.findings[:_TABLE_ROWS], len(self.findings)),
+            ("Not judged", self.unjudged, len(self.unjudged)),
+            ("Notes", self.notes, len(self.notes)),
+        ]
 
 
 def _constraint_row(c: ConstraintRecord) -> list[str]:
@@ -113,18 +112,19 @@ def _largest(values: Array | float) -> str:
     return "unknown" if np.isnan(largest) else f"{largest:.2g}"
 
 
-def _table(headers: list[str], records: Iterable[Any], cells: Any) -> str:
-    from tabulate import tabulate
-
+def _table(headers: list[str], records: Iterable[Any], cells: Any) -> _Table:
     shown = list(records)
     hidden = len(shown) - _TABLE_ROWS
     if hidden > 0:
         shown = sorted(shown, key=lambda r: -list(Verdict).index(r.verdict))[:_TABLE_ROWS]
-    if not shown:
-        return ""
     rows = [[_printable(r.name), *cells(r), str(r.verdict)] for r in shown]
-    more = f"\n... and {hidden} more, none worse" if hidden > 0 else ""
-    return str(tabulate(rows, headers, disable_numparse=True)) + more
+    return headers, rows, f"... and {hidden} more, none worse" if hidden > 0 else ""
+
+
+def _text_table(headers: list[str], rows: list[list[str]], more: str) -> str:
+    from tabulate import tabulate
+
+    return str(tabulate(rows, headers, disable_numparse=True)) + f"\n{more}" * bool(more) if rows else ""
 
 
 def _bullets(title: str, lines: tuple[str, ...], total: int) -> str:

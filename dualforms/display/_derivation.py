@@ -1,0 +1,201 @@
+"""`derive`: from a problem's primal to its dual, step by step."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from dualforms._displayable import Displayable
+from dualforms._text import printable
+from dualforms.display import _statements as statements
+from dualforms.display import _tex as tex
+from dualforms.display._notation import Symbols
+from dualforms.display._statements import ALPHA, ENTROPY, Statement
+from dualforms.display._typeset import data, lines
+from dualforms.problem import Problem, require_problem
+
+
+class Step(NamedTuple):
+    title: str
+    reason: str
+    latex: str
+
+
+@dataclass(frozen=True, repr=False)
+class Derivation(Displayable):
+    """`steps` holds each step's `title`, its `reason` in words, and its `latex`."""
+
+    problem: Problem
+    steps: tuple[Step, ...]
+
+    def latex(self) -> str:
+        """Paragraphs and displayed formulas, for the body of a document that loads amsmath."""
+        return "\n\n".join(f"\\textbf{{{s.title}.}} {s.reason}\n\\[\n{s.latex}\n\\]" for s in self.steps)
+
+    def __repr__(self) -> str:
+        return f"<Derivation: {self.problem}>"
+
+    def __str__(self) -> str:
+        steps = (f"{k}. {s.title}. {s.reason}\n{s.latex}" for k, s in enumerate(self.steps, 1))
+        return "\n\n".join([f"From primal to dual: {printable(self.problem)}", *steps])
+
+
+class _Parts(NamedTuple):
+    """What differs between methods. The Lagrangian's terms in w and w0 are the same for all."""
+
+    primal: Statement
+    reason: str
+    lagrangian: str  # after the penalty
+    b: str  # the coefficient of phi(x_i) in w
+    own: list[tuple[str, str]]  # stationarity in the method's own variables
+    remainder: str  # what is left of the Lagrangian's other terms
+    dual: Statement
+    conditions: list[tuple[str, str]]
+
+
+def derive(problem: Problem) -> Derivation:
+    """The steps from primal to dual: Lagrangian, stationarity, substitution and the KKT conditions."""
+    t = Symbols(require_problem(problem))
+    method = "svm" if problem.hard_margin else problem.method if problem.penalty == "l2" else None
+    parts = {"svm": _svm, "ridge": _ridge, "logistic": _logistic}.get(method or "", _any_loss)(t)
+    stationary = _stationarity(t, parts)
+    kkt = [("stationarity", r",\quad ".join(result for _, result in stationary)), *parts.conditions]
+    lagrangian = f"L = {tex.joined(t.penalty(scaled=False))} + {parts.lagrangian}"
+    scaled = "" if problem.uses_C else " The objective is divided by lambda, which moves no minimiser."
+    back = "" if problem.uses_C else " Its optimum, times lambda, is that of the problem as first stated."
+    steps = (
+        Step("Primal", parts.reason + scaled, tex.aligned(lines(parts.primal, data(problem, False)))),
+        Step("Lagrangian", "Each constraint joins the objective, weighted by its multiplier.", lagrangian),
+        Step(
+            "Stationarity",
+            "Minimise L over the primal variables, with the multipliers held.",
+            tex.aligned((rf"\text{{in }} {x} \text{{:}}", result) for x, result in stationary),
+        ),
+        _substitution(t, parts),
+        Step(
+            "Dual",
+            "That minimum bounds the primal from below for any such multipliers. Take the best bound." + back,
+            tex.aligned(lines(parts.dual)),
+        ),
+        Step(
+            "KKT conditions",
+            "The problem is convex, so a point is optimal, with no gap, exactly when all of these hold.",
+            tex.aligned((tex.text(name), relation) for name, relation in kkt),
+        ),
+    )
+    return Derivation(problem, steps)
+
+
+def _stationarity(t: Symbols, parts: _Parts) -> list[tuple[str, str]]:
+    if t.problem.penalty == "l1":
+        weights = ("w_k", rf"\sum_i {parts.b} \phi_k(x_i) \in \partial \lvert w_k \rvert")
+    else:
+        weights = ("w", rf"w = \sum_i {parts.b} \phi(x_i)")
+    return [weights, *[("w_0", rf"\sum_i {parts.b} = 0")] * t.problem.offset, *parts.own]
+
+
+def _substitution(t: Symbols, parts: _Parts) -> Step:
+    penalty = tex.joined(t.penalty(scaled=False))
+    offset = rf" - w_0 \sum_i {parts.b}" * t.problem.offset
+    rows = [("L", rf"= {penalty} - w^\top \sum_i {parts.b} \phi(x_i){offset} + {parts.remainder}")]
+    reason = "Gather the terms in w, and put those conditions in. "
+    if t.problem.penalty == "l1":
+        reason += "The terms in w cancel; had a correlation exceeded 1, they would fall without limit."
+    else:
+        rows.append(("", rf"= -{penalty} + {parts.remainder}"))
+        reason += "The features then meet only in inner products, which the kernel gives."
+    rows.append(("", f"= {tex.joined(parts.dual.objective)}"))
+    return Step("Substitution", reason, tex.aligned(rows))
+
+
+def _svm(t: Symbols) -> _Parts:
+    row, b = t.rows()[0], r"y_i \alpha_i"
+    if t.problem.hard_margin:
+        reason = "The widest margin is the shortest w that puts every row at a margin of 1 or more."
+        conditions = [
+            ("primal feasibility", rf"{row.margin} \ge 1"),
+            ("dual feasibility", r"\alpha_i \ge 0"),
+            ("complementary slackness", rf"\alpha_i (1 - {row.margin}) = 0"),
+        ]
+        primal, dual = statements.hard_margin_primal(t), statements.hard_margin_dual(t)
+        return _Parts(
+            primal,
+            reason,
+            rf"\sum_i \alpha_i (1 - {row.margin})",
+            b,
+            [],
+            r"\sum_i \alpha_i",
+            dual,
+            conditions,
+        )
+    slacks = tex.joined(t.total(t.cost, lambda r: r(r"\xi")))
+    return _Parts(
+        statements.slack_primal(t),
+        "A row may fall short of the margin by its slack, at a price.",
+        rf"{slacks} + \sum_i \alpha_i (1 - \xi_i - {row.margin}) - \sum_i \mu_i \xi_i",
+        b,
+        [(r"\xi_i", rf"\alpha_i + \mu_i = {row.cost}")],
+        rf"\sum_i \alpha_i + \sum_i ({row.cost} - \alpha_i - \mu_i) \xi_i",
+        statements.soft_margin_dual(t),
+        [
+            ("primal feasibility", rf"{row.margin} \ge 1 - \xi_i,\quad \xi_i \ge 0"),
+            ("dual feasibility", r"\alpha_i \ge 0,\quad \mu_i \ge 0"),
+            ("complementary slackness", rf"\alpha_i (1 - \xi_i - {row.margin}) = 0,\quad \mu_i \xi_i = 0"),
+        ],
+    )
+
+
+def _named_values(t: Symbols, name: str, losses: str, relation: str, multiplier: str) -> Statement:
+    """A primal in which each row's loss has a variable of its own, tied to w by a constraint."""
+    variables = ", ".join(["w", *["w_0"] * t.problem.offset, name])
+    return Statement(
+        "minimize", variables, [*t.penalty(scaled=False), f"+ {losses}"], [(relation, multiplier)]
+    )
+
+
+def _ridge(t: Symbols) -> _Parts:
+    row = t.rows()[0]
+    losses, relation = tex.product(r"\tfrac{1}{2 \lambda} \sum_i", t.s, "r_i^2"), f"r_i = {row.residual}"
+    return _Parts(
+        _named_values(t, "r", losses, relation, row(ALPHA)),
+        "Naming the residuals gives each row a constraint, and so a multiplier.",
+        rf"{losses} + \sum_i \alpha_i ({row.residual} - r_i)",
+        row(ALPHA),
+        [("r_i", rf"\alpha_i = {row.share} r_i")],
+        rf"\sum_i \alpha_i (y_i - r_i) + {losses}",
+        statements.ridge_dual(t),
+        [("primal feasibility", relation)],
+    )
+
+
+def _logistic(t: Symbols) -> _Parts:
+    row = t.rows()[0]
+    losses = tex.joined(t.total(t.cost, lambda _: r"\log(1 + \exp(-m_i))"))
+    relation = f"m_i = {row.margin}"
+    entropy = r"\log(1 + \exp(-m_i)) + p_i m_i = H(p_i)"
+    return _Parts(
+        _named_values(t, "m", losses, relation, row(ALPHA))._replace(definitions=[ENTROPY]),
+        "Naming the margins gives each row a constraint, and so a multiplier.",
+        rf"{losses} + \sum_i \alpha_i (m_i - {row.margin})",
+        r"y_i \alpha_i",
+        [("m_i", rf"\alpha_i = {row.share} p_i,\quad p_i = \frac{{1}}{{1 + \exp(m_i)}},\quad {entropy}")],
+        tex.joined(t.total(t.cost, lambda _: r"(\log(1 + \exp(-m_i)) + p_i m_i)")),
+        statements.logistic_dual(t),
+        [("primal feasibility", relation)],
+    )
+
+
+def _any_loss(t: Symbols) -> _Parts:
+    row = t.rows()[0]
+    losses, relation = tex.joined(t.total(t.cost, lambda _: r"\ell(y_i, z_i)")), f"z_i = {row.f}"
+    definitions = statements.generic_primal(t).definitions
+    return _Parts(
+        _named_values(t, "z", losses, relation, "b_i")._replace(definitions=definitions),
+        "Naming the fitted values gives each row a constraint, and so a multiplier.",
+        rf"{losses} + \sum_i b_i (z_i - ({row.f}))",
+        "b_i",
+        [("z_i", rf"b_i = -{row.cost} u_i,\quad \ell(y_i, z_i) - u_i z_i = -\ell^*(y_i, u_i)")],
+        tex.joined(t.total(t.cost, lambda _: r"(\ell(y_i, z_i) - u_i z_i)")),
+        statements.l1_dual(t) if t.problem.penalty == "l1" else statements.generic_dual(t),
+        [("primal feasibility", relation)],
+    )

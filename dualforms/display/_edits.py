@@ -1,0 +1,48 @@
+"""A user's own constraints and terms, added to the statement of the form that they edit."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from dualforms.display import _tex as tex
+from dualforms.display._statements import Statement
+from dualforms.forms import Form
+from dualforms.forms.edited import EditedForm
+
+
+def with_edits(statement: Statement, form: EditedForm) -> Statement:
+    """Each added constraint carries its name, in the place of a multiplier."""
+    from dualforms.display._expressions import Writer, symbol
+
+    writer = Writer(_named(form.original))
+    terms = [tex.signed(writer.write(term)) for term in form._terms]
+    added = [(writer.write(constraint), tex.text(name)) for name, constraint in form._added.items()]
+    original = {variable.id for variable in form.original.cvxpy.variables()}
+    own = [symbol(v.name()) for v in form.cvxpy.variables() if v.id not in original]
+    meanings = [meaning for name, meaning in _meanings(form.original).items() if name in writer.used]
+    return statement._replace(
+        variables=", ".join([statement.variables, *own]),
+        objective=statement.objective + terms,
+        constraints=[*statement.constraints, *added],
+        definitions=[*statement.definitions, *meanings, *writer.arrays],
+    )
+
+
+def _named(form: Form) -> list[tuple[Any, str]]:
+    variables = form.variables
+    names = {"f": "f", "alpha": r"\alpha"} | ({"w0": "w_0"} if form.problem.offset else {})
+    named = [(variables[key], name) for key, name in names.items() if key in variables]
+    # Where features are centred, cvxpy's own variable w0 is not the offset.
+    return named + [
+        (v, r"\tilde{w}_0") for v in form.cvxpy.variables() if v is form._program.variables.get("w0")
+    ]
+
+
+def _meanings(form: Form) -> dict[str, str]:
+    meanings = {
+        "f": r"f_i = w^\top \phi(x_i)" + " + w_0" * form.problem.offset,
+        r"\tilde{w}_0": r"\tilde{w}_0 \text{ is } f \text{ at the median of the features}",
+    }
+    if "u" in form.variables:
+        meanings[r"\alpha"] = rf"\alpha_i = {'y_i ' * form.problem.loss.classifier}b_i"
+    return meanings

@@ -1,0 +1,183 @@
+"""Any cvxpy expression or constraint as LaTeX, read from its tree. Importing this loads cvxpy."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+import cvxpy as cp
+import numpy as np
+
+from dualforms._inputs import dense
+from dualforms.display import _tex as tex
+
+SYMBOLS = {"alpha": r"\alpha", "xi": r"\xi", "w0": "w_0"}
+_RELATIONS = {"Inequality": r"{} \le {}", "Equality": "{} = {}", "NonNeg": r"{} \ge 0", "Zero": "{} = 0"}
+_ATOMS = {
+    "abs": r"\lvert {} \rvert",
+    "exp": r"\exp({})",
+    "log": r"\log({})",
+    "logistic": r"\log(1 + \exp({}))",
+    "norm1": r"\lVert {} \rVert_1",
+    "norm_inf": r"\lVert {} \rVert_\infty",
+    "maximum": r"\max({})",
+    "minimum": r"\min({})",
+    "max": r"\max({})",
+    "min": r"\min({})",
+    "Promote": "{}",
+    "psd_wrap": "{}",
+}
+_LOOSE = ("AddExpression", "NegExpression")
+_PRODUCTS = ("multiply", "MulExpression", "DivExpression", "entr")
+MOST_ENTRIES = 12
+
+
+def symbol(name: str) -> str:
+    return SYMBOLS.get(name) or (name if len(name) == 1 and name.isalpha() else tex.text(name))
+
+
+class Writer:
+    """`named` pairs expressions with the symbols that stand for them. `arrays` collects those too large to show."""
+
+    def __init__(self, named: Iterable[tuple[Any, str]] = ()) -> None:
+        self.named = list(named)
+        self.arrays: list[str] = []
+        self.used: set[str] = set()
+
+    def write(self, e: Any) -> str:
+        if name := self._name(e):
+            self.used.add(name)
+            return name
+        if isinstance(e, cp.Variable | cp.Parameter):
+            return symbol(e.name())
+        if isinstance(e, cp.Constant):
+            return self._constant(e)
+        kind = type(e).__name__
+        if kind in _RELATIONS:
+            return _RELATIONS[kind].format(*map(self.write, e.args))
+        if kind in _ATOMS and getattr(e, "axis", None) is None:
+            return _ATOMS[kind].format(", ".join(map(self.write, e.args)))
+        return str(getattr(self, f"_{kind.lower().removesuffix('approx')}", self._other)(e))
+
+    def _name(self, e: Any) -> str | None:
+        return next((name for known, name in self.named if _same(known, e)), None)
+
+    def _tight(self, e: Any, loose: tuple[str, ...] = _LOOSE) -> str:
+        """As a factor."""
+        written = self.write(e)
+        while type(e).__name__ == "Promote":
+            e = e.args[0]
+        needs = written.startswith("-") or (type(e).__name__ in loose and not self._name(e))
+        return f"({written})" if needs else written
+
+    def _base(self, e: Any) -> str:
+        """Before a superscript or a subscript."""
+        written = self._tight(e, (*_LOOSE, *_PRODUCTS))
+        return f"{{{written}}}" if "_" in written or "^" in written else written
+
+    def _constant(self, e: Any) -> str:
+        if e.size <= MOST_ENTRIES and e.ndim <= 2:
+            value = np.asarray(dense(e.value), dtype=float)
+            return tex.number(value.item()) if e.size == 1 else tex.matrix(value.reshape(len(value), -1))
+        name = f"A_{{{len(self.arrays) + 1}}}"
+        shape = r" \times ".join(map(str, e.shape))
+        self.arrays.append(rf"{name} \text{{ is a constant of size }} {shape}")
+        self.named.append((e, name))
+        return name
+
+    def _addexpression(self, e: Any) -> str:
+        args, parts = list(e.args), []
+        while args:
+            # cvxpy flattens sums, so a named sum appears as a run of terms.
+            runs = (
+                (k.args, n)
+                for k, n in self.named
+                if type(k) is type(e) and _all_same(k.args, args[: len(k.args)])
+            )
+            run, part = next(runs, None) or (args[:1], self.write(args[0]))
+            parts.append(tex.signed(part))
+            self.used.add(part)
+            del args[: len(run)]
+        return tex.joined(parts)
+
+    def _negexpression(self, e: Any) -> str:
+        return f"-{self._tight(e.args[0])}"
+
+    def _multiply(self, e: Any) -> str:
+        scalar = any(a.size == 1 or type(a).__name__ == "Promote" for a in e.args)
+        left, right = map(self._tight, e.args)
+        return left + (r" \odot " if not scalar else r" \cdot " if right[0].isdigit() else " ") + right
+
+    def _mulexpression(self, e: Any) -> str:
+        left, right = e.args
+        if left.ndim == 1 and left.size > 1:
+            inner = rf"{self._base(left)}^\top {self._tight(right, (*_LOOSE, *_PRODUCTS))}"
+            return inner if right.ndim == 1 else rf"({inner})^\top"
+        return f"{self._tight(left, (*_LOOSE, 'multiply'))} {self._tight(right, (*_LOOSE, 'multiply'))}"
+
+    def _divexpression(self, e: Any) -> str:
+        return r"\frac{{{}}}{{{}}}".format(*map(self.write, e.args))
+
+    def _power(self, e: Any) -> str:
+        return f"{self._base(e.args[0])}^{{{tex.number(float(getattr(e.p, 'value', e.p)))}}}"
+
+    def _pnorm(self, e: Any) -> str:
+        norm = rf"\lVert {self.write(e.args[0])} \rVert_{{{tex.number(float(e.p))}}}"
+        return norm if e.axis is None else self._other(e)
+
+    def _quad_over_lin(self, e: Any) -> str:
+        if getattr(e, "axis", None) is not None:
+            return self._other(e)
+        top, bottom = rf"\lVert {self.write(e.args[0])} \rVert^2", self.write(e.args[1])
+        return top if bottom == "1" else rf"\frac{{{top}}}{{{bottom}}}"
+
+    def _sum(self, e: Any) -> str:
+        if e.args[0].size == 1:
+            return self._tight(e.args[0])
+        if e.args[0].ndim != 1:
+            return self._other(e)
+        return rf"\mathbf{{1}}^\top {self._tight(e.args[0], (*_LOOSE, *_PRODUCTS))}"
+
+    def _entr(self, e: Any) -> str:
+        x = e.args[0]
+        times = " " if x.size == 1 else r" \odot "
+        return rf"-{self._tight(x)}{times}\log({self.write(x)})"
+
+    def _index(self, e: Any) -> str:
+        """Entries count from 1, as in the rest of the mathematics."""
+        x = e.args[0]
+        if x.ndim != 1:
+            return self._base(x) + tex.text(e.name().removeprefix(x.name()))
+        picked = (np.arange(x.size)[e.key] + 1).ravel().tolist()
+        run = len(picked) > 3 and picked == list(range(picked[0], picked[-1] + 1))
+        where = rf"{picked[0]}, \dots, {picked[-1]}" if run else ", ".join(map(str, picked))
+        return f"{self._base(x)}_{{{where}}}"
+
+    _special_index = _index
+
+    def _huber(self, e: Any) -> str:
+        return rf"\operatorname{{huber}}({self.write(e.args[0])}, {tex.number(float(e.M.value))})"
+
+    def _other(self, e: Any) -> str:
+        extra = (
+            []
+            if isinstance(e, cp.Constraint)
+            else [d for d in e.get_data() or () if d is not None and d is not False]
+        )
+        arguments = [*map(self.write, e.args), *map(tex.text, extra)]
+        return f"{tex.text(type(e).__name__)}({', '.join(arguments)})"
+
+
+def _same(a: Any, b: Any) -> bool:
+    """Whether two trees are the same, node for node."""
+    if a is b:
+        return True
+    if type(a) is not type(b) or a.shape != b.shape:
+        return False
+    if isinstance(a, cp.Constant):
+        return a.size <= 1e6 and np.array_equal(dense(a.value), dense(b.value))
+    return bool(a.args) and repr(a.get_data()) == repr(b.get_data()) and _all_same(a.args, b.args)
+
+
+def _all_same(left: list[Any], right: list[Any]) -> bool:
+    return len(left) == len(right) and all(map(_same, left, right))

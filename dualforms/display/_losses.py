@@ -1,0 +1,70 @@
+"""A loss and its conjugate as formulas, read from the cvxpy expressions that the forms use."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from dualforms.display import _tex as tex
+from dualforms.display._notation import Row
+from dualforms.losses import Loss
+from dualforms.losses.base import Box
+from dualforms.problem import Problem
+
+SUPREMUM = r"\sup_f \left(u f - \ell(y, f)\right)"
+
+
+def loss_definition(loss: Loss) -> str:
+    formula, name = _formula(loss.expression, "f"), tex.text(repr(loss))
+    return rf"\ell(y, f) = {formula} \quad {name}" if formula else rf"\ell \text{{ is }} {name}"
+
+
+def conjugate_definition(problem: Problem) -> str:
+    def closed(y: Any, u: Any) -> Any:
+        found = problem.loss.conjugate_expression(y, u)
+        return found[0] if found else None
+
+    if box := _uniform_box(problem):
+        parts = tex.terms([1, box.epsilon, box.curvature / 2], ["y u", r"\lvert u \rvert", "u^2"])
+        return rf"\ell^*(y, u) = {tex.joined(parts)}"
+    return rf"\ell^*(y, u) = {_formula(closed, 'u') or SUPREMUM}"
+
+
+def domain(problem: Problem, row: Row) -> list[tuple[str, str]]:
+    """The constraints that keep a row's u where the conjugate is finite."""
+    box, u = _uniform_box(problem), row("u")
+    if box is None:
+        return [(rf"{u} \in \operatorname{{dom}} \ell^*({row.y}, \cdot)", "")]
+    signed = {"y_i": f"-y_i {u}", "1": f"-{u}", "-1": u}[row.y] if problem.loss.classifier else f"-{u}"
+    ends = [(r"\ge", box.lower[0], r"\nu"), (r"\le", box.upper[0], r"\mu")]
+    return [(f"{signed} {op} {tex.number(end)}", row(name)) for op, end, name in ends if np.isfinite(end)]
+
+
+def _uniform_box(problem: Problem) -> Box | None:
+    """The box at y = 1, if that of every row follows from it."""
+    y, signs = problem.y, problem.signs
+    box, one = problem.loss.box(y), problem.loss.box(np.ones(1))
+    if box is None or one is None or not np.array_equal(box.target, y):
+        return None
+    ends = np.sort([signs * box.lower, signs * box.upper], axis=0)
+    return one if (ends == [one.lower, one.upper]).all() else None
+
+
+def _formula(expression: Callable[[Any, Any], Any], name: str) -> str | None:
+    """expression(y, x) with y as a symbol, or None if it needs the numbers."""
+    import cvxpy as cp
+
+    from dualforms.display._expressions import Writer
+
+    y, x = cp.Parameter(1, name="y"), cp.Variable(1, name=name)
+    try:
+        with warnings.catch_warnings(action="error"):
+            tree = expression(y, x)
+    except Exception:  # a user's function may do anything with y, which it expects to be an array
+        return None
+    if not isinstance(tree, cp.Expression) or {v.id for v in tree.variables()} != {x.id}:
+        return None
+    return Writer().write(tree)

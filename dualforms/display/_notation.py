@@ -1,0 +1,135 @@
+"""The pieces of a formula, either as symbols or with one problem's numbers. Rows are numbered from 1."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from dualforms._inputs import dense
+from dualforms._types import Array
+from dualforms.display import _tex as tex
+from dualforms.problem import Problem
+
+Term = Callable[["Row"], str]
+
+
+class Row(NamedTuple):
+    """One row's quantities, or those of the general row i."""
+
+    i: str
+    y: str
+    f: str
+    margin: str  # y f
+    residual: str  # y - f
+    cost: str  # C s
+    share: str  # s / lam
+
+    def __call__(self, symbol: str) -> str:
+        return f"{symbol}_{self.i}"
+
+
+class Weight(NamedTuple):
+    """The coefficients of a sum over rows: the symbols before and after the sum sign, and their values."""
+
+    before: str
+    after: str
+    values: Array
+
+
+class Symbols:
+    """Sums run over i, and the data are y_i, phi(x_i) and K_ij."""
+
+    def __init__(self, problem: Problem) -> None:
+        self.problem, self.used = problem, np.flatnonzero(problem.costs)
+        s, lam = problem.sample_weight[self.used], problem.lam
+        self.s = "s_i" if (s != 1).any() else ""
+        self.C = "C" if problem.uses_C else r"\tfrac{1}{\lambda}"
+        self.one = Weight("", "", np.ones(len(s)))
+        self.y = Weight("", "y_i", problem.y[self.used])
+        self.cost = Weight(self.C, self.s, problem.costs[self.used])
+        self.loss = Weight("C" * problem.uses_C, self.s, lam * problem.costs[self.used])
+        self.half_loss = Weight(tex.HALF, self.s, s / 2)
+        self.ridge = Weight(r"\tfrac{\lambda}{2}", r"\tfrac{1}{s_i}" * bool(self.s), lam / s / 2)
+
+    def rows(self) -> list[Row]:
+        f = r"w^\top \phi(x_i)" + " + w_0" * self.problem.offset
+        margin = f"y_i ({f})" if self.problem.offset else f"y_i {f}"
+        share = rf"\tfrac{{{self.s or 1}}}{{\lambda}}"
+        return [
+            Row("i", "y_i", f, margin, "y_i - " + f.replace("+", "-"), tex.product(self.C, self.s), share)
+        ]
+
+    def total(self, weight: Weight, term: Term, sign: int = 1) -> list[str]:
+        """The signed terms of sign * sum weight_i term_i."""
+        sum_ = tex.product(weight.before, r"\sum_i", weight.after, term(self.rows()[0]))
+        return [f"{'+' if sign > 0 else '-'} {sum_}"]
+
+    def penalty(self, scaled: bool = True) -> list[str]:
+        """With `scaled`, times lam."""
+        lam = r"\lambda" if scaled and not self.problem.uses_C else ""
+        if self.problem.penalty == "l1":
+            return ["+ " + tex.product(lam, r"\lVert w \rVert_1")]
+        return [rf"+ \tfrac{{{lam or 1}}}{{2}} \lVert w \rVert^2"]
+
+    def quadratic(self, symbol: str, signed: bool) -> list[str]:
+        """Minus half of b'Kb, where b is `symbol`, times y if `signed`."""
+        return [rf"- {tex.HALF} \sum_i \sum_j {'y_i y_j ' * signed}{symbol}_i {symbol}_j K_{{ij}}"]
+
+    def correlations(self, symbol: str) -> list[tuple[str, str]]:
+        """Entry k of Phi'b, with the weight w_k that is its multiplier."""
+        return [(rf"\sum_i {symbol}_i \phi_k(x_i)", "w_k")]
+
+
+class Numbers(Symbols):
+    """Every sum written out. `rounded` says whether some number shown so far has lost digits."""
+
+    rounded = False
+
+    def rows(self) -> list[Row]:
+        problem = self.problem
+        return [
+            Row(
+                str(i + 1) if i < 9 else f"{{{i + 1}}}",
+                tex.number(y := problem.y[i]),
+                self._affine(i, 1),
+                self._affine(i, y) if problem.loss.classifier else "",
+                self._affine(i, -1, y),
+                tex.number(problem.costs[i]),
+                tex.number(problem.sample_weight[i] / problem.lam),
+            )
+            for i in self.used
+        ]
+
+    def _seen(self, values: Array) -> Array:
+        self.rounded |= not all(map(tex.is_exact, values.ravel().tolist()))
+        return values
+
+    def _features(self) -> Array:
+        return dense(self.problem.gram.factor)
+
+    def _affine(self, i: int, factor: float, constant: float = 0.0) -> str:
+        phi = self._features()[i]
+        names = ["", *(f"w_{{{k + 1}}}" for k in range(len(phi))), "w_0"]
+        return tex.joined(tex.terms([constant, *(factor * phi), factor * self.problem.offset], names))
+
+    def total(self, weight: Weight, term: Term, sign: int = 1) -> list[str]:
+        return tex.terms(sign * self._seen(weight.values), map(term, self.rows()))
+
+    def penalty(self, scaled: bool = True) -> list[str]:
+        lam, size = self.problem.lam if scaled else 1.0, self._seen(self._features()[self.used]).shape[1]
+        self._seen(np.append(self.problem.y[self.used], lam))
+        l1 = self.problem.penalty == "l1"
+        parts = (rf"\lvert w_{k + 1} \rvert" if l1 else f"w_{k + 1}^2" for k in range(size))
+        return [tex.term(lam if l1 else lam / 2, tex.bracket(" + ".join(parts)))]
+
+    def quadratic(self, symbol: str, signed: bool) -> list[str]:
+        signs = self.y.values if signed else self.one.values
+        Q = self.problem.gram.matrix[np.ix_(self.used, self.used)] * np.outer(signs, signs)
+        return [rf"- {tex.HALF} {symbol}^\top {tex.matrix(self._seen(Q))} {symbol}"]
+
+    def correlations(self, symbol: str) -> list[tuple[str, str]]:
+        columns = self._seen(self._features()[self.used]).T
+        names = [row(symbol) for row in self.rows()]
+        return [(tex.joined(tex.terms(c, names)), f"w_{k + 1}") for k, c in enumerate(columns)]

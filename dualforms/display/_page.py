@@ -1,0 +1,88 @@
+"""`report`: one HTML page that needs no network."""
+
+from __future__ import annotations
+
+import base64
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
+
+from dualforms.comparing import Comparison
+from dualforms.display._markup import Html, card
+from dualforms.display._views import problem_table, view
+from dualforms.errors import InputError
+from dualforms.post.certificate import Certificate
+from dualforms.post.solution import Solution
+from dualforms.problem import Problem, require_problem
+
+_PAGE = """<!DOCTYPE html>
+<html lang="en">
+<head>
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; img-src data:; style-src 'unsafe-inline'">
+<title>{title}</title>
+<style>
+:root {{ color-scheme: light dark }}
+body {{ font: 15px/1.45 system-ui, sans-serif; max-width: 72em; margin: 2em auto; padding: 0 1em }}
+.dualforms {{ margin-bottom: 2em; font-variant-numeric: tabular-nums }}
+img {{ width: 35em; max-width: 100%; margin: 0 0.5em 0.5em 0; border-radius: 4px }}
+</style>
+</head>
+<body>
+<h1>{title}</h1>
+{body}
+</body>
+</html>
+"""
+# A spectrum costs a full eigendecomposition, which a report should not start on a large matrix.
+MOST_DECOMPOSED = 1000
+Picture = tuple[str, Callable[..., Any]]
+
+
+def report(result: Comparison | Certificate | Solution, problem: Problem | None = None) -> str:
+    """A whole page with the tables and plots. `problem` adds what a bare certificate does not know.
+
+    The page is ASCII, so it can be written in any encoding.
+    """
+    if not isinstance(result, Comparison | Certificate | Solution):
+        kind = type(result).__name__
+        raise InputError(f"result is a {kind}. Pass a Comparison, a Certificate or a Solution.")
+    if not isinstance(result, Certificate):
+        problem = result.problem
+    solution = (
+        result.best if isinstance(result, Comparison) else result if isinstance(result, Solution) else None
+    )
+    certificate = solution.certificate if solution else result if isinstance(result, Certificate) else None
+    shown = dict.fromkeys([solution, certificate] if solution is not result else [certificate])
+    parts = [view(result), *(view(part) for part in shown if part is not None and part is not result)]
+    if problem is not None:
+        parts.append(card("Problem", [], problem_table(require_problem(problem))))
+    parts += [_image(*picture) for picture in _pictures(result, solution, certificate, problem)]
+    page = _PAGE.format(title=f"dualforms: {type(result).__name__.lower()}", body="\n".join(parts))
+    return page.encode("ascii", "xmlcharrefreplace").decode()
+
+
+def _pictures(
+    result: Any, solution: Solution | None, certificate: Certificate | None, problem: Problem | None
+) -> Iterator[Picture]:
+    from dualforms import plot
+    from dualforms.plot._fits import columns
+
+    if isinstance(result, Comparison) and solution:
+        yield "Each solver's true gap, before and after the polish", partial(plot.gaps, result)
+    if certificate:
+        yield "Multipliers against the KKT conditions", partial(plot.kkt, certificate)
+    if solution and columns(solution.problem) == 1:
+        yield "The fitted function", partial(plot.fit, solution)
+    if solution and columns(solution.problem) == 2 and solution.problem.loss.classifier:
+        yield "The decision boundary", partial(plot.boundary, solution)
+    if problem and problem.n <= MOST_DECOMPOSED:
+        yield "The Gram matrix's eigenvalues", partial(plot.spectrum, problem)
+
+
+def _image(description: str, draw: Callable[..., Any]) -> Html:
+    from dualforms.plot._style import png
+
+    data = base64.b64encode(png(lambda ax: draw(ax=ax).set_title(description))).decode()
+    return Html(f'<img alt="{description}" src="data:image/png;base64,{data}">')

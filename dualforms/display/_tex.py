@@ -1,0 +1,88 @@
+"""Numbers, sums and users' text in the LaTeX that amsmath, MathJax and KaTeX all read."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Iterable, Sequence
+from fractions import Fraction
+from typing import Any
+
+from dualforms._text import printable
+from dualforms._types import Array
+
+DIGITS = 4
+HALF = r"\tfrac{1}{2}"
+# Written in math mode, since the renderers disagree about escapes inside \text.
+_SPECIAL = {c: "\\" + c for c in "$_{}#%&"} | {c: "{" + c + "}" for c in "<>|"}
+_SPECIAL |= {"\\": r"{\backslash}", "~": r"{\sim}", "^": r"\hat{\ }", "·": r"{\cdot}"}
+_BREAKS = re.compile(f"([{re.escape(''.join(_SPECIAL))}])|(?<=[-`'])(?=[-`'])|(?<=[!?])(?=`)")
+
+
+def text(value: Any) -> str:
+    """Shows as typed: no character acts as markup, and none joins another in a ligature."""
+    pieces = filter(None, _BREAKS.split(printable(value)))
+    return "".join(_SPECIAL.get(piece) or rf"\text{{{piece}}}" for piece in pieces)
+
+
+def number(x: float) -> str:
+    """A short decimal or a simple fraction where one equals x, and otherwise x to `DIGITS` digits."""
+    if not math.isfinite(x):
+        return "-" * (x < 0) + r"\infty"
+    if (ratio := _fraction(x)) and not _same(x, float(f"{x:.6g}")):
+        return "-" * (x < 0) + rf"\tfrac{{{abs(ratio.numerator)}}}{{{ratio.denominator}}}"
+    digits = f"{x + 0.0:.{6 if is_exact(x) else DIGITS}g}"
+    if "e" not in digits:
+        return digits
+    mantissa, exponent = digits.split("e")
+    return {"1": "", "-1": "-"}.get(mantissa, rf"{mantissa} \cdot ") + f"10^{{{int(exponent)}}}"
+
+
+def is_exact(x: float) -> bool:
+    return _same(x, float(f"{x:.6g}")) or bool(_fraction(x))
+
+
+def _fraction(x: float) -> Fraction | None:
+    ratio = Fraction(x).limit_denominator(12)
+    return ratio if abs(x) < 100 and _same(x, float(ratio)) else None
+
+
+def _same(a: float, b: float) -> bool:
+    return math.isclose(a, b, rel_tol=1e-13)
+
+
+def term(coefficient: float, name: str = "") -> str:
+    """A signed term such as "- 2 w_1"."""
+    size = number(abs(coefficient))
+    return f"{'-' if coefficient < 0 else '+'} {product('' if size == '1' and name else size, name)}"
+
+
+def signed(formula: str) -> str:
+    return f"- {formula[1:].lstrip()}" if formula.startswith("-") else f"+ {formula}"
+
+
+def terms(coefficients: Iterable[float], names: Iterable[str]) -> list[str]:
+    return [term(c, name) for c, name in zip(coefficients, names, strict=True) if c]
+
+
+def joined(terms: Iterable[str]) -> str:
+    return " ".join(terms).removeprefix("+ ") or "0"
+
+
+def product(*factors: str) -> str:
+    return " ".join(filter(None, factors))
+
+
+def bracket(inner: str) -> str:
+    return rf"\left({inner}\right)"
+
+
+def matrix(A: Array) -> str:
+    body = r" \\ ".join(" & ".join(map(number, row)) for row in A.tolist())
+    return rf"\begin{{bmatrix}} {body} \end{{bmatrix}}"
+
+
+def aligned(rows: Iterable[Sequence[str]]) -> str:
+    """Left-aligned columns."""
+    lines = ("& " + " && ".join(row) for row in rows)
+    return "\\begin{aligned}\n" + " \\\\\n".join(lines) + "\n\\end{aligned}"

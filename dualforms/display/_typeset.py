@@ -1,0 +1,145 @@
+"""A form as one block of LaTeX, and the remarks that go with it."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from itertools import groupby
+from typing import Any
+
+import numpy as np
+
+from dualforms.display import _kernels
+from dualforms.display import _tex as tex
+from dualforms.display._edits import with_edits
+from dualforms.display._notation import Numbers, Symbols
+from dualforms.display._statements import STATEMENTS, Constraint, Statement
+from dualforms.errors import InputError
+from dualforms.forms import Form
+from dualforms.forms.edited import EditedForm
+from dualforms.gram import FeatureGram
+from dualforms.problem import Problem
+
+# A form is tiny if it has at most this many rows and, where they appear, features.
+TINY = 6
+# Roughly how many symbols fit on a line of a slide.
+LINE = 56
+Lines = list[Sequence[str]]
+
+
+def latex(form: Any, numbers: bool = True) -> str:
+    """A form as an amsmath `aligned` block, with each constraint's multiplier in brackets.
+
+    A tiny one is stated a second time with its numbers, unless `numbers` is false.
+    """
+    if isinstance(form, EditedForm):
+        return _block(form.original, numbers, form)
+    if not isinstance(form, Form):
+        raise InputError(f"form is a {type(form).__name__}. Pass dualforms.primal(problem) or the dual.")
+    return _block(form, numbers, None)
+
+
+def _block(form: Form, numbers: bool, edited: EditedForm | None) -> str:
+    def state(t: Symbols) -> Statement:
+        statement = STATEMENTS[form._function.__name__](t)
+        return statement if edited is None else with_edits(statement, edited)
+
+    problem = form.problem
+    general = state(Symbols(problem))
+    rows = lines(general, data(problem, form.kind == "dual"))
+    if numbers and _is_tiny(form):
+        filled = state(t := Numbers(problem))
+        filled = filled._replace(definitions=[d for d in filled.definitions if d not in general.definitions])
+        rows += [
+            ("", ""),
+            (r"\text{that is}", rf"\text{{to {tex.DIGITS} digits}}" * t.rounded),
+            *lines(filled),
+        ]
+    return tex.aligned(rows)
+
+
+def _is_tiny(form: Form) -> bool:
+    problem = form.problem
+    return (
+        len(form.rows) <= TINY
+        and problem.n <= 99
+        and problem.gram.factor.shape[1]
+        <= (TINY if form.kind == "primal" or problem.penalty == "l1" else np.inf)
+    )
+
+
+def lines(statement: Statement, known: Sequence[str] = ()) -> Lines:
+    head = rf"\underset{{{statement.variables}}}{{\text{{{statement.sense}}}}}"
+    return [
+        *_headed(head, [(line,) for line in _wrapped(statement.objective)]),
+        *_headed(r"\text{subject to}", _constraints(statement.constraints)),
+        *_headed(r"\text{where}", [(line,) for line in (*statement.definitions, *known)]),
+    ]
+
+
+def _headed(head: str, rows: Sequence[Sequence[str]]) -> Lines:
+    return [("" if k else head, *row) for k, row in enumerate(rows)]
+
+
+def _constraints(constraints: Sequence[Constraint]) -> Lines:
+    """Bounds that differ only in their numbers share a line."""
+    rows: Lines = []
+    for _, group in groupby(
+        constraints, lambda c: re.sub(r"[\d.]+", "", "".join(c)) if _width(c[0]) < 9 else c
+    ):
+        relations, names = zip(*group, strict=True)
+        rows.append((r",\quad ".join(relations), f"[{', '.join(names)}]" if any(names) else ""))
+    return rows
+
+
+def _wrapped(terms: list[str]) -> list[str]:
+    rows = [tex.joined(terms[:1])]
+    for term in terms[1:]:
+        if _width(rows[-1] + term) > LINE:
+            rows.append(rf"\quad {term}")
+        else:
+            rows[-1] += f" {term}"
+    return rows
+
+
+def _width(formula: str) -> int:
+    one_row = re.sub(r"\\\\.*\\end", "", formula)
+    return len(re.sub(r"[\s{}_^]", "", re.sub(r"\\[a-zA-Z]+(\{bmatrix\})?", "x", one_row)))
+
+
+def data(problem: Problem, dual: bool) -> list[str]:
+    """What the symbols stand for in this problem."""
+    used = np.count_nonzero(problem.costs)
+    sizes = [rf"i = 1, \dots, {problem.n}" + r" \text{ with } s_i > 0" * int(used < problem.n)]
+    if not problem.hard_margin:
+        sizes.append(
+            f"C = {tex.number(problem.C)}" if problem.uses_C else rf"\lambda = {tex.number(problem.lam)}"
+        )
+        sizes += [r"s_i \text{ is the weight of row } i"] * bool(Symbols(problem).s)
+    found = [r",\quad ".join(sizes), _kernel(problem, dual and problem.penalty == "l2")]
+    if problem.classes is not None and problem.classes.tolist() != [-1, 1]:
+        negative, positive = map(tex.text, problem.classes.tolist())
+        found.append(rf"y_i = +1 \text{{ for }} {positive},\quad y_i = -1 \text{{ for }} {negative}")
+    return found
+
+
+def _kernel(problem: Problem, dual: bool) -> str:
+    definition = _kernels.definition(problem.kernel)
+    if problem.gram.was_projected:
+        entry = "K_{ij}" if dual else r"\phi(x_i)^\top \phi(x_j)"
+        return rf"{entry} \text{{ is from the PSD projection of }} {definition}"
+    if dual:
+        return rf"K_{{ij}} = K(x_i, x_j),\quad {definition}"
+    return r"\phi(x) = x" if definition.endswith(r"= x^\top z") else rf"\phi(x)^\top \phi(z) = {definition}"
+
+
+def remarks(form: Form, edited: bool = False) -> list[str]:
+    """Where the cvxpy problem differs from the mathematics, in ways that change no answer."""
+    gram, found = form.problem.gram, []
+    if form.scale != 1 and not edited:
+        found.append(f"The primal's optimum is λ = {form.scale:g} times this one's.")
+    if isinstance(gram, FeatureGram) and gram.centre.any():
+        found.append("cvxpy is given the features less their median, which shifts only its own w₀.")
+    if form.kind == "primal" and not gram.explicit:
+        found.append("φ(xᵢ) is row i of a factor L of the Gram matrix, K = LLᵀ.")
+    return found

@@ -1,0 +1,137 @@
+"""Multipliers against the KKT conditions, and the losses and conjugates that those come from."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from dualforms._types import Array
+from dualforms.errors import InputError
+from dualforms.losses import Hinge, Logistic, Loss, SquaredHinge
+from dualforms.plot._style import ALPHA, BLUE, CYCLE, DASHES, ELL, GREY, RED, axes, finish, ink, require
+from dualforms.post.certificate import Certificate, RowData
+
+NAMED = 5
+
+
+def kkt(answer: Any, ax: Axes | None = None) -> Axes:
+    """Each row's alpha against its margin, over the curve that the KKT conditions demand.
+
+    `answer` is a Solution or a Certificate, such as `verify` gives. The worst violators carry their row numbers.
+    """
+    given = getattr(answer, "certificate", answer)
+    certificate = require(given, Certificate, "answer", "a Solution, or a Certificate from verify")
+    ax, rows = axes(ax), certificate.rows
+    used = (rows.costs > 0) | (rows.alpha != 0)
+    costs = rows.costs[rows.costs > 0]
+    relative = bool(np.isfinite(costs).all() and np.ptp(costs))
+    top = 1.0 if relative else float(costs.max())
+    height = rows.alpha / np.where(rows.costs > 0, rows.costs, costs.max()) if relative else rows.alpha
+    shown, broken = used & np.isfinite(rows.margin), violators(certificate)
+    if shown.any():
+        _demanded(ax, rows, shown, top, height)
+    if (fine := shown & ~broken).any():
+        ax.scatter(
+            rows.margin[fine],
+            height[fine],
+            22,
+            BLUE,
+            alpha=0.7,
+            lw=0,
+            zorder=3,
+            label=f"rows ({fine.sum():,})",
+        )
+    if (wrong := shown & broken).any():
+        ax.scatter(
+            rows.margin[wrong],
+            height[wrong],
+            48,
+            RED,
+            "X",
+            lw=0,
+            zorder=4,
+            label=f"violators ({wrong.sum():,})",
+        )
+    for row in certificate.worst(NAMED):
+        if wrong[row.index]:
+            at = (row.margin, height[row.index])
+            ax.annotate(str(row.index), at, (4, 4), textcoords="offset points", fontsize="small")
+    x = "margin y f(x)" if rows.loss.classifier else "residual y - f(x)"
+    finish(ax, x, f"multiplier {ALPHA} / the row's cost" if relative else f"multiplier {ALPHA}")
+    # Every row can sit on the curve while a condition on their sum fails.
+    others = [c.name for c in certificate.conditions if c.rows is None and not c.holds]
+    if legend := ax.get_legend():
+        legend.set_title("\n".join([str(certificate.verdict), *(f"{name} is broken" for name in others)]))
+    return ax
+
+
+def violators(certificate: Certificate) -> Array:
+    """The rows that break a condition or, where only their sum does, carry more than their part of its limit."""
+    found = np.zeros(len(certificate.rows.alpha), dtype=bool)
+    for c in certificate.conditions:
+        if c.rows is not None and not c.holds:
+            beyond = ~(c.rows <= c.limit)
+            found |= beyond if beyond.any() else c.rows > c.limit / len(found)
+    return found
+
+
+def _demanded(ax: Axes, rows: RowData, shown: Array, cost: float, height: Array) -> None:
+    """alpha = -C l'(f), which climbs straight up at each kink of the loss."""
+    loss, margins = rows.loss, rows.margin[shown]
+    low, high = (f(margins, initial=float(loss.classifier)) for f in (np.min, np.max))
+    pad = 0.1 * (high - low) if high - low > 1e-6 * loss.unit(rows.y) else 0.5 * loss.unit(rows.y)
+    style: Any = {"color": ink(), "linewidth": 1.2, "label": "what the KKT conditions demand"}
+    if np.isinf(cost):
+        ax.plot([1, 1, high + pad], [1.15 * height[shown].max() or 1.0, 0, 0], **style)
+        return
+    m = np.linspace(low - pad, high + pad, 2001)
+    curves = [_alpha(loss, np.full(len(m), y), m) for y in (rows.y.min(), rows.y.max())]
+    if np.allclose(*curves, rtol=1e-6, atol=1e-9 * np.abs(curves[0]).max()):
+        ax.plot(m, cost * curves[0], **style)
+    else:  # the curve depends on y, so each row has a point of its own
+        ax.plot(margins, cost * _alpha(loss, rows.y[shown], margins), "_", markersize=12, **style)
+
+
+def _alpha(loss: Loss, y: Array, margin: Array) -> Array:
+    return -y * loss.slope(y, y * margin) if loss.classifier else -loss.slope(y, y - margin)
+
+
+def _listed(given: Loss | Iterable[Loss] | None) -> list[Loss]:
+    if given is None:
+        return [Hinge(), Logistic(), SquaredHinge()]
+    found = list(given) if isinstance(given, Iterable) else [given]
+    if not found:
+        raise InputError("losses is empty. Pass a loss such as losses.Hinge(), or a list of them.")
+    return [require(loss, Loss, "A loss", "one such as losses.Hinge(), or a list of them") for loss in found]
+
+
+def _curve(ax: Axes, k: int, loss: Loss, x: Array, y: Array, **style: Any) -> None:
+    ax.plot(x, y, DASHES[k % len(DASHES)], color=CYCLE[k % len(CYCLE)], label=repr(loss), **style)
+
+
+def losses(losses: Loss | Iterable[Loss] | None = None, ax: Axes | None = None, *, y: float = 1.0) -> Axes:
+    """l(y, f) against f, for one loss or several. At y = 1, a classifier's f is its margin."""
+    chosen, ax = _listed(losses), axes(ax)
+    f = np.linspace(y - 3, y + 3, 601)
+    for k, loss in enumerate(chosen):
+        _curve(ax, k, loss, f, loss.value(np.full(len(f), float(y)), f))
+    ax.axhline(0, color=GREY, linewidth=0.6, zorder=1)
+    ax.set_ylim(top=min(ax.get_ylim()[1], 5.0))
+    return finish(ax, "decision value f", f"loss {ELL}(y, f) at y = {y:g}")
+
+
+def conjugates(
+    losses: Loss | Iterable[Loss] | None = None, ax: Axes | None = None, *, y: float = 1.0
+) -> Axes:
+    """l*(y, u) against the slope u. A dot marks each end of the domain, beyond which it is infinite."""
+    chosen, ax = _listed(losses), axes(ax)
+    for k, loss in enumerate(chosen):
+        low, high = (float(end[0]) for end in loss.domain(np.array([float(y)])))
+        u = np.linspace(max(low, -3), min(high, 3), 201)
+        ends = [at for at, end in ((0, low), (len(u) - 1, high)) if u[at] == end]
+        _curve(ax, k, loss, u, loss.conjugate(np.full(len(u), float(y)), u), marker="o", markevery=ends)
+    ax.axhline(0, color=GREY, linewidth=0.6, zorder=1)
+    return finish(ax, "slope u (infinite beyond the dots)", f"conjugate {ELL}*(y, u) at y = {y:g}")

@@ -1,0 +1,80 @@
+"""The two classes' convex hulls, with their nearest points or a point of both."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from dualforms._inputs import dense
+from dualforms._types import Array
+from dualforms.errors import InputError, NotSeparableError
+from dualforms.kernels import Linear
+from dualforms.plot._fits import class_keys, colours, names
+from dualforms.plot._style import CLASSES, RED, axes, finish, ink
+from dualforms.problem import Problem, require_problem, svm
+from dualforms.solving import solve
+
+
+def hulls(problem: Problem, ax: Axes | None = None) -> Axes:
+    """The hulls in feature space. They are twice the hard margin apart, or else meet in the witness.
+
+    Beyond two features, the plane shown holds the line between the nearest points, so the gap is true to scale.
+    """
+    if not require_problem(problem).loss.classifier or not problem.offset:
+        raise InputError("The hulls tell of a classifier with an offset. Pass dualforms.svm(X, y).")
+    weights, apart = _nearest(problem)
+    Phi, y, used = dense(problem.gram.factor), problem.y, problem.costs > 0
+    Z, labels = _plane(problem, Phi, Phi.T @ (y * weights) if apart else None)
+    ax = axes(ax)
+    for sign, colour in CLASSES.items():
+        ax.fill(*_outline(Z[used & (y == sign)]).T, facecolor=(colour, 0.15), edgecolor=colour)
+    ax.scatter(*Z[used].T, s=20, c=colours(problem)[used], zorder=3)
+    ax.scatter(
+        *Z[weights > 0].T, s=90, facecolors="none", edgecolors=ink(), zorder=3, label="rows in the mix"
+    )
+    ends = np.array([weights[y == sign] @ Z[y == sign] for sign in CLASSES])
+    if apart:
+        label = f"nearest points, {np.linalg.norm(ends[1] - ends[0]):.3g} apart"
+        ax.plot(*ends.T, "o-", color=ink(), markersize=4, zorder=4, label=label)
+    else:
+        ax.plot(
+            *ends[:1].T, "*", color=RED, mec=ink(), markersize=15, zorder=4, label="witness, in both hulls"
+        )
+    ax.set_aspect("equal", adjustable="datalim")
+    return finish(ax, labels[0], labels[1], class_keys(problem), beside=True)
+
+
+def _nearest(problem: Problem) -> tuple[Array, bool]:
+    """Weights that sum to 1 over each class and give the nearest points, and whether those differ."""
+    hard = svm(problem.X, problem.y, problem.kernel, math.inf, sample_weight=problem.sample_weight)
+    try:
+        alpha = solve(hard).alpha
+    except NotSeparableError as error:
+        return error.witness.weights, False
+    return 2 * alpha / alpha.sum(), True
+
+
+def _plane(problem: Problem, Phi: Array, w: Array | None) -> tuple[Array, tuple[str, ...]]:
+    if Phi.shape[1] == 2 and type(problem.kernel) is Linear:
+        return Phi, names(problem)
+    rest, first = Phi - Phi.mean(axis=0), []
+    if w is not None:
+        first = [rest @ (w := w / np.linalg.norm(w))]
+        rest = rest - np.outer(first[0], w)
+    U, s, _ = np.linalg.svd(rest, full_matrices=False)
+    Z = np.column_stack([*first, U[:, :2] * s[:2], np.zeros(len(Phi))])[:, :2]
+    return Z, ("along w", "widest direction across w") if first else (
+        "widest direction",
+        "next widest direction",
+    )
+
+
+def _outline(points: Array) -> Array:
+    from scipy.spatial import ConvexHull, QhullError
+
+    try:
+        return np.asarray(points[ConvexHull(points).vertices])
+    except QhullError:  # the points lie on a line, so the hull is a segment
+        return np.asarray(points[np.lexsort(points.T)])

@@ -1,0 +1,45 @@
+"""The Gram matrix and its spectrum, before and after projection."""
+
+from __future__ import annotations
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
+
+from dualforms.gram import Gram
+from dualforms.plot._style import BLUE, DIVERGING, GREY, RED, axes, finish, require
+from dualforms.problem import Problem
+
+
+def _gram_of(source: Problem | Gram) -> Gram:
+    given = source.raw_gram if isinstance(source, Problem) else source
+    return require(given, Gram, "problem", "a Problem, or its gram or raw_gram")  # type: ignore[type-abstract]
+
+
+def gram(problem: Problem | Gram, ax: Axes | None = None, *, projected: bool = False) -> Axes:
+    """The raw Gram matrix or, with `projected`, the PSD one that is solved. Both use the same colour scale."""
+    raw = _gram_of(problem)
+    shown, ax = raw.projection() if projected else raw, axes(ax)
+    size = max(np.abs(g.matrix).max() for g in (raw, raw.projection())) or 1.0
+    image = ax.imshow(shown.matrix, cmap=DIVERGING, vmin=-size, vmax=size)
+    label = "K after projection" if shown.was_projected else "K" if raw.psd else "K before projection"
+    ax.figure.colorbar(image, ax=ax, label=label)
+    for axis in (ax.xaxis, ax.yaxis):
+        axis.set_major_locator(MaxNLocator(6, integer=True))
+    return finish(ax, "row j", "row i")
+
+
+def spectrum(problem: Problem | Gram, ax: Axes | None = None) -> Axes:
+    """The eigenvalues, largest first, and where projection moves the negative ones."""
+    record, ax = _gram_of(problem).record, axes(ax)
+    values = record.eigenvalues[::-1]
+    k, linear = np.arange(1, len(values) + 1), 10 ** np.floor(np.log10(np.abs(values).max() or 1.0) - 4)
+    ax.axhline(0, color=GREY, linewidth=0.6)
+    if record.projected:
+        ax.plot(k, values, "x", color=RED, markersize=5, label=f"before projection (least {values[-1]:.3g})")
+    label = f"{'after projection' if record.projected else 'PSD to rounding'} (rank {record.rank:,})"
+    ax.plot(k, values.clip(0) if record.projected else values, ".-", color=BLUE, linewidth=0.8, label=label)
+    ax.set_yscale("symlog", linthresh=linear)
+    ax.autoscale_view()
+    ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+    return finish(ax, "position, largest first", "eigenvalue (linear near zero)")

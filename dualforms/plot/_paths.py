@@ -1,0 +1,121 @@
+"""What changes along a path of C or lam."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator, PercentFormatter
+
+from dualforms import loo
+from dualforms._types import Array
+from dualforms.errors import InputError
+from dualforms.loo.result import LeaveOneOut
+from dualforms.paths import ExactPath, Path
+from dualforms.plot._fits import class_keys, colours
+from dualforms.plot._style import ALPHA, BLUE, GREEN, ORANGE, RED, axes, finish, key, require
+
+_WANTED = "dualforms.path(problem, C=[...]) or dualforms.exact_path(problem)"
+
+
+def _checked(path: Path | ExactPath) -> Path | ExactPath:
+    if isinstance(path, ExactPath):
+        if not path.C_max:
+            raise InputError("No part of this path was certified. Use dualforms.path on a grid.")
+        return path
+    if not len(require(path, Path, "path", _WANTED)):
+        raise InputError("The path is empty. Pass one with at least one value.")
+    return path
+
+
+def _finite(grid: Array) -> Array:
+    """The order in which to draw a grid. The hard margin has no place on an axis."""
+    if not np.isfinite(grid).all():
+        raise InputError("The grid holds C = inf, which no axis reaches. Slice it off, as in path[:-1].")
+    return np.argsort(grid)
+
+
+def _edges(path: ExactPath) -> Array:
+    """The breakpoints, and a little of the pieces before and after them."""
+    inner = path.breakpoints[path.breakpoints < path.C_max]
+    first, last = (inner[0], inner[-1]) if len(inner) else (min(1.0, path.C_max),) * 2
+    return np.concatenate([[first / 3], inner, [min(3 * last, path.C_max)]])
+
+
+def _uncertified(ax: Axes, path: Path | ExactPath) -> None:
+    for k, value in enumerate(path.grid[~path.certified] if isinstance(path, Path) else []):
+        ax.axvline(value, color=RED, linestyle=":", label="" if k else "not certified")
+
+
+def path(path: Path | ExactPath, ax: Axes | None = None) -> Axes:
+    """Each row's multiplier against C or lam, for a grid or for the exact path."""
+    if isinstance(path := _checked(path), ExactPath):
+        edges = _edges(path)  # straight pieces bend on a log axis, so points are added between them
+        name, x = "C", np.union1d(edges, np.geomspace(edges[0], edges[-1], 200).clip(max=edges[-1]))
+        alpha = np.array([path.alpha_at(C) for C in x])
+    else:
+        order = _finite(path.grid)
+        name, x, alpha = path.parameter, path.grid[order], path.alpha[order]
+    ax, problem, size = axes(ax), path.problem, np.abs(alpha).max(axis=1)
+    for colour in np.unique(colours(problem)):
+        rows = (colours(problem) == colour) & alpha.any(axis=0)
+        ax.plot(x, alpha[:, rows], color=colour, linewidth=1, alpha=0.7, marker="." if len(x) == 1 else "")
+    ax.set_xscale("log")
+    if size.max() > 30 * size.min() > 0:
+        ax.set_yscale("symlog", linthresh=10 ** np.floor(np.log10(size.min())))
+        ax.autoscale_view()
+    _uncertified(ax, path)
+    keys = class_keys(problem, linestyle="-") or [key("one line for each row", linestyle="-", color=BLUE)]
+    return finish(ax, name, f"multiplier {ALPHA}", keys)
+
+
+def support(path: Path | ExactPath, ax: Axes | None = None) -> Axes:
+    """The number of support vectors against C or lam or, with the l1 penalty, of selected features."""
+    path, ax = _checked(path), axes(ax)
+    sparse = path.problem.penalty == "l1"
+    what = "selected features" if sparse else "support vectors"
+    if isinstance(path, ExactPath):
+        edges = _edges(path)
+        alpha = np.array([path.alpha_at(C) for C in np.sqrt(edges[1:] * edges[:-1])])
+        counts = (alpha > 1e-10 * alpha.max(axis=1, keepdims=True)).sum(axis=1)
+        ax.stairs(counts, edges, baseline=None, color=BLUE, linewidth=1.5, label=what)
+    else:
+        order = _finite(path.grid)
+        counts = np.array([len(s.selected if sparse else s.support) for s in path])[order]
+        ax.plot(path.grid[order], counts, "o-", color=BLUE, markersize=4, label=what)
+    _uncertified(ax, path)
+    ax.set(xscale="log", ylim=(0, 1.08 * counts.max() or 1))
+    ax.yaxis.set_major_locator(MaxNLocator(integer=True))
+    return finish(ax, "C" if isinstance(path, ExactPath) else path.parameter, f"number of {what}")
+
+
+def leave_one_out(results: Path | Iterable[LeaveOneOut], ax: Axes | None = None) -> Axes:
+    """Leave-one-out error beside its bounds, against C or lam. Pass a path, or `leave_one_out` results."""
+    listed = list(results) if isinstance(results, Iterable) else [results]
+    if isinstance(results, Path):
+        listed = [loo.leave_one_out(solution.problem) for solution in results]
+    found = [
+        require(r, LeaveOneOut, "A result", "a path, or a list of leave_one_out results") for r in listed
+    ]
+    if not found:
+        raise InputError("results is empty. Pass a path, or a list of leave_one_out results.")
+    first = found[0].solution.problem
+    x = np.array([r.solution.problem.C if first.uses_C else 1 / r.solution.problem.C for r in found])
+    order, ax = _finite(x), axes(ax)
+    estimated = any(not r.certified.all() for r in found)
+    curves = [
+        ("support-vector bound", [r.support_bound for r in found], "s--", ORANGE),
+        ("Jaakkola-Haussler bound", [r.jaakkola_haussler for r in found], "^-.", GREEN),
+        ("leave-one-out error" + " (not all certified)" * estimated, [r.error for r in found], "o-", BLUE),
+    ]
+    for label, values, style, colour in curves:
+        if not np.isnan(y := np.array(values, dtype=float)).all():
+            ax.plot(x[order], y[order], style, color=colour, markersize=4, label=label)
+    ax.set_xscale("log")
+    ax.set_ylim(bottom=0)
+    if first.loss.classifier:
+        ax.yaxis.set_major_formatter(PercentFormatter(1))
+    return finish(
+        ax, "C" if first.uses_C else "lam", "share of rows" if first.loss.classifier else "mean squared error"
+    )

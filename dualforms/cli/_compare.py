@@ -1,0 +1,81 @@
+"""`dualforms compare`."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import click
+
+from dualforms import comparing
+from dualforms.cli import _console, _options
+from dualforms.cli._program import FAILED, examples
+from dualforms.cli._recipe import Recipe
+from dualforms.cli._source import Source, sample
+from dualforms.errors import InputError
+from dualforms.forms import backends
+
+MANY = 1000
+
+
+@click.command(
+    short_help="Solve the primal and the dual with each solver, side by side.",
+    epilog=examples(
+        "compare",
+        "compare heart_scale --kernel rbf --gamma 1/13 -C 1",
+        "compare wine.csv --target quality --standardize --method ridge --lam 0.1",
+        "compare --method logistic --report logistic.html",
+    ),
+)
+@click.argument("data", required=False)
+@_options.problem("linear")
+@_options.data
+@click.option("--rows", type=click.IntRange(min=2), metavar="N", help="Use a random sample of N rows.")
+@click.option(
+    "--solver",
+    "solvers",
+    metavar="NAME",
+    multiple=True,
+    help="A cvxpy solver. Repeat for others. [default: Clarabel, OSQP and ECOS, where installed]",
+)
+@_options.tol
+@_options.as_json
+@_options.report
+@click.option("--progress/--no-progress", default=True, help="Name each run on standard error. [default: on]")
+def compare(
+    solvers: tuple[str, ...],
+    rows: int | None,
+    tol: float,
+    as_json: bool,
+    report: str | None,
+    progress: bool,
+    **options: Any,
+) -> int:
+    """Solve one problem in every form with each solver, and certify each answer.
+
+    DATA is a CSV, xlsx or LIBSVM file. Without it, this uses scikit-learn's breast-cancer data, standardised.
+    The exit status is 1 if no run is certified optimal.
+    """
+    source = _options.gathered(Source, options)
+    _console.require_writable(report, source.data)
+    recipe, dataset = _options.gathered(Recipe, options).read(source, "linear")
+    if rows is not None:
+        dataset = sample(dataset, rows)
+    with _console.working():
+        problem = recipe.problem(dataset, source.scaled(dataset)[0])
+        if problem.n > MANY and not problem.raw_gram.explicit:
+            _console.note(f"Dense forms of {problem.n:,} rows are slow to solve. --rows 500 takes a sample.")
+        comparison = comparing.compare(problem, _installed(solvers), tol=tol, progress=progress)
+    _console.write_report(report, comparison, problem)
+    if as_json:
+        _console.json_result(comparison.to_dict())
+    else:
+        _console.result(str(comparison))
+    return 0 if any(run.verdict == "optimal" for run in comparison) else FAILED
+
+
+def _installed(solvers: tuple[str, ...]) -> list[str] | None:
+    names = [name.strip().upper() for text in solvers for name in text.split(",")]
+    for name in names:
+        if name not in backends.installed():
+            raise InputError(f"--solver {name!r} is not installed. Use {', '.join(backends.installed())}.")
+    return list(dict.fromkeys(names)) or None

@@ -1,0 +1,144 @@
+"""Results go to standard output. Notes, warnings and progress go to standard error."""
+
+from __future__ import annotations
+
+import json
+import os
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, redirect_stdout
+from pathlib import Path
+from typing import Any
+
+import click
+
+from dualforms._files import write_text
+from dualforms._text import printable
+from dualforms.errors import InputError
+from dualforms.post.certificate import json_ready
+
+# Remarks wait for this long, so that a run that fails at once prints its error alone.
+PATIENCE = 2.0
+_waiting: list[str] = []
+
+
+def say(line: str) -> None:
+    click.echo(printable(line), err=True)
+
+
+def note(*texts: str) -> None:
+    _waiting.extend(f"Note: {text}" for text in texts)
+
+
+def warning(message: Any, *_: Any, **__: Any) -> None:
+    """In place of `warnings.showwarning`."""
+    if (line := "Warning: " + " ".join(str(message).split())) not in _waiting:
+        _waiting.append(line)
+
+
+def forget() -> None:
+    _waiting.clear()
+
+
+def flush() -> None:
+    from tqdm import tqdm
+
+    while _waiting and sys.stderr:
+        tqdm.write(printable(_waiting.pop(0)), file=sys.stderr)  # clears any progress bar first
+
+
+def result(text: str) -> None:
+    flush()
+    write(f"{text}\n".encode(getattr(sys.stdout, "encoding", None) or "utf-8", "backslashreplace"))
+
+
+def write(content: bytes) -> None:
+    if sys.stdout is None:
+        raise InputError("Standard output is closed, so the result cannot be written.")
+    rest = memoryview(content)
+    while rest:  # a pipe that closes half way takes a part, and raises only on the next write
+        rest = rest[sys.stdout.buffer.write(rest) :]
+    sys.stdout.buffer.flush()
+
+
+def json_result(data: dict[str, Any]) -> None:
+    result(json.dumps(json_ready(data), indent=2, allow_nan=False))
+
+
+@contextmanager
+def own_errors() -> Iterator[None]:
+    """Takes these before click does, which would exit with the status of a failed answer."""
+    try:
+        yield
+    except KeyboardInterrupt:
+        raise click.Abort from None
+    except BrokenPipeError:
+        raise InputError("The output was closed before all of it was written.") from None
+    except OSError as error:
+        raise InputError(
+            f"{error.filename or 'Input or output failed'}: {error.strerror or error}."
+        ) from None
+
+
+@contextmanager
+def working(activity: str | None = None) -> Iterator[None]:
+    """Around long work. A terminal shows the `activity` with a clock."""
+    done = threading.Event()
+    clock = threading.Thread(target=_tick, args=(activity, done), daemon=True)
+    clock.start()
+    try:
+        with _stdout_to_stderr():
+            yield
+    finally:
+        done.set()
+        clock.join()
+
+
+def _tick(activity: str | None, done: threading.Event) -> None:
+    from tqdm import tqdm
+
+    if done.wait(PATIENCE):
+        return
+    flush()
+    layout, hidden = "{desc}: {elapsed}", None if activity else True
+    with tqdm(desc=activity, bar_format=layout, leave=False, disable=hidden) as bar:
+        bar.start_t = getattr(bar, "start_t", 0.0) - PATIENCE
+        while not done.wait(0.5):
+            bar.refresh()
+
+
+@contextmanager
+def _stdout_to_stderr() -> Iterator[None]:
+    """Solvers print from C as well as from Python, and would spoil JSON."""
+    with ExitStack() as stack:
+        if sys.stdout and sys.stderr:
+            stack.callback(os.close, kept := os.dup(1))
+            stack.callback(os.dup2, kept, 1)
+            os.dup2(2, 1)
+            stack.enter_context(redirect_stdout(sys.stderr))
+        yield
+
+
+def require_writable(path: str | None, *inputs: str | None) -> None:
+    """Checked before the work, so that a slip in a name costs neither the time nor an input."""
+    if path is None:
+        return
+    target = Path(path)
+    if target.is_dir() or path.endswith(("/", os.sep)):
+        raise InputError(f"'{path}' is a folder. Give the name of a file to write.")
+    if not target.parent.is_dir():
+        raise InputError(f"{path} cannot be written: there is no folder {target.parent}. Make it first.")
+    if not os.access(target if target.exists() else target.parent, os.W_OK):
+        raise InputError(f"{path} cannot be written: permission is denied. Choose another place.")
+    if target.exists() and any(name and os.path.exists(name) and target.samefile(name) for name in inputs):
+        raise InputError(f"{path} is an input of this command, and would be lost. Write to another file.")
+
+
+def write_report(path: str | None, subject: Any, problem: Any = None) -> None:
+    if path is not None:
+        from dualforms._displayable import display
+
+        with working("drawing"):
+            write_text(path, display().report(subject, problem=problem))
+        note(f"Wrote the report to {path}.")

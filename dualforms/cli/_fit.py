@@ -1,0 +1,116 @@
+"""`dualforms fit`."""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import replace
+from typing import Any
+
+import click
+import numpy as np
+
+from dualforms._text import table
+from dualforms._types import Rows
+from dualforms.cli import _console, _options, _verdict
+from dualforms.cli._program import examples
+from dualforms.cli._recipe import Recipe
+from dualforms.cli._search import Search, search
+from dualforms.cli._source import Source, targets
+from dualforms.data import Dataset, Scaling
+from dualforms.errors import InputError
+from dualforms.post.certify import TOL
+
+FOLDS = 5
+# Features whose spreads differ by more than this earn a hint.
+UNEVEN = 100
+
+
+class _Fit(click.Command):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """click's own optional values would take DATA for the number in `--cv DATA`."""
+        counted = [following.isdigit() for following in [*args[1:], ""]]
+        args = [f"--cv={FOLDS}" if a == "--cv" and not n else a for a, n in zip(args, counted, strict=False)]
+        return super().parse_args(ctx, args)
+
+
+@click.command(
+    cls=_Fit,
+    short_help="Fit a model, print its certificate and save it.",
+    epilog=examples(
+        "fit train.csv --standardize --cv -o model.npz",
+        "fit penguins.csv --target species --drop-missing --standardize --method logistic -o model.npz",
+        "fit promoters.data --kernel subsequence --length 4 -o model.npz",
+    ),
+)
+@click.argument("data")
+@click.option("-o", "--output", metavar="MODEL", required=True, help="The .npz file to write.")
+@click.option(
+    "--cv",
+    type=click.IntRange(min=2),
+    metavar="[FOLDS]",
+    help=f"Choose C or lam, and gamma, unless given, by cross-validation on {FOLDS} folds or on FOLDS.",
+)
+@_options.problem("rbf")
+@_options.data
+@_options.tol
+@click.option("--max-time", type=_options.POSITIVE, metavar="SECONDS", help="Stop each fit after this long.")
+@_options.jobs
+@_options.as_json
+def fit(output: str, cv: int | None, jobs: int | None, as_json: bool, **options: Any) -> int:
+    """Fit a model to DATA, a CSV, xlsx or LIBSVM file, with any number of classes or a numeric target.
+
+    The exit status is 1 if the model that was saved is neither optimal nor inexact.
+    """
+    from dualforms.persistence import save
+
+    source = _options.gathered(Source, options)
+    _console.require_writable(output, source.data)
+    if options["tol"] > TOL:
+        raise InputError(f"fit always certifies to {TOL:g} or better. Pass a smaller --tol, or leave it out.")
+    recipe, dataset = _options.gathered(Recipe, options).read(source, "rbf")
+    (X, scaling), found = source.scaled(dataset), None
+    settings = {"tol": options["tol"], "max_time": options["max_time"]}
+    if weights := recipe.class_weights(dataset):
+        settings["class_weight"] = weights
+    if scaling is None and source.standardize is None:
+        _hint_at_scaling(X)
+    if cv is not None:
+        with _console.working():
+            found = search(recipe, dataset, X, cv, scaling is not None, jobs, settings)
+        recipe = replace(recipe, **found.best)
+    with _console.working("fitting"):
+        settings |= {"n_jobs": jobs} if recipe.classifies else {}
+        model = recipe.estimator(recipe.built_kernel(X), **settings).fit(X, targets(dataset))
+        save(model, output, schema=dataset.schema, scaling=scaling)
+    (_show_json if as_json else _show)(model, dataset, found, output)
+    return _verdict.status(model.certificate_)
+
+
+def _hint_at_scaling(X: Rows) -> None:
+    if isinstance(X, list):
+        return
+    spread = Scaling.fit(X).scale
+    if (ratio := spread.max() / spread.min()) > UNEVEN:
+        _console.note(
+            f"One feature's spread is {ratio:.3g} times another's, and the widest will dominate the kernel. "
+            "--standardize evens them out."
+        )
+
+
+def _show(model: Any, dataset: Dataset, found: Search | None, output: str) -> None:
+    certificate, classes = model.certificate_, dataset.schema.labels
+    lines = [("saved to", output), ("support", f"{len(model.support_):,} of {len(dataset.lines):,} rows")]
+    if classes:
+        lines.append(("classes", ", ".join(map(str, classes))))
+    if found:
+        lines.append(("chose", str(found)))
+    if certificate.parts:
+        verdicts = Counter(str(part.verdict) for part in certificate.parts.values())
+        lines.append(("problems", ", ".join(f"{count:,} {verdict}" for verdict, count in verdicts.items())))
+    _console.result(f"{table(lines)}\n\n{_verdict.text(certificate, dataset)}")
+
+
+def _show_json(model: Any, dataset: Dataset, found: Search | None, output: str) -> None:
+    facts = {"model": output, "rows": len(dataset.lines), "support": np.size(model.support_)}
+    facts |= {"classes": dataset.schema.labels, "cv": found and found.to_dict()}
+    _console.json_result(_verdict.figures(model.certificate_, dataset) | facts)

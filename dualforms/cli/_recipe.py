@@ -1,0 +1,180 @@
+"""From the problem options to a kernel, a Problem or an estimator."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from dualforms import kernels, losses
+from dualforms._types import Array, Rows
+from dualforms.cli import _console
+from dualforms.cli._options import real
+from dualforms.cli._source import Source, label, targets
+from dualforms.data import Dataset
+from dualforms.data._text import listed, quoted
+from dualforms.errors import InputError
+from dualforms.problem import Problem, logistic, ridge, svm
+
+# The options that each method and each kernel takes, with their defaults.
+METHODS: dict[str, dict[str, Any]] = {
+    "svm": {"C": 1.0, "class_weight": ()},
+    "svr": {"C": 1.0, "epsilon": 0.1},
+    "ridge": {"lam": 1.0},
+    "logistic": {"lam": 1.0, "class_weight": ()},
+}
+KERNELS: dict[str, dict[str, Any]] = {
+    "linear": {},
+    "poly": {"gamma": 1.0, "degree": 2, "coef0": 1.0},
+    "rbf": {"gamma": "scale"},
+    "sigmoid": {"gamma": "scale", "coef0": 0.0},
+    "subsequence": {"length": 3, "decay": 0.5, "normalize": True},
+}
+TASKS = {"svm": "classification", "logistic": "classification", "svr": "regression", "ridge": "regression"}
+# A column of whole numbers with more values than this is taken for a quantity.
+MOST_CLASSES = 20
+
+
+def flag(name: str) -> str:
+    return "-C" if name == "C" else "--" + name.replace("_", "-")
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """The options as they were typed: None, or (), is one that was not."""
+
+    method: str | None
+    C: float | None
+    lam: float | None
+    epsilon: float | None
+    class_weight: tuple[str, ...]
+    kernel: str | None
+    gamma: float | str | None
+    degree: int | None
+    coef0: float | None
+    length: int | None
+    decay: float | None
+    normalize: bool | None
+
+    def given(self) -> list[str]:
+        return [name for name, value in vars(self).items() if value not in (None, ())]
+
+    def value(self, name: str) -> Any:
+        defaults = METHODS[str(self.method)] | KERNELS[str(self.kernel)]
+        return getattr(self, name) if name in self.given() else defaults[name]
+
+    @property
+    def strength(self) -> str:
+        return "C" if "C" in METHODS[str(self.method)] else "lam"
+
+    @property
+    def classifies(self) -> bool:
+        return TASKS[str(self.method)] == "classification"
+
+    def read(self, source: Source, default_kernel: str) -> tuple[Recipe, Dataset]:
+        """The data, and this recipe with its method and kernel settled."""
+        kernel = self.kernel or (default_kernel if source.sequence is None else "subsequence")
+        recipe = replace(self, kernel="poly" if kernel == "polynomial" else kernel)
+        if source.sequence is not None and kernel != "subsequence":
+            raise InputError(f"--sequence does not apply to the {kernel} kernel. Use --kernel subsequence.")
+        recipe._refuse_others("kernel", KERNELS, "" if self.kernel else ", the default")
+        if self.method:
+            recipe._refuse_others("method", METHODS, "")
+        dataset = source.read(TASKS.get(self.method or ""), kernel == "subsequence")
+        if not self.method:
+            method, dataset = _suited(dataset)
+            recipe = replace(recipe, method=method)
+            recipe._refuse_others("method", METHODS, ", the default for this target")
+        if recipe.classifies and len(labels := dataset.schema.labels or ()) < 2:
+            raise InputError(f"Every row has the label {quoted(labels[0])}. Add rows of a second class.")
+        if recipe.method == "svr" and math.inf == self.C:
+            raise InputError("-C inf is the hard margin, which svr does not have. Pass a finite number.")
+        return recipe, dataset
+
+    def _refuse_others(self, choice: str, table: dict[str, dict[str, Any]], why: str) -> None:
+        chosen = getattr(self, choice)
+        for name in self.given():
+            if (takers := [key for key in table if name in table[key]]) and chosen not in takers:
+                own = f"Use {listed(map(flag, table[chosen]))}" if table[chosen] else "Leave it out"
+                raise InputError(
+                    f"{flag(name)} does not apply to --{choice} {chosen}{why}. "
+                    f"{own}, or pass --{choice} {' or '.join(takers)}."
+                )
+
+    def built_kernel(self, X: Rows) -> kernels.Kernel:
+        if self.kernel == "subsequence":
+            kernel = kernels.Subsequence(self.value("length"), self.value("decay"))
+            return kernel.normalized() if self.value("normalize") else kernel
+        from dualforms.estimators._kernel import named
+
+        values: dict[str, Any] = {name: self.value(name) for name in KERNELS[str(self.kernel)]}
+        gamma, degree, coef0 = map(values.get, ("gamma", "degree", "coef0"))
+        return named(str(self.kernel), gamma, degree, coef0, X, np.ones(X.shape[0]))
+
+    def row_weights(self, dataset: Dataset) -> Array | None:
+        weights = self.class_weights(dataset)
+        return np.array([weights.get(k, 1.0) for k in targets(dataset).tolist()]) if weights else None
+
+    def class_weights(self, dataset: Dataset) -> dict[Any, float]:
+        weights = {}
+        for pair in self.class_weight:
+            name, sign, text = pair.rpartition("=")
+            try:
+                if not (sign and 0 < (weight := real(text)) < math.inf):
+                    raise ValueError
+            except ValueError:
+                raise InputError(
+                    f"--class-weight is {quoted(pair)}. Write LABEL=WEIGHT, with a weight above 0."
+                ) from None
+            if (key := label(name, dataset.schema.labels or (), "--class-weight")) in weights:
+                raise InputError(f"--class-weight names {quoted(key)} twice. Give each class one weight.")
+            weights[key] = weight
+        return weights
+
+    def problem(self, dataset: Dataset, X: Rows) -> Problem:
+        if self.classifies and len(labels := dataset.schema.labels or ()) > 2:
+            raise InputError(
+                f"The target has {len(labels)} classes, and one problem has two. Choose them, as in "
+                f"--classes={labels[0]},{labels[1]}, or use 'dualforms fit'."
+            )
+        y, kernel = targets(dataset), self.built_kernel(X)
+        names = dataset.feature_names if dataset.schema.kind == "table" else None
+        rest: dict[str, Any] = {"sample_weight": self.row_weights(dataset), "feature_names": names}
+        rest[self.strength] = self.value(self.strength)
+        if self.method == "svr":
+            return Problem(X, y, losses.EpsilonInsensitive(self.value("epsilon")), kernel, **rest)
+        builders: dict[Any, Any] = {"svm": svm, "ridge": ridge, "logistic": logistic}
+        problem: Problem = builders[self.method](X, y, kernel, **rest)
+        return problem
+
+    def estimator(self, kernel: kernels.Kernel, **rest: Any) -> Any:
+        from dualforms import estimators
+
+        strength = self.value(self.strength)
+        if self.method == "svm":
+            return estimators.SVC(C=strength, kernel=kernel, **rest)
+        if self.method == "svr":
+            return estimators.SVR(C=strength, epsilon=self.value("epsilon"), kernel=kernel, **rest)
+        if self.method == "ridge":
+            return estimators.KernelRidge(strength, kernel=kernel, fit_intercept=True, **rest)
+        return estimators.KernelLogisticRegression(C=1 / strength, kernel=kernel, **rest)
+
+
+def _suited(dataset: Dataset) -> tuple[str, Dataset]:
+    """The method that the target suggests. Numbers that are classes become labels."""
+    if dataset.schema.labels is not None:
+        return "svm", dataset
+    y = targets(dataset)
+    distinct, whole = np.unique(y), bool(np.all((y == np.round(y)) & (np.abs(y) < 2**53)))
+    k = len(distinct)
+    if k > 2 and not (whole and k <= min(MOST_CLASSES, len(y) / 2)):
+        _console.note(
+            f"The target has {k:,} numeric values, so the method is ridge. Change it with --method."
+        )
+        return "ridge", dataset
+    if k > 2:
+        _console.note(f"The target's {k} values are taken for classes. For a quantity, pass --method ridge.")
+    y = y.astype(np.int64) if whole else y
+    return "svm", replace(dataset, y=y, schema=replace(dataset.schema, labels=tuple(np.unique(y).tolist())))

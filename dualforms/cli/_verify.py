@@ -1,0 +1,117 @@
+"""`dualforms verify`."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import click
+
+from dualforms.cli import _console, _options, _vector, _verdict
+from dualforms.cli._program import examples
+from dualforms.cli._recipe import Recipe, flag
+from dualforms.cli._source import Source, targets
+from dualforms.data import Dataset
+from dualforms.errors import InputError
+from dualforms.post.certificate import Certificate
+from dualforms.problem import Problem
+
+Judged = tuple[Certificate, Dataset, Problem | None]
+
+
+@click.command(
+    short_help="Judge a LIBSVM model or your own multipliers, and name the fault.",
+    epilog=examples(
+        "verify heart_scale --model heart_scale.model -C 1",
+        "verify cpusmall --model svr.model -C 10 --epsilon 0.5 --json",
+        "verify points.csv -C inf --alpha alpha.txt --w0=-1/3",
+    ),
+)
+@click.argument("data")
+@click.option("--model", metavar="FILE", help="A LIBSVM model, C-SVC or epsilon-SVR. It needs -C.")
+@click.option("--alpha", metavar="FILE", help="Multipliers, one for each row of DATA, not multiplied by y.")
+@click.option("--w", metavar="FILE", help="Weights, one for each feature of a linear or poly kernel.")
+@click.option(
+    "--w0",
+    type=_options.Number("a number", lambda _: True),
+    help="The offset, which is minus LIBSVM's rho. [default: the best one]",
+)
+@_options.problem("linear")
+@_options.data
+@_options.tol
+@_options.jobs
+@_options.as_json
+@_options.report
+def verify(model: str | None, as_json: bool, report: str | None, **options: Any) -> int:
+    """Judge an answer that was computed elsewhere, on the DATA that it was trained on.
+
+    The exit status is 0 for optimal or inexact, 1 for any other verdict, and 2 for bad input.
+    """
+    source, recipe = _options.gathered(Source, options), _options.gathered(Recipe, options)
+    answer = {name: options[name] for name in ("alpha", "w", "w0") if options[name] is not None}
+    _console.require_writable(report, source.data, model, options["alpha"], options["w"])
+    how = {"tol": options["tol"], "n_jobs": options["jobs"]}
+    with _console.working("verifying"):
+        if model is None:
+            certificate, dataset, problem = _plain(source, recipe, answer, how)
+        else:
+            _refuse_with_model([*answer, *recipe.given()])
+            certificate, dataset, problem = _libsvm(source, recipe, model, how)
+    _console.write_report(report, certificate, problem)
+    if as_json:
+        _console.json_result(_verdict.figures(certificate, dataset))
+    else:
+        _console.result(_verdict.text(certificate, dataset))
+    return _verdict.status(certificate)
+
+
+def _plain(source: Source, recipe: Recipe, answer: dict[str, Any], how: dict[str, Any]) -> Judged:
+    from dualforms import verifying
+
+    if not answer.keys() & {"alpha", "w"}:
+        raise InputError("There is no answer to judge. Pass --model FILE, --alpha FILE or --w FILE.")
+    recipe, dataset = recipe.read(source, "linear")
+    problem = recipe.problem(dataset, source.scaled(dataset)[0])
+    if "alpha" in answer:
+        answer["alpha"] = _vector.read(answer["alpha"], problem.n, "row of the data, with 0 off the support")
+    if "w" in answer:
+        size = problem.kernel.n_features(dataset.schema.n_features)
+        if size is None:
+            raise InputError(
+                f"--w needs explicit features, and {problem.kernel} has none. Pass --kernel linear."
+            )
+        answer["w"] = _vector.read(answer["w"], size, "feature of the kernel")
+    if problem.classes is not None and problem.classes.tolist() != [-1, 1]:
+        _console.note("The label {!r} counts as -1, and {!r} as +1.".format(*problem.classes.tolist()))
+    if recipe.kernel == "rbf" and recipe.gamma is None:
+        _console.note(f"The kernel is taken to be {problem.kernel}. State yours with --gamma.")
+    return verifying.verify(problem, **answer, **how), dataset, problem
+
+
+def _refuse_with_model(given: list[str]) -> None:
+    if spare := [name for name in given if name not in ("C", "epsilon", "class_weight")]:
+        raise InputError(
+            f"{flag(spare[0])} does not apply with --model, whose file holds the method, the kernel and the "
+            "answer. Leave it out."
+        )
+
+
+def _libsvm(source: Source, recipe: Recipe, path: str, how: dict[str, Any]) -> Judged:
+    from dualforms import libsvm
+    from dualforms.interop import libsvm_file, libsvm_fits
+
+    model = libsvm_file.read(path)
+    if recipe.C is None:
+        raise InputError(
+            "A LIBSVM model file does not hold C. Pass -C as in training; svm-train's default is 1."
+        )
+    if source.sequence is not None:
+        raise InputError("--sequence does not apply with --model: LIBSVM has no kernel for strings.")
+    if spare := {"epsilon" if model.labels else "class_weight"} & set(recipe.given()):
+        raise InputError(f"{flag(spare.pop())} does not apply to this {model.svm_type} model. Leave it out.")
+    dataset = source.read("classification" if model.labels else "regression")
+    X, weights = source.scaled(dataset)[0], recipe.class_weights(dataset)
+    fits = libsvm_fits.fits(
+        model, X, targets(dataset), recipe.C, recipe.epsilon, weights, dataset.schema.first_index
+    )
+    certificate, problem = libsvm._judge(fits, **how)
+    return certificate, dataset, problem

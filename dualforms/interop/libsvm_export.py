@@ -1,0 +1,123 @@
+"""A fitted machine in LIBSVM's layout, where that can hold it."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+
+from dualforms import kernels
+from dualforms._types import Array, Matrix
+from dualforms.errors import InputError
+from dualforms.interop.libsvm_file import KERNELS, MAX_INDEX, Model
+from dualforms.post.machine import Machine
+
+# The sum over support vectors must give the model's values to this part of their size.
+FAITHFUL = 1e-7
+_KEEP = "Keep it as a dualforms model"
+
+
+def labels(machine: Machine, renumber: bool) -> tuple[int, ...]:
+    """LIBSVM's label for each class."""
+    classes = [] if machine.classes is None else machine.classes.tolist()
+    if renumber:
+        if not classes:
+            raise InputError("A regression has no labels to renumber. Leave that option out.")
+        return tuple(range(1, len(classes) + 1))
+    for label in classes:
+        if not (isinstance(label, int | float) and label == round(label) and abs(label) <= MAX_INDEX):
+            raise InputError(
+                f"LIBSVM's labels are 32-bit whole numbers, and the model has {label!r}. Pass --renumber "
+                "(renumber=True in Python) to number the classes from 1."
+            )
+    return tuple(map(int, classes))
+
+
+def converted(
+    machine: Machine, names: tuple[int, ...], scaling: tuple[Array, Array] | None, first_index: int
+) -> Model:
+    """`scaling` is the (mean, scale) that was applied before fitting."""
+    _require_layout(machine)
+    linear = isinstance(machine.kernel, kernels.Linear)
+    if scaling is not None and not linear:
+        raise InputError(
+            "The model standardises its input, and LIBSVM's format has no place for that. Scale the data "
+            "beforehand and fit without --standardize, or use the linear kernel."
+        )
+    if scaling is not None or not _is_expansion(machine):
+        if not linear:
+            raise InputError(f"The model's weights are no sum over its rows, as LIBSVM needs. {_KEEP}.")
+        machine = _by_weights(machine, scaling)
+    vectors, coef, sizes = _vectors(machine, first_index), machine.coef, machine.n_support
+    if machine.classes is None:
+        return Model("epsilon_svr", machine.kernel, -machine.intercept, coef, vectors)
+    if machine.scheme == "binary":  # LIBSVM's positive class comes first, with the positive coefficients
+        order, positive = np.argsort(coef[0] <= 0, kind="stable"), np.count_nonzero(coef > 0)
+        vectors, coef, names = vectors[order], coef[:, order], names[::-1]
+        sizes = np.array([positive, len(order) - positive])
+    assert sizes is not None
+    odds = np.array([[1.0, 0.0]]) if machine.logistic else machine.platt
+    classes = names, tuple(sizes.tolist()), None if odds is None else 0 - odds
+    return Model("c_svc", machine.kernel, -machine.intercept, coef, vectors, *classes)
+
+
+def _require_layout(machine: Machine) -> None:
+    if type(machine.kernel) not in [kind for kind, _ in KERNELS.values()]:
+        raise InputError(f"LIBSVM has no kernel {machine.kernel}, only {', '.join(KERNELS)}. {_KEEP}.")
+    if machine.scheme == "ovr":
+        raise InputError(
+            f"LIBSVM votes by pairs of classes, and this model is one against the rest. {_KEEP}."
+        )
+    if machine.classes is None and len(machine.intercept) > 1:
+        raise InputError("LIBSVM predicts one target, and this model has several. Fit one model for each.")
+    if machine.scheme == "ovo" and machine.break_ties:
+        raise InputError("LIBSVM gives a tied vote to the first class. Set break_ties=False.")
+
+
+def _is_expansion(machine: Machine) -> bool:
+    """Not with the l1 penalty, nor where large multipliers cancel and take the digits with them."""
+    if machine.explicit is None:
+        return True
+    if not len(machine.support):
+        return not machine.explicit.weights.any()
+    machine, probes = replace(machine, by_class=False), machine.vectors[:: 1 + len(machine.support) // 200]
+    f, summed = (m.decision_function(probes) for m in (machine, replace(machine, explicit=None)))
+    return bool(np.abs(f - summed).max() <= FAITHFUL * np.abs(f).max())
+
+
+def _by_weights(machine: Machine, scaling: tuple[Array, Array] | None) -> Machine:
+    """A linear machine on raw features, with each w as a vector of its own whose coefficient is 1."""
+    from scipy.sparse import csr_array
+
+    pairs = np.transpose(np.triu_indices(len(machine.coef) + 1, 1))
+    if machine.explicit:
+        W, centre, intercept = machine.explicit
+        intercept = intercept - W @ centre
+    else:
+        W, intercept = csr_array(_by_pair(machine, pairs)) @ csr_array(machine.vectors), machine.intercept
+    if scaling is not None:
+        W = csr_array(W).multiply(1 / scaling[1]).tocsr()
+        intercept = intercept - W @ scaling[0]
+    coef = np.zeros((len(machine.coef), len(pairs)))
+    coef[pairs[:, 1] - 1, np.arange(len(pairs))] = 1
+    sizes = np.bincount(pairs[:, 0], minlength=len(coef) + 1)
+    return replace(machine, vectors=W, coef=coef, intercept=intercept, n_support=sizes, explicit=None)
+
+
+def _by_pair(machine: Machine, pairs: Array) -> Array:
+    """One row of coefficients for each f."""
+    if machine.scheme != "ovo" or machine.n_support is None:
+        return machine.coef
+    stored = np.repeat(np.arange(len(machine.n_support)), machine.n_support)
+    return np.array([machine.coef[j - 1] * (stored == i) + machine.coef[i] * (stored == j) for i, j in pairs])
+
+
+def _vectors(machine: Machine, first_index: int) -> Matrix:
+    from scipy.sparse import csr_array
+
+    if isinstance(machine.kernel, kernels.Precomputed):
+        return csr_array(machine.support[:, None] + 1)
+    V = csr_array(machine.vectors, copy=True)
+    V.sum_duplicates()
+    V.eliminate_zeros()
+    return csr_array((V.data, V.indices + first_index, V.indptr), (V.shape[0], V.shape[1] + first_index))

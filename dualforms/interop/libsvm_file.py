@@ -1,0 +1,192 @@
+"""LIBSVM's model file: a header of `key values` lines, `SV`, and then one line for each support vector."""
+
+from __future__ import annotations
+
+import math
+import os
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from dualforms import kernels
+from dualforms._text import printable
+from dualforms._types import Array, Matrix
+from dualforms.errors import InputError, TooLargeError
+
+MAX_BYTES = 2**29
+MAX_INDEX = 2**31 - 1  # LIBSVM's indices and labels are C ints
+CLASSIFIERS = ("c_svc", "nu_svc")
+TYPES = (*CLASSIFIERS, "epsilon_svr", "nu_svr", "one_class")
+KERNELS: dict[str, tuple[type[kernels.Kernel], tuple[str, ...]]] = {
+    "linear": (kernels.Linear, ()),
+    "polynomial": (kernels.Polynomial, ("degree", "gamma", "coef0")),
+    "rbf": (kernels.RBF, ("gamma",)),
+    "sigmoid": (kernels.Sigmoid, ("gamma", "coef0")),
+    "precomputed": (kernels.Precomputed, ()),
+}
+_KEYS = {"svm_type", "kernel_type", "degree", "gamma", "coef0", "nr_class", "total_sv", "rho", "label"}
+_KEYS |= {"nr_sv", "probA", "probB", "prob_density_marks"}
+_AGAIN = "Write the model again with svm-train."
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """f(x) = sum coef_k K(x, vectors_k) - rho, with column j of `vectors` for the feature of index j.
+
+    A classifier's vectors are grouped by class, `n_support` of each, in the order of `labels`. There is one f
+    for each pair i < j, positive for class i. Its coefficients are in row j - 1 of `coef` for the vectors of
+    class i, and in row i for those of class j. The rows (A, B) of `sigmoid` give 1 / (1 + exp(A f + B)).
+    """
+
+    svm_type: str
+    kernel: kernels.Kernel
+    rho: Array
+    coef: Array
+    vectors: Matrix
+    labels: tuple[int, ...] = ()
+    n_support: tuple[int, ...] = ()
+    sigmoid: Array | None = None
+
+
+def read(path: str | os.PathLike[str]) -> Model:
+    if not isinstance(path, str | os.PathLike) or "\0" in str(path):
+        raise InputError(f"path is {path!r}. Give the path of a LIBSVM model file.")
+    try:
+        with open(path, "rb") as file:
+            return parse(file.read(MAX_BYTES + 1))
+    except OSError as error:
+        raise InputError(f"{printable(path)}: It cannot be read: {error.strerror}. Check the path.") from None
+    except InputError as error:
+        raise type(error)(f"{printable(path)}: {printable(error)}") from None
+
+
+def parse(content: bytes) -> Model:
+    lines = _lines(content)
+    end = next((k for k, (_, words) in enumerate(lines) if words == ["SV"]), None)
+    if end is None:
+        raise InputError(f"It has no line 'SV', so it is cut short. {_AGAIN}")
+    header, body = _Header(lines[:end]), lines[end + 1 :]
+    svm_type, k, total = header.word("svm_type", TYPES), header.count("nr_class"), header.count("total_sv")
+    if k < 2 or (k > 2 and svm_type not in CLASSIFIERS):
+        raise InputError(f"Its nr_class is {k}. Train on two classes or more; a regression has nr_class 2.")
+    if total != len(body):
+        raise InputError(f"It has {len(body):,} support vectors, but its total_sv is {total:,}. {_AGAIN}")
+    rho = np.array(header.numbers("rho", k * (k - 1) // 2, float))
+    classes = header.classes(k, total) if svm_type in CLASSIFIERS else ((), ())
+    return Model(svm_type, header.kernel(), rho, *_vectors(body, k - 1), *classes)
+
+
+def _lines(content: bytes) -> list[tuple[int, list[str]]]:
+    if len(content) > MAX_BYTES:
+        raise TooLargeError(f"It has more than {MAX_BYTES:,} bytes, which is the limit.")
+    text = content.decode("utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig", "replace")
+    first = "".join(text[:1000].split()[:1])
+    if content.startswith(b"PK"):
+        raise InputError("It is not a LIBSVM model. Convert a saved .npz model with 'dualforms export'.")
+    if first == "solver_type":
+        raise InputError("It is a LIBLINEAR model, which has no multipliers. Verify its weights as w.")
+    if first not in _KEYS:
+        raise InputError(
+            "It is not a LIBSVM model, which starts with svm_type. Give the file from svm-train."
+        )
+    return [(k, words) for k, line in enumerate(text.splitlines(), 1) if (words := line.split())]
+
+
+class _Header:
+    def __init__(self, lines: list[tuple[int, list[str]]]) -> None:
+        self.lines: dict[str, tuple[int, list[str]]] = {}
+        for line, (key, *values) in lines:
+            if key not in _KEYS or key in self.lines:
+                fault = "a second" if key in self.lines else "the unknown key"
+                raise InputError(f"Line {line} has {fault} {key[:40]!r}. {_AGAIN}")
+            self.lines[key] = line, values
+
+    def _values(self, key: str, size: int) -> tuple[int, list[str]]:
+        if key not in self.lines:
+            raise InputError(f"Its header has no {key}. {_AGAIN}")
+        line, values = self.lines[key]
+        if len(values) != size:
+            raise InputError(f"Line {line} has {len(values)} values for {key}, and needs {size}. {_AGAIN}")
+        return line, values
+
+    def word(self, key: str, choices: Any) -> str:
+        line, (word,) = self._values(key, 1)
+        if word not in choices:
+            raise InputError(f"Line {line} has the {key} {word[:40]!r}. LIBSVM has {', '.join(choices)}.")
+        return word
+
+    def numbers(self, key: str, size: int, kind: type) -> list[Any]:
+        line, values = self._values(key, size)
+        return [_number(value, kind, line) for value in values]
+
+    def count(self, key: str) -> int:
+        return int(self.numbers(key, 1, int)[0])
+
+    def kernel(self) -> kernels.Kernel:
+        kind, keys = KERNELS[self.word("kernel_type", KERNELS)]
+        return kind(**{key: self.numbers(key, 1, int if key == "degree" else float)[0] for key in keys})
+
+    def classes(self, k: int, total: int) -> tuple[tuple[int, ...], tuple[int, ...]]:
+        labels, sizes = self.numbers("label", k, int), self.numbers("nr_sv", k, int)
+        if len(set(labels)) < k:
+            raise InputError(f"Line {self.lines['label'][0]} repeats a label. {_AGAIN}")
+        if min(sizes) < 0 or sum(sizes) != total:
+            raise InputError(f"Its nr_sv are not counts that add up to its total_sv, {total:,}. {_AGAIN}")
+        return tuple(labels), tuple(sizes)
+
+
+def _number(text: str, kind: type, line: int) -> Any:
+    try:
+        value = kind(text)
+        if "_" not in text and (abs(value) <= MAX_INDEX if kind is int else math.isfinite(value)):
+            return value
+    except ValueError:
+        pass
+    wanted = "a 32-bit whole number" if kind is int else "a finite number"
+    raise InputError(f"Line {line} has {text[:40]!r} in place of {wanted}. {_AGAIN}")
+
+
+def _vectors(body: list[tuple[int, list[str]]], n_coef: int) -> tuple[Array, Matrix]:
+    from scipy.sparse import csr_array
+
+    coef, indices, values, ends = [], [], [], [0]
+    for line, words in body:
+        if len(words) < n_coef:
+            raise InputError(f"Line {line} has fewer than {n_coef} coefficients. {_AGAIN}")
+        coef.append([_number(word, float, line) for word in words[:n_coef]])
+        last = -1
+        for word in words[n_coef:]:
+            key, colon, value = word.partition(":")
+            if not colon or (index := _number(key, int, line)) <= last:
+                raise InputError(
+                    f"Line {line} has {word[:40]!r}, not index:value with a rising index. {_AGAIN}"
+                )
+            indices.append(last := index)
+            values.append(_number(value, float, line))
+        ends.append(len(indices))
+    shape = len(body), max(indices, default=0) + 1
+    vectors = csr_array((np.array(values, float), np.array(indices, np.int64), ends), shape)
+    return np.array(coef).reshape(len(body), n_coef).T, vectors
+
+
+def text(model: Model) -> str:
+    """The file's content. Every number keeps all its digits, where LIBSVM gives a feature eight."""
+    name = next(name for name, (kind, _) in KERNELS.items() if type(model.kernel) is kind)
+    header: dict[str, Any] = {"svm_type": [model.svm_type], "kernel_type": [name]}
+    header |= {key: [getattr(model.kernel, key)] for key in KERNELS[name][1]}
+    header |= {
+        "nr_class": [len(model.coef) + 1],
+        "total_sv": [model.coef.shape[1]],
+        "rho": model.rho.tolist(),
+    }
+    header["label"] = model.labels
+    if model.sigmoid is not None:
+        header["probA"], header["probB"] = model.sigmoid.T.tolist()
+    header["nr_sv"] = model.n_support
+    lines = [" ".join(map(str, [key, *values])) for key, values in header.items() if values] + ["SV"]
+    V = model.vectors
+    for coef, start, end in zip(model.coef.T.tolist(), V.indptr[:-1], V.indptr[1:], strict=True):
+        features = map("{}:{}".format, V.indices[start:end].tolist(), V.data[start:end].tolist())
+        lines.append(" ".join([*map(str, coef), *features]) + " ")  # LIBSVM needs a blank after a lone coef
+    return "\n".join(lines) + "\n"

@@ -1,0 +1,72 @@
+"""LIBSVM's model files: `verify` judges one, and `export` writes one."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from dualforms._files import write_text
+from dualforms.interop import libsvm_export, libsvm_file, libsvm_fits
+from dualforms.interop.sklearn_fits import Fit, Fits
+from dualforms.persistence.files import as_model
+from dualforms.post.certificate import Certificate
+from dualforms.post.certify import TOL, tolerance
+from dualforms.problem import Problem
+from dualforms.verifying.auditing import _audited
+from dualforms.verifying.parts import overall
+from dualforms.verifying.verification import jobs
+
+__all__ = ["export", "verify"]
+
+
+def verify(
+    path: str | os.PathLike[str],
+    X: Any,
+    y: Any,
+    *,
+    C: float,
+    epsilon: float | None = None,
+    class_weight: Mapping[int, float] | None = None,
+    first_index: int = 1,
+    tol: float = TOL,
+    n_jobs: int | None = None,
+) -> Certificate:
+    """Judge a C-SVC or epsilon-SVR model file on its training data.
+
+    The file does not hold `C`, `epsilon` or `class_weight`, which are svm-train's -c, -p and -wi. The first
+    column of X is the file's feature `first_index`. With more than two classes the certificate is that of
+    the worst pair, with all in `parts`.
+    """
+    fits = libsvm_fits.fits(libsvm_file.read(path), X, y, C, epsilon, class_weight, first_index)
+    return _judge(fits, tol, n_jobs)[0]
+
+
+def _judge(fits: Fits, tol: float, n_jobs: int | None) -> tuple[Certificate, Problem | None]:
+    """The certificate, and the problem if there is just one."""
+    from joblib import Parallel, delayed
+
+    tol, n_jobs = tolerance(tol), jobs(n_jobs)
+    if None in fits:
+        fit = fits[None]()
+        return _audited(fit, tol, n_jobs), fit.problem
+    done = Parallel(n_jobs)(delayed(_part)(build, tol) for build in fits.values())
+    return overall(dict(zip(fits, done, strict=True))), None
+
+
+def _part(build: Callable[[], Fit], tol: float) -> Certificate:
+    return _audited(build(), tol, None)
+
+
+def export(model: Any, path: str | os.PathLike[str], *, renumber: bool = False) -> dict[Any, int]:
+    """Write a Solution, a fitted estimator of ours or a loaded model so that LIBSVM predicts the same.
+
+    Returns the file's label for each class. LIBSVM's labels are whole numbers: `renumber` numbers the
+    classes from 1. A model that the format cannot hold raises InputError.
+    """
+    model = as_model(model)
+    labels = libsvm_export.labels(model._machine, renumber)
+    scaling = model.scaling and (model.scaling.mean, model.scaling.scale)
+    first_index = model.schema.first_index if model.schema else 1
+    write_text(path, libsvm_file.text(libsvm_export.converted(model._machine, labels, scaling, first_index)))
+    return {} if model.classes is None else dict(zip(model.classes.tolist(), labels, strict=True))

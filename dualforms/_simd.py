@@ -18,7 +18,7 @@ from numba.extending import intrinsic, lower_builtin, models, register_model, ty
 
 LANES = 32
 # The low bits of a float in which `tagged` keeps a position.
-TAG_MASK = 2047
+TAG_MASK = 8191
 
 _DOUBLE, _INT = ir.DoubleType(), ir.IntType(64)
 _FLOATS, _INTS = ir.VectorType(_DOUBLE, LANES), ir.VectorType(_INT, LANES)

@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, fields, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from dualforms._displayable import Displayable
 from dualforms._text import printable, table
-from dualforms.errors import SolverError
+from dualforms.errors import InputError, SolverError, TooLargeError
 from dualforms.forms import Form, backends
 from dualforms.forms.build import every_form
 from dualforms.forms.fallback import suited
@@ -21,6 +22,8 @@ from dualforms.post.process import conclude, polished, rank
 from dualforms.post.separability import require_separable
 from dualforms.post.solution import Attempt, Solution
 from dualforms.problem import Problem, require_problem, warn_if_projected
+from dualforms.solvers import SOLVERS, able
+from dualforms.solving import solve_quietly
 
 
 @dataclass(frozen=True)
@@ -108,7 +111,8 @@ class Comparison(Displayable):
         body = table(self._cells(), headings, ["right" if style else "left" for style in styles])
         legend = (
             "as written, raw gap: the solver's own objective, and its true relative gap.\n"
-            "objective, gap: after the polish, in the primal's units. f diff: from the best row's decision values."
+            "objective, gap: after the polish, in the primal's units.\n"
+            "f diff: the largest difference from the best row's decision values."
         )
         remarks = "\n".join(map(printable, self._remarks()))
         return "\n\n".join(filter(None, [printable(self.problem), body, legend, remarks]))
@@ -117,25 +121,49 @@ class Comparison(Displayable):
 def compare(
     problem: Problem, solvers: Sequence[str] | None = None, *, tol: float = TOL, progress: bool = False
 ) -> Comparison:
-    """Run each solver once on each form. By default these are Clarabel, OSQP and ECOS, where installed."""
+    """Run each cvxpy solver once on each form, and each native solver once.
+
+    By default these are Clarabel, OSQP and ECOS where installed, and the native solvers that take the problem.
+    """
     from tqdm.auto import tqdm
 
     warn_if_projected(require_problem(problem))
-    tol, forms = tolerance(tol), list(every_form(problem))
+    jobs = _jobs(problem, _names(problem, solvers), tolerance(tol))
     if problem.hard_margin:
         require_separable(problem)
-    if solvers is None:
-        solvers = [name for name in backends.FIRST_CLASS if name in backends.installed()]
-    names = [solvers] if isinstance(solvers, str) else list(solvers)
     runs = []
-    with tqdm(
-        [(f, name) for f in forms for name in names], disable=not progress, leave=False, unit="run"
-    ) as bar:
-        for form, name in bar:
-            bar.set_description(f"{name} on the {form.name}")
-            runs.append(_run(form, name, tol))
+    with tqdm(jobs, disable=not progress, leave=False, unit="run") as bar:
+        for description, job in bar:
+            bar.set_description(printable(description))
+            runs.append(job())
     best = Comparison(problem, tuple(runs)).best
     return Comparison(problem, tuple(_against(run, best) for run in runs))
+
+
+def _names(problem: Problem, solvers: Sequence[str] | None) -> list[str]:
+    if solvers is None:
+        first_class = [name for name in backends.FIRST_CLASS if name in backends.installed()]
+        return first_class + [solver.name for solver in able(problem)]
+    names = [solvers] if isinstance(solvers, str) else list(map(str, solvers))
+    if not names:
+        raise InputError("solvers is empty. Name at least one, or leave it out.")
+    return names
+
+
+def _jobs(problem: Problem, names: list[str], tol: float) -> list[tuple[str, Callable[[], Run]]]:
+    native = [name.lower() for name in names if name.lower() in SOLVERS]
+    others = [name for name in names if name.lower() not in SOLVERS]
+    forms = every_form(problem) if others else ()
+    jobs = [(f"{s} on the {form.name}", partial(_run, form, s, tol)) for form in forms for s in others]
+    return [*jobs, *((name, partial(_run_native, problem, name, tol)) for name in native)]
+
+
+def _run_native(problem: Problem, solver: str, tol: float) -> Run:
+    run, start = Run(f"native {SOLVERS[solver].form}", solver), time.perf_counter()
+    try:
+        return _answered(run, solve_quietly(problem, solver, tol=tol), start)
+    except (SolverError, TooLargeError) as error:
+        return replace(run, verdict="unsupported", status=str(error))
 
 
 def _run(form: Form, solver: str, tol: float) -> Run:
@@ -159,7 +187,7 @@ def _answered(run: Run, solution: Solution, start: float) -> Run:
     certificate = solution.certificate
     return replace(
         run,
-        objective=certificate.dual if run.form == "dual" else certificate.primal,
+        objective=certificate.dual if run.form.endswith("dual") else certificate.primal,
         gap=certificate.relative_gap,
         support=len(solution.support),
         seconds=time.perf_counter() - start,

@@ -22,6 +22,7 @@ from dualforms.post.process import certified, conclude, polished, rank, warn_unl
 from dualforms.post.separability import require_separable, require_separable_quickly
 from dualforms.post.solution import Attempt, Solution
 from dualforms.problem import Problem, require_problem, warn_if_projected
+from dualforms.resources import serial_blas
 from dualforms.solvers.monitor import Monitor
 
 # A native answer is polished again if its gap is above this.
@@ -74,7 +75,8 @@ def solve_quietly(
         return solve_form(_form(problem), solver, True, tol, {}, deadline)
     if problem.hard_margin:
         require_separable_quickly(problem)
-    with contextlib.closing(Monitor(problem, deadline, progress, record)) as monitor:
+    serial = problem.n <= 1000 or problem.gram.threaded
+    with contextlib.closing(Monitor(problem, deadline, progress, record)) as monitor, serial_blas(serial):
         found = [_run(problem, native[0], start, monitor, tol)]
         if not certified(found[0]) and not monitor.late() and problem.n <= SMALL:
             if problem.hard_margin:
@@ -128,9 +130,8 @@ def _run(
             candidate, how = solver.run(problem, start, monitor)
     except np.linalg.LinAlgError:
         candidate, how = start, "failed"
-    form = "dual" if solver.name == "smo" else "primal"
     exact = how in ("exact finish", "Cholesky", "conjugate gradients") and not monitor.late()
-    solution = conclude(problem, candidate, Attempt(solver.name, form, how), tol, polished=exact)
+    solution = conclude(problem, candidate, Attempt(solver.name, solver.form, how), tol, polished=exact)
     if (certified(solution) and solution.certificate.relative_gap <= AIM) or monitor.late():
         return solution
     with contextlib.suppress(TooLargeError):

@@ -6,6 +6,7 @@ or else the coefficients of an expansion over the training rows.
 
 from __future__ import annotations
 
+import contextlib
 import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
@@ -17,7 +18,7 @@ import numpy as np
 from dualforms._displayable import Displayable
 from dualforms._types import EPS, Array, Indices, Matrix, Rows
 from dualforms.kernels import Kernel
-from dualforms.resources import require
+from dualforms.resources import require, serial_blas
 
 FINE_EPS = float(np.finfo(np.longdouble).eps)
 
@@ -95,8 +96,13 @@ class Gram(Displayable, ABC):
         """Inner products as solvers see them: explicit features are centred when there is an offset."""
 
     @abstractmethod
-    def product(self, V: Array, i: Indices | None, j: Indices) -> Array:
-        """block(i, j) @ V, without holding the block."""
+    def product(self, V: Array, i: Indices | None, j: Indices, keep: bool = True) -> Array:
+        """block(i, j) @ V, without holding the block. `keep` lets rows j into the kernel cache."""
+
+    @property
+    def threaded(self) -> bool:
+        """Whether products run on our own threads, and not on those of BLAS."""
+        return False
 
     def with_jobs(self, n_jobs: int | None) -> Gram:
         """The same Gram, with large kernel products run through joblib."""
@@ -115,8 +121,10 @@ class Gram(Displayable, ABC):
         """w.phi(x_i) for each training row."""
 
     @abstractmethod
-    def moved(self, w: Array, g: Array, b: Array, rows: Indices, step: Array) -> tuple[Array, Array]:
-        """w and its values g, once b[rows] has moved by `step` to its present value."""
+    def moved(
+        self, w: Array, g: Array, b: Array, rows: Indices, step: Array, among: Indices | None
+    ) -> tuple[Array, Array]:
+        """w and its values g, at least on `among`, once b[rows] has moved by `step` to its present value."""
 
     @abstractmethod
     def inner(self, u: Array, w: Array, values: Array) -> float:
@@ -154,7 +162,8 @@ class Gram(Displayable, ABC):
             if constant:
                 H += constant
             H[np.diag_indices(len(rows))] += ridge + jitter * size
-            L, failed = dpotrf(H.T, lower=True, overwrite_a=True, clean=False)
+            with serial_blas(False) if len(rows) > 1000 else contextlib.nullcontext():
+                L, failed = dpotrf(H.T, lower=True, overwrite_a=True, clean=False)
             if not failed:
                 return np.asarray(L)
             if jitter > 1:

@@ -63,7 +63,7 @@ class FeatureGram(Gram):
     def block(self, i: Indices | None = None, j: Indices | None = None) -> Array:
         return inner(select(self.Phi, i), select(self.Phi, j))
 
-    def product(self, V: Array, i: Indices | None, j: Indices) -> Array:
+    def product(self, V: Array, i: Indices | None, j: Indices, keep: bool = True) -> Array:
         w = self.Phi[j].T @ V
         few = i is not None and 8 * len(i) < self.n
         return np.asarray(self.Phi[i] @ w if few else select(self.Phi @ w, i))
@@ -77,7 +77,9 @@ class FeatureGram(Gram):
     def values(self, w: Array) -> Array:
         return np.asarray(self.Phi @ w)
 
-    def moved(self, w: Array, g: Array, b: Array, rows: Indices, step: Array) -> tuple[Array, Array]:
+    def moved(
+        self, w: Array, g: Array, b: Array, rows: Indices, step: Array, among: Indices | None
+    ) -> tuple[Array, Array]:
         # Not rebuilt from b: at large C, the rounding of b alone would move the margins visibly.
         w = w + self.Phi[rows].T @ step
         return w, self.values(w)

@@ -57,6 +57,10 @@ class KernelGram(Gram):
             return True
         return self.n <= ALWAYS_STORED and not self._pairs.cheap and 24.0 * self.n**2 <= budget()
 
+    @property
+    def threaded(self) -> bool:
+        return not self.stored and self._pairs.threaded
+
     def store_if_room(self, room: float) -> None:
         """For a solver that will read all of the matrix many times."""
         if 8.0 * self.n**2 <= room and not self._pairs.cheap:
@@ -117,6 +121,9 @@ class KernelGram(Gram):
             return self._projection.record
         return _record(np.linalg.eigvalsh(self.matrix), len(self._eigen[1]), projected=False)
 
+    def _cached(self, j: Indices) -> bool:
+        return "_cache" in vars(self) and len(j) <= self._cache.capacity
+
     def block(self, i: Indices | None = None, j: Indices | None = None) -> Array:
         if not self.stored:
             return self._pairs.block(i, j)
@@ -124,12 +131,11 @@ class KernelGram(Gram):
         return rows if j is None else rows.take(j, axis=1)
 
     def product(self, V: Array, i: Indices | None, j: Indices, keep: bool = True) -> Array:
-        """Rows of K that are computed go into the cache if `keep`, as a solver will ask for them again."""
         if self.stored:
             whole = _stored_product(self.matrix, V, j)
         elif self._n_jobs is not None:
             whole = shared_product(self.kernel, self.X, V, j, self._n_jobs)
-        elif self._pairs.cheap or not len(j) or not (keep or "_cache" in vars(self)):
+        elif self._pairs.cheap or not len(j) or not (keep or self._cached(j)):
             return self._pairs.product(V, i, j)
         else:
             whole = self._cache.product(V, j)
@@ -142,10 +148,14 @@ class KernelGram(Gram):
         used = np.flatnonzero(w)
         return self.product(w[used], None, used, keep=False)
 
-    def moved(self, w: Array, g: Array, b: Array, rows: Indices, step: Array) -> tuple[Array, Array]:
+    def moved(
+        self, w: Array, g: Array, b: Array, rows: Indices, step: Array, among: Indices | None
+    ) -> tuple[Array, Array]:
         if self.n <= ALWAYS_STORED:
             return b, self.values(b)
-        return b, g + self.product(step[step != 0], None, rows[step != 0])
+        g = g.copy()
+        g[slice(None) if among is None else among] += self.product(step[step != 0], among, rows[step != 0])
+        return b, g
 
     def inner(self, u: Array, w: Array, values: Array) -> float:
         return float(u @ values)
@@ -177,7 +187,11 @@ class KernelGram(Gram):
         else:
             entry_eps, (g, sizes) = EPS, self._values_and_sizes(c, used)
         entries = sizes if self.kernel.positive else self.norms * (self.norms[used] @ size)
-        error = (FINE_EPS if fine else EPS) * summation(len(used)) * sizes
+        # Compiled products add 32 terms at a time, so their running sums are that much shorter.
+        terms = (
+            len(used) // 32 + 8 if self.threaded and "_cache" not in vars(self) and not fine else len(used)
+        )
+        error = (FINE_EPS if fine else EPS) * summation(terms) * sizes
         error += entry_eps * self._rounding * entries + EPS * np.abs(g).astype(float)
         # The certificate is for the repaired matrix, which is this far from the one measured.
         error += (self._negativity or 0.0) * self.norms * np.linalg.norm(self.norms * w)

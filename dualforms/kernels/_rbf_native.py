@@ -14,12 +14,12 @@ import numpy as np
 
 from dualforms._inputs import is_sparse, squared_norms
 from dualforms._jit import compiled
-from dualforms._simd import LANES, exp2, fma, load, padded, store, total
+from dualforms._simd import LANES, exp2, fma, load, padded, splat, store, total
 from dualforms._types import Array, Indices, Matrix
 from dualforms.resources import in_parallel
 
 # Entries in one thread's slice: enough to hide the hand-over, few enough for Ctrl-C and an even share.
-SLICE = 2**18
+SLICE = 2**17
 
 
 class Packed(NamedTuple):
@@ -78,6 +78,27 @@ def _evaluate(A: Packed, i: Indices, tiles: Array, V: Array, out: Array) -> None
                         out[p, t * LANES + lane] = spare[lane]
 
 
+@compiled()
+def _evaluate_half(A: Packed, i: Indices, tiles: Array, v: Array, start: int, stop: int, out: Array) -> None:
+    """The part of K v that comes from rows start to stop, left of the diagonal, and from its mirror image."""
+    starts, columns, values, exponents = A
+    size = tiles.shape[1] * LANES
+    for first in range(start, stop, 256):
+        last = min(first + 256, stop)
+        for t in range(-(-last // LANES)):
+            mirror = splat(0.0)
+            for p in range(first, last):
+                row = np.uint64(i[p])
+                power = load(tiles, (t + 1) * size - LANES) + exponents[row]
+                for k in range(starts[row], starts[row + np.uint64(1)]):
+                    power = fma(load(tiles, t * size + columns[k] * LANES), values[k], power)
+                K = exp2(power)
+                out[p] += total(K * load(v, t * LANES))
+                mirror = fma(K, v[p], mirror)
+            if t * LANES < first:
+                store(out, t * LANES, load(out, t * LANES) + mirror)
+
+
 class Fused:
     """Blocks and products of the RBF matrix between the rows of A and of B."""
 
@@ -96,7 +117,7 @@ class Fused:
 
     def _run(self, i: Indices, j: Indices, V: Array, out: Array) -> Array:
         tiles, i = self._tiles(np.array(j, dtype=np.intp)), np.array(i, dtype=np.intp)
-        step = max(256, SLICE // max(len(j), 1), min(len(i) // 16, 32 * SLICE // max(len(j), 1)))
+        step = max(64, SLICE // max(len(j), 1), min(len(i) // 16, 32 * SLICE // max(len(j), 1)))
         in_parallel(lambda a, b: _evaluate(self.A, i[a:b], tiles, V, out[a:b]), len(i), step)
         return out
 
@@ -107,3 +128,16 @@ class Fused:
         weights = np.zeros((V.shape[1] if V.ndim == 2 else 1, padded(len(j))))
         weights[:, : len(j)] = V.T
         return self._run(i, j, weights, np.zeros((len(i), len(weights)))).reshape(len(i), *V.shape[1:])
+
+    def symmetric_product(self, v: Array, i: Indices) -> Array:
+        """K[i, i] @ v at half the cost. Each slice has its own sums, so the threads' order changes nothing."""
+        n, i = len(i), np.array(i, dtype=np.intp)
+        tiles, weights, step = self._tiles(i), np.append(v, np.zeros(padded(n) - n)), 256 * (n // 16384 + 1)
+        parts = np.zeros((-(-n // step), padded(n)))
+
+        def work(k: int, _: int) -> None:
+            start = (len(parts) - 1 - k) * step  # the longest first, for an even share
+            _evaluate_half(self.A, i, tiles, weights, start, min(start + step, n), parts[k])
+
+        in_parallel(work, len(parts), 1)
+        return np.asarray(parts.sum(axis=0)[:n])

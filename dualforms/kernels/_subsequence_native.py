@@ -16,33 +16,31 @@ from typing import Any
 import numpy as np
 
 from dualforms._jit import compiled
+from dualforms._simd import LANES, fma, load, splat, store, where_equal
 from dualforms._types import Array, Rows
 from dualforms.resources import in_parallel
 
-LANES = 32
 # Padding. The two differ from each other and from every symbol, so padding never matches.
 PAD_X, PAD_Z = -1.0, -2.0
 
 
-@compiled("contract")
+@compiled()
 def _batch(x: Array, z: Array, length: int, decay: float, out: Array) -> None:
     """out[p] = K(x[:, p], z[:, p]) / decay^(2 (length - 1)) for each pair p."""
-    m, lanes = z.shape
-    S = np.zeros((length, m + 1, lanes))
-    S[0] = 1.0
-    run = np.empty(lanes)
-    out[:] = 0.0
-    for i in range(x.shape[0]):
-        for j in range(m):
-            for p in range(lanes):
-                out[p] += S[length - 1, j, p] * (x[i, p] == z[j, p])
+    m, found = len(z), splat(0.0)
+    level = (m + 1) * LANES
+    S = np.zeros(length * level)  # S[k, j + 1, p], after a first level of ones
+    S[:level] = 1.0
+    for i in range(len(x)):
+        symbol = load(x, i * LANES)
+        for j in range(0, m * LANES, LANES):
+            found = found + where_equal(symbol, load(z, j), load(S, (length - 1) * level + j))
         for k in range(length - 1, 0, -1):  # downwards, so that level k - 1 still holds row i - 1
-            run[:] = 0.0
-            for j in range(m):
-                for p in range(lanes):
-                    total = decay * run[p] + S[k - 1, j, p] * (x[i, p] == z[j, p])
-                    run[p] = total
-                    S[k, j + 1, p] = decay * S[k, j + 1, p] + total
+            run = splat(0.0)
+            for j in range(0, m * LANES, LANES):
+                run = fma(run, decay, where_equal(symbol, load(z, j), load(S, (k - 1) * level + j)))
+                store(S, k * level + j + LANES, fma(load(S, k * level + j + LANES), decay, run))
+    store(out, 0, found)
 
 
 def _encode(X: Rows, codes: dict[Any, int]) -> list[Array]:
@@ -50,7 +48,7 @@ def _encode(X: Rows, codes: dict[Any, int]) -> list[Array]:
 
 
 def _stack(encoded: list[Array], pad: float) -> Array:
-    batch = np.full((max(map(len, encoded)), len(encoded)), pad)
+    batch = np.full((max(map(len, encoded)), LANES), pad)
     for p, sequence in enumerate(encoded):
         batch[: len(sequence), p] = sequence
     return batch
@@ -77,9 +75,9 @@ def gram(A: Rows, B: Rows, length: int, decay: float) -> Array:
             i = order[position]
             wide = np.repeat(left[i][:, None], LANES, axis=1)
             for g in range(position // LANES + 1 if A is B else len(groups)):
-                out = np.empty(len(groups[g]))
+                out = np.empty(LANES)
                 _batch(wide, stacks[g], length, decay, out)
-                K[i, groups[g]] = out
+                K[i, groups[g]] = out[: len(groups[g])]
 
     in_parallel(fill, len(A), 1)
     if A is B:
@@ -92,7 +90,7 @@ def diagonal(X: Rows, length: int, decay: float) -> Array:
     encoded = _encode(X, {})
     values = np.empty(len(X))
     for group in _batches(encoded):
-        out, members = np.empty(len(group)), [encoded[i] for i in group]
+        out, members = np.empty(LANES), [encoded[i] for i in group]
         _batch(_stack(members, PAD_X), _stack(members, PAD_Z), length, decay, out)
-        values[group] = out
+        values[group] = out[: len(group)]
     return values * decay ** (2 * (length - 1))

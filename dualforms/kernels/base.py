@@ -119,6 +119,9 @@ class Kernel(Displayable, ABC):
 class Pairs:
     """A kernel bound to two sets of rows, evaluated a piece at a time. None selects every row."""
 
+    threaded = False
+    """Whether compiled code does the work, on our own threads."""
+
     cheap = False
     """Whether computing a value costs about as little as reading a stored one."""
 

@@ -80,6 +80,8 @@ class RBF(Kernel):
 
 
 class FusedPairs(Pairs):
+    threaded = True
+
     def __init__(self, kernel: RBF, A: Rows, B: Rows, left: Matrix, right: Matrix) -> None:
         from dualforms.kernels._rbf_native import Fused
 
@@ -98,6 +100,8 @@ class FusedPairs(Pairs):
 
     def product(self, V: Array, i: Indices | None = None, j: Indices | None = None) -> Array:
         i, j = self._rows(i, j)
+        if V.ndim == 1 and self.A is self.B and len(i) > 1000 and np.array_equal(i, j):
+            return self._fused.symmetric_product(V, i)
         if V.ndim == 1 or V.shape[1] <= 4:
             return self._fused.product(V, i, j)
         step = max(512, BLOCK_ENTRIES // max(len(j), 1))

@@ -136,9 +136,13 @@ def finish(
     g: Array | None = None,
     *,
     rounds: int = 400,
+    among: Indices | None = None,
     stop: Callable[[], bool] = lambda: False,
 ) -> tuple[Candidate, bool]:
-    """From a feasible b with values g, the optimum to rounding, and whether that was reached."""
+    """From a feasible b with values g, the optimum to rounding, and whether that was reached.
+
+    Given `among`, the other rows' values may be left as they are, so it must hold all that could move.
+    """
     w = gram.weights(b)
     g = gram.values(w) if g is None else g
     face, last, tidied = None, math.inf, False
@@ -159,14 +163,14 @@ def finish(
                 return Candidate(b, w if gram.explicit else None), True
             rows, tidied, face, last = np.flatnonzero(near), True, None, math.inf
             b, step = _moved_to(b, rows, _nearest_end(dual, b)[rows])
-            w, g = gram.moved(w, g, b, rows, step)
+            w, g = gram.moved(w, g, b, rows, step, among)
             continue
         elif face is None and free.any():
             face = Face(gram, dual, b, np.flatnonzero(free), pull)
         last = residual if not len(entering) else max(residual, float(np.abs(pull[entering]).max()), 1e300)
         if face is not None:
             b, step = _descend(face, dual, b, pull, stop)
-            w, g = gram.moved(w, g, b, face.rows, step)
+            w, g = gram.moved(w, g, b, face.rows, step, among)
     return Candidate(b, w if gram.explicit else None), False
 
 

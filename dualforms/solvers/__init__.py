@@ -16,6 +16,7 @@ class Solver(NamedTuple):
     """`run` takes a start whose b is feasible, and returns the answer with a word on how it was reached."""
 
     name: str
+    form: str
     needs: str
     accepts: Callable[[Problem], bool]
     run: Callable[[Problem, Candidate, Monitor], tuple[Candidate, str]]
@@ -24,9 +25,15 @@ class Solver(NamedTuple):
 SOLVERS = {
     solver.name: solver
     for solver in (
-        Solver("smo", "a loss whose dual is a quadratic on a box", smo.accepts, smo.run),
-        Solver("newton", "a smooth loss", newton.accepts, newton.run),
-        Solver("proximal", "a loss with kinks, on a few explicit features", proximal.accepts, proximal.run),
+        Solver("smo", "dual", "a loss whose dual is a quadratic on a box", smo.accepts, smo.run),
+        Solver("newton", "primal", "a smooth loss", newton.accepts, newton.run),
+        Solver(
+            "proximal",
+            "primal",
+            "a loss with kinks, on a few explicit features",
+            proximal.accepts,
+            proximal.run,
+        ),
     )
 }
 

@@ -12,40 +12,42 @@ from dualforms._types import Array, Indices
 from dualforms.gram import FeatureGram, Gram, KernelGram
 from dualforms.post.newton import Expansion, Features
 from dualforms.problem import Problem
-from dualforms.resources import budget
+from dualforms.resources import budget, serial_blas
 from dualforms.solvers.monitor import Monitor
 
 # The relative gap to aim for. It is near the certificate's own allowance for rounding.
 GOAL = 1e-13
 RANK = 8.0
+MOST_STEPS = 1000
 
 
 def conjugate_gradients(
     apply: Callable[[Array], Array],
+    ridge: Array | float,
     precondition: Callable[[Array], Array],
     residual: Array,
     enough: Callable[[Array], bool],
-    most: int,
-) -> tuple[Array, Array]:
-    """x with apply(x) near the given residual, and what is left of that."""
-    x, p, last = np.zeros(len(residual)), np.zeros(len(residual)), math.inf
-    for _ in range(most):
+) -> tuple[Array, Array, Array]:
+    """x with apply(x) + ridge x near the given residual, apply(x), and what is left of the residual."""
+    x = Ax = p = np.zeros(len(residual))
+    last = math.inf
+    for _ in range(MOST_STEPS):
         z = precondition(residual)
         if not (size := float(residual @ z)) > 0:
             break
         p, last = z + size / last * p, size
         Ap = apply(p)
-        if not (curve := float(p @ Ap)) > 0:
+        if not (curve := float(p @ (Ap + ridge * p))) > 0:
             break
-        x, residual = x + size / curve * p, residual - size / curve * Ap
+        t = size / curve
+        x, Ax, residual = x + t * p, Ax + t * Ap, residual - t * (Ap + ridge * p)
         if enough(residual):
             break
-    return x, residual
+    return x, Ax, residual
 
 
 def low_rank_factor(gram: Gram, rows: Indices, rank: int, floor: float, stop: Callable[[], bool]) -> Array:
     """F with F'F just below K, by Cholesky on blocks of pivots drawn in proportion to what is unexplained."""
-    from scipy.linalg.blas import dtrsm
     from scipy.linalg.lapack import dpstrf
 
     rng = np.random.default_rng(0)
@@ -57,7 +59,7 @@ def low_rank_factor(gram: Gram, rows: Indices, rank: int, floor: float, stop: Ca
         L, order, kept, _ = dpstrf(G[:, pivots], tol=1e-10 * gram.diagonal[rows[pivots]].max(), lower=True)
         if kept == 0:
             break
-        new = dtrsm(1.0, L[:kept, :kept], G[order[:kept] - 1].T, side=1, lower=1, trans_a=1, overwrite_b=1).T
+        new = np.linalg.inv(np.tril(L[:kept, :kept])) @ G[order[:kept] - 1]
         F[found : found + kept], found = new, found + kept
         left = np.maximum(left - np.einsum("ij,ij->j", new, new), 0)
     return F[:found]
@@ -70,11 +72,11 @@ class IterativeExpansion(Expansion):
         super().__init__(problem)
         self.monitor, n = monitor, len(self.rows)
         rank = int(max(1, min(n, RANK * math.sqrt(n), budget() / 2 / (8 * n))))
-        self.F = low_rank_factor(self.gram, self.rows, rank, 0.1 / problem.costs.max(), monitor.late)
+        with serial_blas(False):
+            self.F = low_rank_factor(self.gram, self.rows, rank, 0.1 / problem.costs.max(), monitor.late)
         if isinstance(self.gram, KernelGram):
             self.gram.store_if_room(budget() - self.F.nbytes)
         self.ridge: Array | None = None
-        self.values_of_step = np.zeros(problem.n)
 
     def _preconditioner(self, ridge: Array) -> Callable[[Array], Array]:
         """The inverse of F'F + diag(ridge), by the Woodbury identity."""
@@ -86,7 +88,8 @@ class IterativeExpansion(Expansion):
         core = np.eye(len(F))
         for start in range(0, len(d), 2048):
             part = F[:, start : start + 2048] / np.sqrt(d[start : start + 2048])
-            core += part @ part.T
+            with serial_blas(False):
+                core += part @ part.T
         factor = cho_factor(core, check_finite=False)
         return lambda r: (r - cho_solve(factor, F @ (r / d), check_finite=False) @ F) / d
 
@@ -112,16 +115,14 @@ class IterativeExpansion(Expansion):
             z = self.inverse(residual - ones @ residual)
             return np.asarray(z - ones * z.sum())
 
+        def apply(p: Array) -> Array:
+            return self.gram.product(p, self.rows, self.rows, keep=False)
+
         shift = float(ones @ rhs)
-        x, residual = conjugate_gradients(
-            lambda p: self.values(self.spread(p))[self.rows] + ridge * p,
-            precondition,
-            rhs - shift,
-            enough,
-            500,
-        )
-        dx = self.spread(x + total * ones)
-        return dx, shift + float(ones @ residual), self.values(dx)
+        x, Kx, residual = conjugate_gradients(apply, ridge, precondition, rhs - shift, enough)
+        if abs(total) > 1e-14 * np.abs(x).sum():
+            x, Kx = x + total * ones, Kx + total * apply(ones)
+        return self.spread(x), shift + float(ones @ residual), self.spread(Kx)
 
 
 class IterativeFeatures(Features):
@@ -137,10 +138,10 @@ class IterativeFeatures(Features):
         diagonal = 1 + np.maximum(sum(squares) - W.sum() * mean**2, 0)
 
         def apply(p: Array) -> Array:
-            return p + gram.weights(W * (gram.values(p) - mean @ p))
+            return gram.weights(W * (gram.values(p) - mean @ p))
 
         def enough(residual: Array) -> bool:
             self.monitor.advance(float(residual @ residual), 1e-16)
             return residual @ residual <= 1e-6 * first or self.monitor.late()
 
-        return conjugate_gradients(apply, lambda r: r / diagonal, gradient, enough, 2000)[0]
+        return conjugate_gradients(apply, 1.0, lambda r: r / diagonal, gradient, enough)[0]

@@ -12,18 +12,24 @@ import numpy as np
 
 from dualforms._types import Array, Indices
 from dualforms.post.active_set import BoxDual, finish
-from dualforms.post.candidate import Candidate
+from dualforms.post.candidate import Candidate, feasible_copy
 from dualforms.post.separability import require_separable
 from dualforms.problem import Problem
 from dualforms.resources import budget
 from dualforms.solvers.monitor import Monitor
+from dualforms.solvers.twins import first_twins, gathered, shared_out
 
 WORKING_SET = 512
+# The violation, in the loss's units, at which the finish is first tried.
 ROUGH = 1e-3
+# One working set cuts the violation by this factor before the other rows are looked at again.
 INNER = 0.1
-NEAR = 0.5
-SHRINK = 0.6
-DEEPER = 0.05
+# Shrink when under this share of the rows could be in a violating pair, and stay until the violation has
+# fallen by DEEPER.
+SHRINK, DEEPER = 0.6, 0.05
+# Small working sets zigzag across a large free set. So once it is a third of the rows left, and their matrix
+# fits, they are all one working set. LARGEST must stay under the tag mask of the compiled search.
+WHOLE, LARGEST = 3, 6000
 
 
 def accepts(problem: Problem) -> bool:
@@ -31,7 +37,17 @@ def accepts(problem: Problem) -> bool:
 
 
 def run(problem: Problem, start: Candidate, monitor: Monitor) -> tuple[Candidate, str]:
-    state = Smo(problem, start.b, monitor)
+    if problem.n <= 4 * WORKING_SET or problem.loss.smooth or monitor.record:
+        return _run(problem, start.b, monitor)
+    twin = first_twins(problem)
+    merged = problem.replace(sample_weight=gathered(problem.sample_weight, twin))
+    candidate, how = _run(merged, feasible_copy(merged, gathered(start.b, twin)), monitor)
+    b = shared_out(problem, merged, candidate.b, twin)
+    return Candidate(b, candidate.w), how
+
+
+def _run(problem: Problem, b: Array, monitor: Monitor) -> tuple[Candidate, str]:
+    state = Smo(problem, b, monitor)
     tol, patience = ROUGH * state.dual.unit, 10 + problem.n // 25
     for _ in range(9):
         state.patience = patience
@@ -56,7 +72,8 @@ class Smo:
         self.gram, self.dual, self.monitor = problem.gram, dual, monitor
         self.b, self.g = b.copy(), self.gram.values(self.gram.weights(b))
         self.patience = 0  # working sets left before the finish is tried anyway
-        self.age = np.zeros(problem.n)  # when each row was last moved and left free
+        self.recent = np.zeros(problem.n, dtype=bool)  # rows that joined the last working set and are free
+        self.largest = max(WORKING_SET, min(LARGEST, math.sqrt(budget() / 32)))
 
     def descend(self, rows: Indices, tol: float) -> bool:
         """Work on these rows alone until none violates by tol. Returns whether that was reached."""
@@ -71,15 +88,14 @@ class Smo:
                 return True
             if self.patience <= 0 or self.monitor.late():
                 return False
-            near = (up > bottom + (0.5 - NEAR) * gap) | (down < top - (0.5 - NEAR) * gap)
+            near = (up > bottom) | (down < top)
             if len(rows) > WORKING_SET and near.sum() < SHRINK * len(rows):
                 self._shrunk(rows[near], rows[~near], max(tol, DEEPER * gap))
+            elif len(rows) <= min(self.largest, max(WORKING_SET, WHOLE * dual.free(self.b[rows]).sum())):
+                self._step(rows, rows, max(0.9 * tol, 0.7 * gap * self.monitor.record))
             else:
-                self._step(rows, self._choose(rows, up, down), max(0.9 * tol, self._fraction(rows) * gap))
-
-    def _fraction(self, rows: Indices) -> float:
-        """How far to cut the violation within one working set, before looking at the other rows again."""
-        return 0.7 if self.monitor.record else INNER if len(rows) > WORKING_SET else 0.0
+                cut = 0.7 if self.monitor.record else INNER
+                self._step(rows, self._choose(rows, up, down), max(0.9 * tol, cut * gap))
 
     def _shrunk(self, kept: Indices, dropped: Indices, tol: float) -> None:
         """Leave out rows that are settled for now, and bring them up to date once, by the net change."""
@@ -92,11 +108,8 @@ class Smo:
 
     def _choose(self, rows: Indices, up: Array, down: Array) -> Indices:
         """The worst violators in each direction, and the free rows that moved last, against zigzagging."""
-        if len(rows) <= WORKING_SET:
-            return rows
-        chosen = np.zeros(len(rows), dtype=bool)
-        recent = np.flatnonzero(self.age[rows])
-        chosen[recent[_least(-self.age[rows[recent]], WORKING_SET // 2)]] = True
+        chosen = self.recent[rows]
+        chosen[np.flatnonzero(chosen)[WORKING_SET // 2 :]] = False
         half = (WORKING_SET - int(chosen.sum())) // 2
         for score in (-up, down):
             open_rows = np.flatnonzero(~chosen & (score < np.inf))
@@ -120,10 +133,8 @@ class Smo:
         )
         self.b[chosen] = b[:q]
         self._update(rows, chosen, b[:q] - before)
-        free = dual.over(chosen).free(b[:q])
-        self.age[chosen] = np.where(
-            free, np.where(self.age[chosen] > 0, self.age[chosen], self.age.max() + 1), 0
-        )
+        joined = dual.over(chosen).free(b[:q]) & ~self.recent[chosen]
+        self.recent[:], self.recent[chosen] = False, joined
         self.patience -= (0.2 if self.monitor.record else 1) + 9 * (steps == most)
         self.monitor.note(Candidate(self.b))
         self.monitor.advance(tol, ROUGH * dual.unit)
@@ -134,7 +145,13 @@ class Smo:
         if 32.0 * free**2 > budget():
             return None
         rounds = 12 + int(2e10 // (free + 400) ** 3)
-        candidate, done = finish(self.gram, self.dual, self.b, self.g, rounds=rounds, stop=self.monitor.late)
+        up, down = self.dual.pulls(self.b, self.g)
+        w0, reach = self.dual.violations(self.b, self.g)[1], 0.1 * self.dual.unit if reached else math.inf
+        # Rows far from the margin are left to the certificate, which recomputes them all anyway.
+        near = np.flatnonzero((up > w0 - reach) | (down < w0 + reach))
+        candidate, done = finish(
+            self.gram, self.dual, self.b, self.g, rounds=rounds, among=near, stop=self.monitor.late
+        )
         if not done and math.isfinite(candidate.b.sum()):
             self.b, self.g = candidate.b.copy(), self.gram.values(self.gram.weights(candidate.b))
         return candidate if done else None

@@ -13,6 +13,7 @@ from dualforms.cli._recipe import Recipe
 from dualforms.cli._source import Source, sample
 from dualforms.errors import InputError
 from dualforms.forms import backends
+from dualforms.solvers import SOLVERS
 
 MANY = 1000
 
@@ -35,7 +36,7 @@ MANY = 1000
     "solvers",
     metavar="NAME",
     multiple=True,
-    help="A cvxpy solver. Repeat for others. [default: Clarabel, OSQP and ECOS, where installed]",
+    help="A cvxpy solver, smo, newton or proximal. Repeat for others. [default: Clarabel, OSQP, ECOS, ours]",
 )
 @_options.tol
 @_options.as_json
@@ -76,6 +77,7 @@ def compare(
 def _installed(solvers: tuple[str, ...]) -> list[str] | None:
     names = [name.strip().upper() for text in solvers for name in text.split(",")]
     for name in names:
-        if name not in backends.installed():
-            raise InputError(f"--solver {name!r} is not installed. Use {', '.join(backends.installed())}.")
+        if name.lower() not in SOLVERS and name not in backends.installed():
+            known = ", ".join([*backends.installed(), *SOLVERS])
+            raise InputError(f"--solver {name!r} is not installed. Use one of {known}.")
     return list(dict.fromkeys(names)) or None

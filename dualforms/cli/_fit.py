@@ -16,7 +16,7 @@ from dualforms.cli._program import examples
 from dualforms.cli._recipe import Recipe
 from dualforms.cli._search import Search, search
 from dualforms.cli._source import Source, targets
-from dualforms.data import Dataset, Scaling
+from dualforms.data import Dataset, Scaling, Schema
 from dualforms.errors import InputError
 from dualforms.post.certify import TOL
 
@@ -61,13 +61,12 @@ def fit(output: str, cv: int | None, jobs: int | None, as_json: bool, **options:
 
     The exit status is 1 if the model that was saved is neither optimal nor inexact.
     """
-    from dualforms.persistence import save
-
     source = _options.gathered(Source, options)
     _console.require_writable(output, source.data)
     if options["tol"] > TOL:
         raise InputError(f"fit always certifies to {TOL:g} or better. Pass a smaller --tol, or leave it out.")
     recipe, dataset = _options.gathered(Recipe, options).read(source, "rbf")
+    schema, dataset = dataset.schema, _with_discrete_labels(dataset)
     (X, scaling), found = source.scaled(dataset), None
     settings = {"tol": options["tol"], "max_time": options["max_time"]}
     if weights := recipe.class_weights(dataset):
@@ -81,9 +80,31 @@ def fit(output: str, cv: int | None, jobs: int | None, as_json: bool, **options:
     with _console.working("fitting"):
         settings |= {"n_jobs": jobs} if recipe.classifies else {}
         model = recipe.estimator(recipe.built_kernel(X), **settings).fit(X, targets(dataset))
-        save(model, output, schema=dataset.schema, scaling=scaling)
+        _save(model, output, schema, scaling)
+    dataset = replace(dataset, schema=schema)
     (_show_json if as_json else _show)(model, dataset, found, output)
     return _verdict.status(model.certificate_)
+
+
+def _has_fractions(schema: Schema) -> bool:
+    return schema.labels is not None and isinstance(schema.labels[0], float)
+
+
+def _with_discrete_labels(dataset: Dataset) -> Dataset:
+    """scikit-learn's conventions take 0.5 for no class, so such labels are fitted as text."""
+    if not _has_fractions(dataset.schema):
+        return dataset
+    y = targets(dataset).astype(str)
+    return replace(dataset, y=y, schema=replace(dataset.schema, labels=tuple(np.unique(y).tolist())))
+
+
+def _save(estimator: Any, path: str, schema: Schema, scaling: Scaling | None) -> None:
+    from dualforms.persistence.files import as_model, save
+
+    model = as_model(estimator)
+    if _has_fractions(schema):
+        model = replace(model, _machine=replace(model._machine, classes=estimator.classes_.astype(float)))
+    save(model, path, schema=schema, scaling=scaling)
 
 
 def _hint_at_scaling(X: Rows) -> None:

@@ -11,7 +11,7 @@ from dualforms.display import _statements as statements
 from dualforms.display import _tex as tex
 from dualforms.display._notation import Symbols
 from dualforms.display._statements import ALPHA, ENTROPY, Statement
-from dualforms.display._typeset import data, lines
+from dualforms.display._typeset import data, inner_products, lines
 from dualforms.problem import Problem, require_problem
 
 
@@ -75,7 +75,7 @@ def derive(problem: Problem) -> Derivation:
         Step(
             "Dual",
             "That minimum bounds the primal from below for any such multipliers. Take the best bound." + back,
-            tex.aligned(lines(parts.dual)),
+            tex.aligned(lines(parts.dual, [inner_products(problem, True)])),
         ),
         Step(
             "KKT conditions",

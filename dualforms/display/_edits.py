@@ -14,7 +14,8 @@ def with_edits(statement: Statement, form: EditedForm) -> Statement:
     """Each added constraint carries its name, in the place of a multiplier."""
     from dualforms.display._expressions import Writer, symbol
 
-    writer = Writer(_named(form.original))
+    by_row = {symbol(name): form.original.rows for name in form.variables if name not in ("w", "w0")}
+    writer = Writer(_named(form.original), by_row)
     terms = [tex.signed(writer.write(term)) for term in form._terms]
     added = [(writer.write(constraint), tex.text(name)) for name, constraint in form._added.items()]
     original = {variable.id for variable in form.original.cvxpy.variables()}

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import cvxpy as cp
 import numpy as np
 
 from dualforms._inputs import dense
+from dualforms._types import Indices
 from dualforms.display import _tex as tex
 
 SYMBOLS = {"alpha": r"\alpha", "xi": r"\xi", "w0": "w_0"}
@@ -37,10 +38,13 @@ def symbol(name: str) -> str:
 
 
 class Writer:
-    """`named` pairs expressions with the symbols that stand for them. `arrays` collects those too large to show."""
+    """`named` pairs expressions with their symbols. `arrays` describes the constants too large to show.
 
-    def __init__(self, named: Iterable[tuple[Any, str]] = ()) -> None:
-        self.named = list(named)
+    `numbering` gives the input rows that a symbol's entries belong to.
+    """
+
+    def __init__(self, named: Iterable[tuple[Any, str]] = (), numbering: Mapping[str, Indices] = {}) -> None:
+        self.named, self.numbering = list(named), numbering
         self.arrays: list[str] = []
         self.used: set[str] = set()
 
@@ -148,7 +152,7 @@ class Writer:
         x = e.args[0]
         if x.ndim != 1:
             return self._base(x) + tex.text(e.name().removeprefix(x.name()))
-        picked = (np.arange(x.size)[e.key] + 1).ravel().tolist()
+        picked = (self.numbering.get(self.write(x), np.arange(x.size))[e.key] + 1).ravel().tolist()
         run = len(picked) > 3 and picked == list(range(picked[0], picked[-1] + 1))
         where = rf"{picked[0]}, \dots, {picked[-1]}" if run else ", ".join(map(str, picked))
         return f"{self._base(x)}_{{{where}}}"

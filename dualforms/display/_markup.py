@@ -1,4 +1,4 @@
-"""HTML parts. Styles are inline and text takes the page's colour, so they read in any theme and when untrusted."""
+"""HTML parts. Styles are inline and text takes the page's colour, to suit any theme and untrusted output."""
 
 from __future__ import annotations
 

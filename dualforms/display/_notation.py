@@ -127,6 +127,8 @@ class Numbers(Symbols):
     def quadratic(self, symbol: str, signed: bool) -> list[str]:
         signs = self.y.values if signed else self.one.values
         Q = self.problem.gram.matrix[np.ix_(self.used, self.used)] * np.outer(signs, signs)
+        if len(self.used) < self.problem.n:
+            symbol = tex.grid([row(symbol)] for row in self.rows())
         return [rf"- {tex.HALF} {symbol}^\top {tex.matrix(self._seen(Q))} {symbol}"]
 
     def correlations(self, symbol: str) -> list[tuple[str, str]]:

@@ -27,7 +27,7 @@ def text(value: Any) -> str:
 
 def number(x: float) -> str:
     """A short decimal or a simple fraction where one equals x, and otherwise x to `DIGITS` digits."""
-    if not math.isfinite(x):
+    if not math.isfinite(x := float(x)):
         return "-" * (x < 0) + r"\infty"
     if (ratio := _fraction(x)) and not _same(x, float(f"{x:.6g}")):
         return "-" * (x < 0) + rf"\tfrac{{{abs(ratio.numerator)}}}{{{ratio.denominator}}}"
@@ -78,7 +78,11 @@ def bracket(inner: str) -> str:
 
 
 def matrix(A: Array) -> str:
-    body = r" \\ ".join(" & ".join(map(number, row)) for row in A.tolist())
+    return grid(map(number, row) for row in A.tolist())
+
+
+def grid(rows: Iterable[Iterable[str]]) -> str:
+    body = r" \\ ".join(" & ".join(row) for row in rows)
     return rf"\begin{{bmatrix}} {body} \end{{bmatrix}}"
 
 

@@ -116,15 +116,15 @@ def data(problem: Problem, dual: bool) -> list[str]:
             f"C = {tex.number(problem.C)}" if problem.uses_C else rf"\lambda = {tex.number(problem.lam)}"
         )
         sizes += [r"s_i \text{ is the weight of row } i"] * bool(Symbols(problem).s)
-    found = [r",\quad ".join(sizes), _kernel(problem, dual and problem.penalty == "l2")]
+    found = [r",\quad ".join(sizes), inner_products(problem, dual)]
     if problem.classes is not None and problem.classes.tolist() != [-1, 1]:
         negative, positive = map(tex.text, problem.classes.tolist())
         found.append(rf"y_i = +1 \text{{ for }} {positive},\quad y_i = -1 \text{{ for }} {negative}")
     return found
 
 
-def _kernel(problem: Problem, dual: bool) -> str:
-    definition = _kernels.definition(problem.kernel)
+def inner_products(problem: Problem, dual: bool) -> str:
+    definition, dual = _kernels.definition(problem.kernel), dual and problem.penalty == "l2"
     if problem.gram.was_projected:
         entry = "K_{ij}" if dual else r"\phi(x_i)^\top \phi(x_j)"
         return rf"{entry} \text{{ is from the PSD projection of }} {definition}"

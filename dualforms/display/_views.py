@@ -225,8 +225,8 @@ def _comparison(comparison: Comparison) -> Html:
         for cells in comparison._cells()
     ]
     legend = (
-        "as written, raw gap: the solver's own objective, and its true relative gap. objective, gap: after the "
-        "polish, in the primal's units. f diff: from the best row's decision values."
+        "as written, raw gap: the solver's own objective, and its true relative gap. objective, gap: "
+        "after the polish, in the primal's units. f diff: from the best row's decision values."
     )
     body = table(rows, headings, "".join("r" if style else "l" for style in styles))
     return card(

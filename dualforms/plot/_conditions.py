@@ -20,7 +20,7 @@ NAMED = 5
 def kkt(answer: Any, ax: Axes | None = None) -> Axes:
     """Each row's alpha against its margin, over the curve that the KKT conditions demand.
 
-    `answer` is a Solution or a Certificate, such as `verify` gives. The worst violators carry their row numbers.
+    `answer` is a Solution or a Certificate, such as `verify` gives. The worst violators are numbered.
     """
     given = getattr(answer, "certificate", answer)
     certificate = require(given, Certificate, "answer", "a Solution, or a Certificate from verify")
@@ -55,21 +55,37 @@ def kkt(answer: Any, ax: Axes | None = None) -> Axes:
             zorder=4,
             label=f"violators ({wrong.sum():,})",
         )
-    for row in certificate.worst(NAMED):
-        if wrong[row.index]:
-            at = (row.margin, height[row.index])
-            ax.annotate(str(row.index), at, (4, 4), textcoords="offset points", fontsize="small")
+    _number(ax, [row.index for row in certificate.worst(NAMED) if wrong[row.index]], rows.margin, height)
     x = "margin y f(x)" if rows.loss.classifier else "residual y - f(x)"
-    finish(ax, x, f"multiplier {ALPHA} / the row's cost" if relative else f"multiplier {ALPHA}")
+    finish(
+        ax,
+        x,
+        f"multiplier {ALPHA} / the row's cost" if relative else f"multiplier {ALPHA}",
+        beside=bool(wrong.any()),
+    )
     # Every row can sit on the curve while a condition on their sum fails.
     others = [c.name for c in certificate.conditions if c.rows is None and not c.holds]
     if legend := ax.get_legend():
-        legend.set_title("\n".join([str(certificate.verdict), *(f"{name} is broken" for name in others)]))
+        lines = [str(certificate.verdict), *(f"{name} is broken" for name in others)]
+        legend.set_title("\n".join(lines), {"size": "small", "weight": "bold"})
     return ax
 
 
+def _number(ax: Axes, rows: list[int], x: Array, y: Array) -> None:
+    """Rows that lie close together share one label."""
+    near_x, near_y = 0.12 * np.ptp(ax.get_xlim()), 0.05 * np.ptp(ax.get_ylim())
+    while rows:
+        first = rows[0]
+        group = [first] + [
+            i for i in rows[1:] if abs(x[i] - x[first]) < near_x and abs(y[i] - y[first]) < near_y
+        ]
+        label = ", ".join(map(str, sorted(group)))
+        ax.annotate(label, (x[first], y[first]), (4, 5), textcoords="offset points", fontsize="small")
+        rows = [i for i in rows if i not in group]
+
+
 def violators(certificate: Certificate) -> Array:
-    """The rows that break a condition or, where only their sum does, carry more than their part of its limit."""
+    """The rows that break a condition or, where only their sum does, exceed their part of its limit."""
     found = np.zeros(len(certificate.rows.alpha), dtype=bool)
     for c in certificate.conditions:
         if c.rows is not None and not c.holds:
@@ -83,7 +99,7 @@ def _demanded(ax: Axes, rows: RowData, shown: Array, cost: float, height: Array)
     loss, margins = rows.loss, rows.margin[shown]
     low, high = (f(margins, initial=float(loss.classifier)) for f in (np.min, np.max))
     pad = 0.1 * (high - low) if high - low > 1e-6 * loss.unit(rows.y) else 0.5 * loss.unit(rows.y)
-    style: Any = {"color": ink(), "linewidth": 1.2, "label": "what the KKT conditions demand"}
+    style: Any = {"color": ink(), "linewidth": 1.2, "label": "what KKT demands"}
     if np.isinf(cost):
         ax.plot([1, 1, high + pad], [1.15 * height[shown].max() or 1.0, 0, 0], **style)
         return

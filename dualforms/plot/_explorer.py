@@ -83,7 +83,7 @@ def _log_slider(widgets: Any, name: str, value: float, decades: float) -> Any:
 
 
 def _outcome(base: Problem, C: float, kernel: str, width: float) -> tuple[Any, bytes, str]:
-    """The solution, its picture and its certificate. A failure replaces them, so nothing stale stays on show."""
+    """The solution, its picture and its certificate. A failure replaces all three, so none goes stale."""
     assert base.classes is not None
     labels = base.classes[(base.y > 0).astype(int)]
     try:

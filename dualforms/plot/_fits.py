@@ -39,7 +39,8 @@ def _points(problem: Problem, *allowed: int) -> Array:
     if (d := columns(problem)) not in allowed:
         remedy = {1: "Use plot.fit", 2: "Use plot.boundary for a classifier"}.get(d or 0, "Use plot.kkt")
         raise InputError(
-            f"This plot needs X with {' or '.join(map(str, allowed))} numeric columns, not {d or 'none'}. {remedy}."
+            f"X has {d or 'no'} numeric columns, and this plot needs {' or '.join(map(str, allowed))}. "
+            f"{remedy}."
         )
     return dense(problem.X)
 
@@ -177,7 +178,7 @@ def probability(solution: Any, ax: Axes | None = None) -> Axes:
     lines = _level(ax, (a, b, p), [0.5], "probability 0.5", linestyle="-", linewidth=1.6)
     if levels := [level for level in (0.1, 0.25, 0.75, 0.9) if p.min() < level < p.max()]:
         ax.clabel(ax.contour(a, b, p, levels, colors=[ink()], linewidths=0.6), fmt="%g", fontsize="small")
-        lines.append(key(f"probability of {problem.classes[1]}", linestyle="-", linewidth=0.6))
+        lines.append(key(f"probability of class {problem.classes[1]}", linestyle="-", linewidth=0.6))
     _true_angles(ax, X)
     x, y = names(problem)
     return finish(ax, x, y, lines + _mark(ax, solution, X, X[:, 0], X[:, 1]), beside=True)

@@ -20,7 +20,7 @@ from dualforms.solving import solve
 def hulls(problem: Problem, ax: Axes | None = None) -> Axes:
     """The hulls in feature space. They are twice the hard margin apart, or else meet in the witness.
 
-    Beyond two features, the plane shown holds the line between the nearest points, so the gap is true to scale.
+    Beyond two features, the plane shown holds both nearest points, so the gap is true to scale.
     """
     if not require_problem(problem).loss.classifier or not problem.offset:
         raise InputError("The hulls tell of a classifier with an offset. Pass dualforms.svm(X, y).")

@@ -17,7 +17,7 @@ def _gram_of(source: Problem | Gram) -> Gram:
 
 
 def gram(problem: Problem | Gram, ax: Axes | None = None, *, projected: bool = False) -> Axes:
-    """The raw Gram matrix or, with `projected`, the PSD one that is solved. Both use the same colour scale."""
+    """The raw Gram matrix or, with `projected`, the PSD one that is solved. Both share one colour scale."""
     raw = _gram_of(problem)
     shown, ax = raw.projection() if projected else raw, axes(ax)
     size = max(np.abs(g.matrix).max() for g in (raw, raw.projection())) or 1.0

@@ -1,0 +1,131 @@
+"""Real JupyterLab, on the loopback interface, in Chromium."""
+
+import contextlib
+import json
+import os
+import secrets
+import shutil
+import subprocess
+import sys
+import time
+
+import pytest
+
+playwright = pytest.importorskip("playwright.sync_api")
+pytest.importorskip("jupyterlab")
+pytest.importorskip("ipywidgets")
+nbformat = pytest.importorskip("nbformat")
+CHROMIUM = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
+pytestmark = pytest.mark.skipif(CHROMIUM is None, reason="Chromium is not on PATH")
+
+FLAGS = "gpu quic background-networking component-update sync"
+PATIENCE = 150  # seconds; reached only when something is wrong
+LABEL = "<b>$x_1$</b>"
+OTHER = r"#\(a\) {50%} & $$b$$"
+CELLS = [
+    f"""
+import dualforms as dfm
+from dualforms import kernels, losses
+X, y = [[0, 0], [2, 2], [2, 0], [3, 0]], [{OTHER!r}] * 2 + [{LABEL!r}] * 2
+problem = dfm.svm(X, y, C=10)
+dfm.dual(problem)
+""",
+    "dfm.solve(problem)",
+    """
+form = dfm.primal(problem)
+others = [dfm.ridge(X, [1, 2, 0, 1], kernels.RBF()), dfm.logistic(X, y, sample_weight=[1, 2, 3, 1])]
+others += [dfm.svm(X, y, penalty="l1"), dfm.Problem(X, [1, 2, 0, 1], losses.Huber())]
+display(form.edit({"a_b": form.variables["w"][0] >= 2}), *map(dfm.derive, [problem, *others]))
+display(*map(dfm.primal, others), *map(dfm.dual, others))
+""",
+    "dfm.plot.explorer()",
+]
+
+
+@contextlib.contextmanager
+def jupyterlab(folder):
+    """A private server, with settings of its own, that makes no outside request. Yields a notebook's address."""
+    token, runtime = secrets.token_hex(), folder / "runtime"
+    places = {f"JUPYTER_{name.upper()}_DIR": str(folder / name) for name in ("runtime", "config", "data")}
+    options = [
+        *("--no-browser", "--allow-root", "--ip=127.0.0.1", "--port=0", f"--IdentityProvider.token={token}"),
+        *("--LabApp.news_url=None", "--LabApp.extension_manager=readonly", "--expose-app-in-browser"),
+        "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
+    ]
+    env = os.environ | places | {"IPYTHONDIR": str(folder / "ipython")}
+    with (folder / "log").open("w") as log:
+        command = [sys.executable, "-m", "jupyterlab", *options]
+        server = subprocess.Popen(command, cwd=folder, env=env, stdout=log, stderr=log)
+    try:
+        deadline = time.monotonic() + PATIENCE
+        while not list(runtime.glob("jpserver-*.html")):  # written after the JSON file
+            assert server.poll() is None, (folder / "log").read_text()
+            assert time.monotonic() < deadline, (folder / "log").read_text()
+            time.sleep(0.1)
+        port = json.loads(next(runtime.glob("jpserver-*.json")).read_text())["port"]
+        yield f"http://127.0.0.1:{port}/lab/tree/test.ipynb?token={token}"
+    finally:
+        server.terminate()
+        server.wait(60)
+
+
+@pytest.fixture(scope="module")
+def page(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("lab")
+    notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(cell.strip()) for cell in CELLS])
+    notebook.metadata.kernelspec = {"name": "python3", "display_name": "Python 3"}
+    nbformat.write(notebook, folder / "test.ipynb")
+    settings = folder / "config/lab/user-settings/@jupyterlab/notebook-extension/tracker.jupyterlab-settings"
+    settings.parent.mkdir(parents=True)
+    settings.write_text('{"windowingMode": "none"}')  # so that cells out of view are rendered too
+    with jupyterlab(folder) as address, playwright.sync_playwright() as driver:
+        flags = [f"--disable-{flag}" for flag in FLAGS.split()]
+        browser = driver.chromium.launch(executable_path=CHROMIUM, args=flags)
+        page = browser.new_page(viewport={"width": 1500, "height": 1000})
+        page.set_default_timeout(1000 * PATIENCE)
+        page.goto(address)
+        kernel = "window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel"
+        page.wait_for_function(f"{kernel}?.status === 'idle'")
+        page.evaluate("jupyterapp.commands.execute('notebook:run-all-cells').then(() => null)")
+        assert page.locator("[data-mime-type='application/vnd.jupyter.stderr']").all_inner_texts() == []
+        yield page
+        browser.close()
+
+
+def output(page, cell):
+    return page.locator(".jp-CodeCell").nth(cell).locator(".jp-OutputArea")
+
+
+def test_the_mathematics_is_typeset(page):
+    page.wait_for_function(
+        "![...document.querySelectorAll('.dualforms')].some(e => /\\\\begin/.test(e.innerText))"
+    )
+    assert output(page, 2).locator("mjx-container").count() == 1 + 5 * 6 + 8
+    # MathJax shows a syntax error as merror, and an unknown command in red.
+    assert page.locator("mjx-merror, mjx-container [mathcolor='red']").count() == 0
+
+
+def test_labels_show_as_typed(page):
+    typeset = output(page, 0).locator("mjx-assistive-mml").text_content().replace("\N{NO-BREAK SPACE}", " ")
+    assert LABEL in typeset
+    assert OTHER in typeset.replace("\N{SET MINUS}", "\\")
+    assert all(label in output(page, 1).inner_text() for label in (LABEL, OTHER))
+    assert output(page, 1).locator("mjx-container, b").count() == 0
+
+
+def test_moving_a_slider_redraws_the_boundary_and_the_certificate(page):
+    explorer = output(page, 3)
+    picture, certificate = explorer.locator("img"), explorer.locator(".dualforms")
+    expect = playwright.expect
+    expect(certificate).to_contain_text("C = 1,", timeout=1000 * PATIENCE)
+    before, primal = picture.screenshot(), certificate.locator("td").first.inner_text()
+    source, handle = picture.get_attribute("src"), explorer.locator(".noUi-handle").first
+    handle.hover()
+    page.mouse.down()
+    page.mouse.move(handle.bounding_box()["x"] + 500, handle.bounding_box()["y"])
+    page.mouse.up()
+    expect(certificate).to_contain_text("C = 1000,", timeout=1000 * PATIENCE)
+    expect(picture).not_to_have_attribute("src", source)
+    assert "optimal" in certificate.inner_text()
+    assert float(certificate.locator("td").first.inner_text()) > float(primal)
+    assert picture.screenshot() != before

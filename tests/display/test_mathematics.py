@@ -1,0 +1,259 @@
+"""What is displayed is what is solved: the LaTeX is read back and held against cvxpy and against solutions."""
+
+import itertools
+import math
+
+import cvxpy as cp
+import numpy as np
+import pytest
+from scipy.special import expit, huber
+
+import dualforms as dfm
+from dualforms import display, kernels, losses
+from dualforms.forms.build import FUNCTIONS, every_form
+from tests.display import reader
+
+# Far from the origin, so that centring matters. A line through the origin separates the classes.
+X = np.array([[1, 4], [4, 1.5], [2, 3], [5, 3], [3, 2], [2.5, 6]])
+LABELS = np.array([1.0, -1, 1, -1, -1, 1])
+TARGETS = np.array([2, 0.5, 1, 3, 0, 4])
+WEIGHTS = [1, 2, 0, 0.5, 3, 1]
+CUSTOM = losses.from_cvxpy(
+    lambda y, f: cp.square(y - f), lambda y, u: cp.multiply(y, u) + cp.square(u) / 4, name="twice squared"
+)
+GENERIC = [
+    *(losses.Hinge(), losses.SquaredHinge(), losses.Logistic(), losses.Exponential(), losses.Poisson()),
+    *(losses.Huber(0.5), losses.EpsilonInsensitive(0.25), losses.Quantile(0.8), CUSTOM),
+]
+
+
+def generic(loss, **strength):
+    return lambda **rest: dfm.Problem(X, LABELS if loss.classifier else TARGETS, loss, **strength, **rest)
+
+
+METHODS = {
+    "hard": lambda **rest: dfm.svm(X, LABELS, C=math.inf, **rest),
+    "svm": lambda **rest: dfm.svm(X, LABELS, C=0.25, **rest),
+    "ridge": lambda **rest: dfm.ridge(X, TARGETS, lam=0.5, **rest),
+    "logistic": lambda **rest: dfm.logistic(X, LABELS, lam=4, **rest),
+    "l1 svm": lambda **rest: dfm.svm(X, LABELS, C=2, penalty="l1", **rest),
+    "lasso": lambda **rest: dfm.ridge(X, TARGETS, lam=0.5, penalty="l1", **rest),
+    "Huber with C": generic(losses.Huber(2), C=3),
+} | {repr(loss): generic(loss, lam=0.5) for loss in GENERIC}
+OPTIONS = {"plain": {}, "weighted": {"sample_weight": WEIGHTS}, "no offset": {"offset": False}}
+KERNELS = [
+    kernels.RBF(0.3),
+    kernels.Polynomial(2, 0.5, 2),
+    2 * kernels.RBF(0.1) * (kernels.Linear() + kernels.Polynomial(3, 0.1)),
+]
+CASES = [pytest.param(m, OPTIONS[o], id=f"{m}, {o}") for m, o in itertools.product(METHODS, OPTIONS)]
+CASES += [
+    pytest.param(m, {"kernel": k}, id=f"{m}, {k}") for m in ("svm", "ridge", "logistic") for k in KERNELS
+]
+
+
+def given(problem):
+    """The data, as the user gave it. A loss is supplied only in case the display gives just its name."""
+    names = {"X": X, "y": reader.column(problem.y), "s": reader.column(problem.sample_weight)}
+    names |= {"Phi": problem.gram.factor, "rows": np.flatnonzero(problem.sample_weight)}
+    names["huber"] = lambda r, delta: 2 * huber(delta, r)
+    if problem.loss in (losses.Poisson(), CUSTOM):
+        for name, f in (("ell", problem.loss.value), ("conjugate", problem.loss.conjugate)):
+            names[name] = lambda y, x, f=f: f(np.array([y]), np.array([x]))[0]
+    return names
+
+
+def by_row(form, values):
+    whole = np.zeros((form.problem.n, 1))
+    whole[form.rows, 0] = values
+    return whole
+
+
+def place(form, rng, balanced):
+    """Give cvxpy's variables random values within the objective's domain, and name them as a user would."""
+    problem, names = form.problem, {}
+    for variable in form.cvxpy.variables():
+        x = rng.uniform(0.3, 0.6, variable.shape)
+        if variable.name() == "u":
+            x = -x * problem.y[form.rows] if problem.loss.classifier else x - 0.3
+        variable.value = x
+    if balanced and "balance" in form.constraints:
+        (x,), balance = form.cvxpy.variables(), form.constraints["balance"].expr
+        slope = np.ravel(balance.grad[x].toarray()) * (problem.y[form.rows] != 0)
+        x.value = x.value - balance.value * slope / (slope @ slope)
+    for variable in form.cvxpy.variables():
+        x = form.variables[variable.name()].value
+        names[variable.name()] = {"w0": float, "w": reader.column}.get(
+            variable.name(), lambda x: by_row(form, x)
+        )(x)
+    return names
+
+
+def read(statement, names):
+    """The objective, each g of g <= 0, and each h of h = 0."""
+    objective = reader.value(" ".join(line[0] for line in statement["objective"]), names)
+    found = {"=": [], r"\le": [], r"\ge": []}
+    for relation in reader.relations(statement["subject to"]):
+        for left, sign, right in reader.instances(relation, names) if r"\in " not in relation else []:
+            found[sign].extend(np.ravel(left - right))
+    return objective, sorted([*found[r"\le"], *np.negative(found[r"\ge"])]), sorted(found["="])
+
+
+def solved(form):
+    def sides(kind):
+        return sorted(
+            x for c in form.cvxpy.constraints if type(c).__name__ == kind for x in np.ravel(c.expr.value)
+        )
+
+    return form.cvxpy.objective.value, sides("Inequality"), sides("Equality")
+
+
+def assert_shown_as_solved(form, names, parts=(0, 1, 2)):
+    block = display.latex(form)
+    general, *filled = reader.statements(block)
+    names = reader.defined(general["where"], names)
+    assert general["sense"] == type(form.cvxpy.objective).__name__.lower()
+    for statement in (general, *filled):
+        rounded = statement is not general and "digits" in block
+        shown = read(statement, reader.defined(statement["where"], names))
+        for part in parts:
+            assert shown[part] == pytest.approx(
+                solved(form)[part], rel=2e-3 if rounded else 1e-9, abs=0.02 * rounded + 1e-9
+            )
+    return filled
+
+
+@pytest.mark.parametrize(("method", "options"), CASES)
+def test_each_form_reads_as_cvxpy_evaluates(method, options):
+    problem, rng = METHODS[method](**options), np.random.default_rng(0)
+    for form in every_form(problem):
+        # Centring changes a dual only where its equality is broken, so that is tested apart.
+        assert assert_shown_as_solved(form, given(problem) | place(form, rng, balanced=True))
+        assert_shown_as_solved(form, given(problem) | place(form, rng, balanced=False), parts=[2])
+        listed = (
+            reader.statements(form.latex())[0]["variables"].replace("\\", "").replace("_", "").split(", ")
+        )
+        assert sorted(listed) == sorted(v.name() for v in form.cvxpy.variables())
+
+
+def test_the_cases_reach_every_function_that_states_a_form():
+    reached = {form._function.__name__ for make in METHODS.values() for form in every_form(make())}
+    assert reached == {name for _, primals, dual in FUNCTIONS.values() for name in (*primals.values(), dual)}
+
+
+def test_a_slip_in_the_display_would_be_seen(monkeypatch):
+    form = dfm.dual(METHODS["ridge"]())
+    names, wrong = (
+        place(form, np.random.default_rng(0), True),
+        form.latex().replace(r"\lambda}{2}", r"\lambda}{1}"),
+    )
+    monkeypatch.setattr(display, "latex", lambda _: wrong)
+    with pytest.raises(AssertionError):
+        assert_shown_as_solved(form, given(form.problem) | names)
+
+
+def test_a_projected_dual_shows_the_matrix_that_is_solved():
+    problem = dfm.svm(X - 3, LABELS, kernels.Sigmoid(1, -1))
+    form = dfm.dual(problem)
+    assert "PSD projection" in form.latex()
+    names = given(problem) | place(form, np.random.default_rng(0), True)
+    assert read(reader.statements(form.latex())[1], names)[0] == pytest.approx(solved(form)[0], rel=2e-3)
+
+
+def optimum(problem):
+    """Every quantity that a derivation names, at the solution."""
+    solution = dfm.solve(problem)
+    alpha, y, f, C = solution.alpha, problem.y, solution.decision_function(X), problem.costs
+    b, Phi = alpha * problem.signs, problem.gram.factor
+    vectors = {"alpha": alpha, "b": b, "z": f, "m": y * f, "r": y - f, "p": expit(-y * f), "mu": C - alpha}
+    vectors |= {"xi": np.maximum(0, 1 - y * f), "u": -b / np.where(C > 0, C, 1)}
+    vectors["u"] = np.clip(vectors["u"], *problem.loss.domain(y))
+    vectors["w"] = solution.w if problem.gram.explicit else Phi.T @ b
+    return solution, given(problem) | {k: reader.column(v) for k, v in vectors.items()} | {"w0": solution.w0}
+
+
+@pytest.mark.parametrize(("method", "options"), CASES)
+def test_every_line_of_a_derivation_holds_at_the_optimum(method, options):
+    problem = METHODS[method](**options)
+    solution, names = optimum(problem)
+    steps = {step.title: step.latex for step in dfm.derive(problem).steps}
+    (primal,), (dual,) = reader.statements(steps["Primal"]), reader.statements(steps["Dual"])
+    names = reader.defined(primal["where"] + dual["where"], names) | {
+        "b": names["b"],
+        "alpha": names["alpha"],
+    }
+    values = [read(primal, names)[0], read(dual, names)[0], reader.value(steps["Lagrangian"][4:], names)]
+    values += [reader.value(line[1][2:], names) for line in reader.cells(steps["Substitution"])]
+    assert values == pytest.approx([solution.objective / problem.lam] * len(values), rel=1e-5)
+    lines = [line[1:] for title in ("Stationarity", "KKT conditions") for line in reader.cells(steps[title])]
+    for relation in (r for r in reader.relations(lines) if r"\partial" not in r):
+        for left, sign, right in reader.instances(relation, names):
+            assert np.max(np.abs(left - right) if sign == "=" else right - left) < 1e-4, relation
+
+
+@pytest.mark.parametrize("method", ["hard", "svm", "ridge", "logistic", "Huber with C"])
+def test_the_lagrangian_is_stationary_where_the_derivation_says(method):
+    problem = METHODS[method](sample_weight=WEIGHTS)
+    steps = dfm.derive(problem).steps
+    (primal,) = reader.statements(steps[0].latex)
+    names = reader.defined(primal["where"], optimum(problem)[1])
+    for variable in primal["variables"].replace("\\", "").replace("_", "").split(", "):
+        move = 1e-5 * np.random.default_rng(0).normal(size=np.shape(names[variable]))
+        up, down = (
+            reader.value(steps[1].latex[4:], names | {variable: names[variable] + d}) for d in (move, -move)
+        )
+        assert abs(up - down) < 1e-9, variable
+
+
+@pytest.mark.parametrize("method", ["hard", "svm", "ridge", "logistic", "Huber with C"])
+def test_multipliers_are_what_their_names_say(method):
+    problem = METHODS[method]()
+    solution, names = optimum(problem)
+    names |= {"lambda": problem.lam, "w0": solution.w0 + problem.gram.shift(solution.w)}
+    names["nu"] = np.maximum(names["m"] - 1, 0)
+    for form in every_form(problem):
+        if form.kind == "dual" and problem.method is None:
+            continue  # the multipliers of its box have no other meaning
+        form.cvxpy.solve("CLARABEL")
+        lines = reader.statements(form.latex())[0]["subject to"]
+        for (_, name), constraint in zip(lines, form.constraints.values(), strict=True):
+            named = np.ravel(reader.instances(name.strip("[]"), names))
+            assert named == pytest.approx(np.ravel(constraint.dual_value), abs=2e-3), name
+
+
+EDITS = [
+    lambda v, _: {"constraints": {"sign": v["w"][0] >= 0, "offset": v["w0"] + 1 <= 2 * v["w"][1]}},
+    lambda v, form: {"constraints": [form.at([[1, 2], [0, 5]]) <= [3, 4], cp.sum(v["f"] - 1) == 0]},
+    lambda v, _: {"term": 3 * cp.norm1(v["w"] - [1, 2]) - cp.log(v["w"][1]) + cp.square(v["w0"]) / 4},
+    lambda v, _: {"term": cp.sum_squares(v["f"][:2]), "constraints": cp.abs(np.array([1, -2]) @ v["w"]) <= 5},
+]
+
+
+@pytest.mark.parametrize("edit", EDITS)
+@pytest.mark.parametrize("method", ["svm", "ridge"])
+def test_an_edited_primal_shows_its_edits(method, edit):
+    form = dfm.primal(METHODS[method]())
+    edited = form.edit(**edit(form.variables, form))
+    assert assert_shown_as_solved(edited, given(form.problem) | place(form, np.random.default_rng(0), True))
+    assert "Edited" in display.html(edited)
+    assert "Edited" not in display.html(form)
+
+
+def test_an_edit_numbers_rows_as_the_input_does():
+    form = dfm.primal(METHODS["svm"](sample_weight=WEIGHTS))
+    edited = form.edit([form.variables["xi"][2] == 0, form.variables["f"][-1] >= 2])
+    assert assert_shown_as_solved(edited, given(form.problem) | place(form, np.random.default_rng(0), True))
+
+
+def test_an_edited_dual_shows_its_edits():
+    form = dfm.dual(METHODS["logistic"]())
+    alpha = form.variables["alpha"]
+    edited = form.edit({"budget": cp.sum(alpha) <= 1}, term=-cp.sum_squares(alpha))
+    assert assert_shown_as_solved(edited, given(form.problem) | place(form, np.random.default_rng(0), True))
+    assert r"[\text{budget}]" in display.latex(edited)
+
+
+def test_only_a_tiny_form_has_its_numbers():
+    big = dfm.dual(dfm.svm(np.vstack([X, X]), np.tile(LABELS, 2)))
+    assert len(reader.statements(big.latex())) == 1
+    assert len(reader.statements(display.latex(dfm.dual(METHODS["svm"]()), numbers=False))) == 1

@@ -42,6 +42,6 @@ _LATE = {
 def __getattr__(name: str) -> Any:
     if name in _LATE:
         return getattr(import_module(f"dualforms.{_LATE[name]}"), name)
-    if name in ("data", "estimators", "plot", "testing"):
+    if name in ("data", "estimators", "libsvm", "plot", "testing"):
         return import_module(f"dualforms.{name}")
     raise AttributeError(f"module 'dualforms' has no attribute {name!r}")

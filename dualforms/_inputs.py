@@ -37,7 +37,10 @@ def frozen(array: Array) -> Array:
 def number(value: Any, name: str, *, above: float | None = None, least: float | None = None) -> float:
     """A finite real number, optionally strictly `above` or at `least` a bound."""
     real = isinstance(value, numbers.Real) and not isinstance(value, bool)
-    x = float(value) if real else math.nan
+    try:
+        x = float(value) if real else math.nan
+    except OverflowError:
+        x = math.inf
     if math.isfinite(x) and (above is None or x > above) and (least is None or x >= least):
         return x
     bound = f" above {above:g}" if above is not None else "" if least is None else f" of at least {least:g}"
@@ -52,7 +55,7 @@ def count(value: Any, name: str) -> int:
 
 def matrix(X: Any, name: str) -> Matrix:
     """A private copy of X as a finite float matrix. Sparse input stays sparse, as CSR."""
-    copy = _sparse_copy(X, name) if is_sparse(X) else frozen(_floats(X, name))
+    copy = _sparse_copy(X, name) if is_sparse(X) and X.ndim == 2 else frozen(_floats(X, name))
     if copy.ndim and copy.shape[0] == 0:
         raise InputError(f"{name} has no rows. Pass at least one.")
     if copy.ndim != 2:
@@ -66,9 +69,15 @@ def matrix(X: Any, name: str) -> Matrix:
     return copy
 
 
+def as_matrix(X: Any) -> Matrix:
+    """X itself if it is a matrix that arithmetic can use as it stands, and otherwise a checked copy."""
+    ready = (is_sparse(X) or type(X) is np.ndarray) and X.ndim == 2 and X.dtype.kind in "fO"
+    return X if ready else matrix(X, "X")
+
+
 def vector(values: Any, name: str, length: int, per: str = "row of X") -> Array:
     """A private copy of `values` as `length` finite floats."""
-    array = flat(_floats(dense(values) if is_sparse(values) else values, name), name, length, per)
+    array = flat(_floats(values, name), name, length, per)
     _require_finite(array, name)
     return frozen(array)
 
@@ -94,14 +103,15 @@ def _require_real(dtype: Any, name: str) -> None:
 
 
 def _floats(values: Any, name: str) -> Array:
-    if np.ma.isMaskedArray(values):
-        values = values.astype(float).filled(np.nan)
     try:
-        array = np.asarray(values)
-        copy = array if array.dtype.kind in "cmM" else np.array(array, dtype=np.float64, order="C")
+        array = dense(values)
+        with np.errstate(over="ignore"):  # reported later, as an infinity with its place
+            copy = array if array.dtype.kind in "cmM" else np.array(array, dtype=np.float64, order="C")
     except (TypeError, ValueError, OverflowError):
         raise InputError(f"{name} {_first_fault(values)}") from None
     _require_real(copy.dtype, name)
+    if np.ma.isMaskedArray(values):
+        copy[np.ma.getmaskarray(values)] = np.nan
     return copy
 
 
@@ -109,17 +119,38 @@ def _first_fault(values: Any) -> str:
     shape = None
     rows = values.to_numpy() if hasattr(values, "to_numpy") else values
     for i, row in enumerate(rows if np.iterable(rows) else [rows]):
-        try:
-            cells = np.array(row, dtype=np.float64)
-        except (TypeError, ValueError, OverflowError):
-            return (
-                f"is not numeric in row {i}: {repr(row)[:60]}. "
-                "Encode it as numbers, or use a kernel on sequences."
-            )
+        if (cells := _converted(row)) is None:
+            return _not_numeric(row, i)
         if shape not in (None, cells.shape):
             return f"has {cells.size} values in row {i}, unlike the rows before. Make the rows equally long."
         shape = cells.shape
     return "is not an array of numbers. Pass a NumPy array or a list."
+
+
+def _converted(value: Any) -> Array | None:
+    try:
+        return np.array(value, dtype=np.float64)
+    except (TypeError, ValueError, OverflowError):
+        return None
+
+
+def _not_numeric(row: Any, i: int) -> str:
+    cells = row.tolist() if isinstance(row, np.ndarray | np.generic) else row
+    faults = enumerate(cells if isinstance(cells, list | tuple) else [])
+    column, cell = next(((f", column {j}", c) for j, c in faults if _converted(c) is None), ("", cells))
+    if is_missing(cell):
+        return f"has a missing value in row {i}{column}. Drop that row or replace the value."
+    return (
+        f"is not numeric in row {i}{column}: {repr(cell)[:60]}. "
+        "Encode it as numbers, or use a kernel on sequences."
+    )
+
+
+def is_missing(value: Any) -> bool:
+    try:
+        return bool(value is None or value != value)
+    except (TypeError, ValueError):  # pandas.NA refuses to be compared
+        return True
 
 
 def _require_finite(X: Matrix, name: str) -> None:

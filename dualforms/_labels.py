@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from dualforms._inputs import flat, frozen
+from dualforms._inputs import flat, frozen, is_missing
 from dualforms._types import Array
 from dualforms.errors import InputError
 
@@ -15,12 +15,14 @@ def signs(y: Any, n: int) -> tuple[Array, Array]:
     """y as -1 and +1, and the two labels in sorted order."""
     try:
         labels = np.array(y)
-        # NumPy would turn a NaN among strings into the label "nan".
-        given = np.array(y, dtype=object) if labels.dtype.kind in "US" and labels is not y else labels
+        # Among strings, NumPy would turn NaN into the label "nan", and 1 into the same label as "1".
+        if labels.dtype.kind in "US" and not isinstance(y, np.ndarray):
+            given = np.array(y, dtype=object)
+            labels = labels if all(isinstance(v, str | bytes) for v in given.flat) else given
     except ValueError:
         raise InputError(f"y has rows of different lengths. Pass {n} labels, one per row of X.") from None
     labels = flat(labels, "y", n)
-    _require_present(given.reshape(n))
+    _require_present(labels, np.ma.getmaskarray(y).reshape(n) if np.ma.isMaskedArray(y) else False)
     try:
         classes, first = np.unique(labels, return_index=True)
     except TypeError:
@@ -37,20 +39,12 @@ def signs(y: Any, n: int) -> tuple[Array, Array]:
     return frozen(np.where(labels == classes[1], 1.0, -1.0)), frozen(classes)
 
 
-def _require_present(labels: Array) -> None:
-    if labels.dtype.kind == "f":
-        missing = ~np.isfinite(labels)
+def _require_present(labels: Array, masked: Array | bool) -> None:
+    missing = np.zeros(len(labels), dtype=bool) | masked
+    if labels.dtype.kind in "fcmM":
+        missing |= ~np.isfinite(labels)
     elif labels.dtype == object:
-        missing = np.array([_is_missing(label) for label in labels])
-    else:
-        return
+        missing |= [is_missing(label) or label in (np.inf, -np.inf) for label in labels]
     if missing.any():
         row = int(np.argmax(missing))
         raise InputError(f"y has NaN, infinity or a missing label in row {row}. Drop that row or label it.")
-
-
-def _is_missing(label: Any) -> bool:
-    try:
-        return bool(label is None or label != label or label in (np.inf, -np.inf))
-    except (TypeError, ValueError):  # pandas.NA refuses to be compared
-        return True

@@ -132,7 +132,9 @@ def _run(
         candidate, how = start, "failed"
     exact = how in ("exact finish", "Cholesky", "conjugate gradients") and not monitor.late()
     solution = conclude(problem, candidate, Attempt(solver.name, solver.form, how), tol, polished=exact)
-    if (certified(solution) and solution.certificate.relative_gap <= AIM) or monitor.late():
+    found = solution._found
+    settled = found.relative_gap <= AIM or found.upper - found.lower <= 2 * found.rounding
+    if (certified(solution) and settled) or monitor.late():
         return solution
     with contextlib.suppress(TooLargeError):
         return polished(solution, monitor.late)

@@ -1,4 +1,4 @@
-"""A weighted sum of chosen rows of a matrix, without the copy that indexing them would make."""
+"""Sums and blocks of chosen rows of a matrix, without the copy that indexing whole rows would make."""
 
 from __future__ import annotations
 
@@ -28,3 +28,18 @@ def combine(K: Array, rows: Indices, V: Array, out: Array) -> None:
     n = K.shape[1]
     step = n if n * len(rows) < 2**19 else min(8192, -(-n // 2))
     in_parallel(lambda start, stop: _combine(view, rows, V, out, start, stop), n, step)
+
+
+@compiled()
+def _gather(K: Array, i: Indices, j: Array, out: Array) -> None:
+    for a in range(len(i)):
+        row = K[i[a]]
+        for b in range(len(j)):
+            out[a, b] = row[j[b]]
+
+
+def gather(K: Array, i: Indices, j: Indices) -> Array:
+    """K[i][:, j]."""
+    out, i, columns = np.empty((len(i), len(j))), np.array(i, dtype=np.intp), j.astype(np.uint64)
+    in_parallel(lambda a, b: _gather(K, i[a:b], columns, out[a:b]), len(i), 256)
+    return out

@@ -127,8 +127,14 @@ class KernelGram(Gram):
     def block(self, i: Indices | None = None, j: Indices | None = None) -> Array:
         if not self.stored:
             return self._pairs.block(i, j)
-        rows = self.matrix.copy() if i is None else self.matrix.take(i, axis=0)
-        return rows if j is None else rows.take(j, axis=1)
+        if i is None or j is None:
+            rows = self.matrix.copy() if i is None else self.matrix[i]
+            return rows if j is None else rows[:, j]
+        if len(i) * self.n <= 2**20:
+            return self.matrix.take(i, axis=0).take(j, axis=1)
+        from dualforms.gram._combine import gather
+
+        return gather(self.matrix, i, j)
 
     def product(self, V: Array, i: Indices | None, j: Indices, keep: bool = True) -> Array:
         if self.stored:

@@ -9,11 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from dualforms._inputs import dense, number
+from dualforms._inputs import as_matrix, dense, number
 from dualforms._types import Array, Matrix, Rows
 from dualforms.errors import InputError
 from dualforms.kernels.base import Convert, Kernel
-from dualforms.kernels.supplied import Precomputed, as_kernel, each_row
+from dualforms.kernels.supplied import Precomputed, as_kernel, each_row, returned
 
 
 def add(kernel: Kernel, other: Any) -> Kernel:
@@ -55,7 +55,13 @@ class _Binary(Kernel):
         return self.left.positive and self.right.positive
 
     def rows(self, X: Any, name: str) -> Rows:
-        return self.right.rows(self.left.rows(X, name), name)
+        left = self.left.rows(X, name)
+        right = self.right.rows(left, name)
+        if left.ndim != right.ndim:
+            raise InputError(
+                f"kernel {self!r} joins a kernel on numbers to one on sequences. Join kernels of one kind."
+            )
+        return right
 
     def matrix(self, A: Rows, B: Rows) -> Array:
         return np.asarray(self._join(self.left.matrix(A, B), self.right.matrix(A, B)))
@@ -138,6 +144,7 @@ class _Rescaled(Kernel):
         return self.kernel.n_features(d)
 
     def features(self, X: Rows) -> Matrix:
+        X = as_matrix(X)
         return dense(self.kernel.features(X)) * self._scale(X)[:, None]
 
     def feature_names(self, names: Sequence[str]) -> list[str]:
@@ -181,8 +188,13 @@ class Scaled(_Rescaled):
 
     f: Callable[[Any], float]
 
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not callable(self.f):
+            raise InputError(f"f is {self.f!r}. Pass a function of one row, or multiply by a constant.")
+
     def _scale(self, X: Rows) -> Array:
-        values = np.array([self.f(x) for x in each_row(X)], dtype=float)
+        values = returned([self.f(x) for x in each_row(X)], "f")
         if values.size != X.shape[0]:
             raise InputError(f"f returned shape {values.shape[1:]} for row 0. Return one number per row.")
         return values.ravel()

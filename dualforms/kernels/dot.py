@@ -6,11 +6,13 @@ import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from decimal import Context, Decimal, localcontext
+from functools import lru_cache
 from itertools import combinations_with_replacement
 
 import numpy as np
 
-from dualforms._inputs import count, dense, is_sparse, number, squared_norms
+from dualforms._inputs import as_matrix, count, dense, is_sparse, number, squared_norms
 from dualforms._types import Array, Matrix, Rows
 from dualforms.kernels.base import BLOCK_ENTRIES, Convert, Kernel
 
@@ -43,7 +45,7 @@ class Linear(Kernel):
         return d
 
     def features(self, X: Rows) -> Matrix:
-        return X
+        return as_matrix(X)
 
     def feature_names(self, names: Sequence[str]) -> list[str]:
         return list(names)
@@ -88,7 +90,7 @@ class Polynomial(Kernel):
         """One column per monomial, times the root of its coefficient in the expanded kernel."""
         if not self.psd:
             return super().features(X)
-        X = np.asfortranarray(dense(X) if is_sparse(X) or isinstance(X, np.ndarray) else np.array(X, float))
+        X = np.asfortranarray(dense(as_matrix(X)))
         columns = [self._weight(m) * X[:, m].prod(axis=1) for m in self._monomials(X.shape[1])]
         return np.column_stack(columns)
 
@@ -102,8 +104,7 @@ class Polynomial(Kernel):
     def _weight(self, monomial: list[int]) -> float:
         rest = self.degree - len(monomial)
         repeats = math.prod(math.factorial(k) for k in (rest, *Counter(monomial).values()))
-        coefficient = np.float64(self.gamma) ** len(monomial) * np.float64(self.coef0) ** rest
-        return math.sqrt(math.factorial(self.degree) // repeats * coefficient)
+        return _root(math.factorial(self.degree) // repeats, self.gamma, len(monomial), self.coef0, rest)
 
     def formula(self) -> str:
         return f"({self.coef0:g} + {self.gamma:g} x·z)^{self.degree}"
@@ -131,6 +132,13 @@ class Sigmoid(Kernel):
 
     def formula(self) -> str:
         return f"tanh({self.gamma:g} x·z {'-' if self.coef0 < 0 else '+'} {abs(self.coef0):g})"
+
+
+@lru_cache(maxsize=1024)
+def _root(ways: int, gamma: float, order: int, coef0: float, rest: int) -> float:
+    """sqrt(ways gamma^order coef0^rest), in decimals: at a high degree one factor can leave float64."""
+    with localcontext(Context(prec=30)):
+        return float((ways * Decimal(gamma) ** order * (Decimal(coef0) ** rest if rest else 1)).sqrt())
 
 
 def _power(base: Array, degree: int) -> Array:

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections import defaultdict
-from collections.abc import Hashable
+from collections.abc import Mapping, Set
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from dualforms._inputs import count, frozen, number
+from dualforms._inputs import count, frozen, is_missing, number
 from dualforms._types import Array, Rows
 from dualforms.errors import InputError
 from dualforms.kernels.base import Convert, Kernel
@@ -38,12 +39,16 @@ class Subsequence(Kernel):
     def matrix(self, A: Rows, B: Rows) -> Array:
         from dualforms.kernels._subsequence_native import gram
 
-        return gram(A, B, self.length, self.decay)
+        return gram(A, B, self._depth(A), self.decay)
 
     def diagonal(self, X: Rows) -> Array:
         from dualforms.kernels._subsequence_native import diagonal
 
-        return diagonal(X, self.length, self.decay)
+        return diagonal(X, self._depth(X), self.decay)
+
+    def _depth(self, X: Rows) -> int:
+        """Every length beyond the longest sequence gives zeros, and the least of them costs least."""
+        return min(self.length, 1 + max(map(len, X), default=0))
 
     def formula(self) -> str:
         return (
@@ -87,7 +92,7 @@ def sequences(X: Any, name: str) -> Rows:
     if hasattr(X, "columns") or (isinstance(X, np.ndarray) and X.ndim == 2):
         X = np.asarray(X)
         X = X[:, 0] if X.shape[1] == 1 and X.dtype.kind in "OUS" else X
-    if isinstance(X, str | bytes) or not np.iterable(X):
+    if isinstance(X, str | bytes | Set | Mapping) or not np.iterable(X):
         raise InputError(f"{name} is not a list of sequences. Pass a list, even for a single string.")
     items = [_sequence(x, name, i) for i, x in enumerate(X)]
     if not items:
@@ -98,8 +103,8 @@ def sequences(X: Any, name: str) -> Rows:
 def _sequence(x: Any, name: str, row: int) -> Any:
     if isinstance(x, str):
         return str(x)
-    if isinstance(x, list | tuple | bytes | np.ndarray) and all(
-        isinstance(t, Hashable) and t == t for t in x
-    ):
-        return tuple(x)
+    if isinstance(x, list | tuple | bytes | np.ndarray):
+        with contextlib.suppress(TypeError):  # a token that cannot be hashed
+            if not any(map(is_missing, set(x))):
+                return tuple(x)
     raise InputError(f"{name} has {repr(x)[:60]} in row {row}. Pass a string or a list of tokens there.")

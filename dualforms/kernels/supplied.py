@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import dataclass
+import contextlib
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ import numpy as np
 from dualforms import _inputs
 from dualforms._types import Array, Indices, Rows
 from dualforms.errors import InputError
-from dualforms.kernels.base import Convert, Kernel
+from dualforms.kernels.base import Convert, Kernel, width
 from dualforms.kernels.subsequence import sequences
 
 
@@ -42,12 +43,13 @@ class Precomputed(Kernel):
 class Function(Kernel):
     """A user's function: function(A, B) gives the matrix or, if `pairwise`, function(x, z) one number.
 
+    Left as None, `pairwise` is found by trying the function on a few rows.
     `assume_psd=True` skips examining the Gram matrix, which then need not fit in memory. Certificates
     rest on that promise, and say so.
     """
 
     function: Callable[[Any, Any], Any]
-    pairwise: bool = False
+    pairwise: bool | None = None
     assume_psd: bool = False
 
     def __post_init__(self) -> None:
@@ -66,11 +68,16 @@ class Function(Kernel):
         return sequences(X, name) if _holds_text(X) else _inputs.matrix(X, name)
 
     def matrix(self, A: Rows, B: Rows) -> Array:
+        if not A.shape[0] or not B.shape[0]:
+            return np.zeros((A.shape[0], B.shape[0]))
+        if self.pairwise is None:
+            return _settled(self, B).matrix(A, B)
         if self.pairwise:
             right = each_row(B)
-            K = np.array([[self.function(x, z) for z in right] for x in each_row(A)], dtype=float)
+            K = returned([[self.function(x, z) for z in right] for x in each_row(A)], "kernel")
+            K = K.reshape(K.shape[:2]) if K.size == A.shape[0] * B.shape[0] else K
         else:
-            K = np.array(_inputs.dense(self.function(A, B)), dtype=float)
+            K = returned(self.function(A, B), "kernel")
         if K.shape != (A.shape[0], B.shape[0]):
             raise InputError(
                 f"kernel returned shape {K.shape} for {A.shape[0]} and {B.shape[0]} rows. Return one value "
@@ -90,26 +97,38 @@ def as_kernel(kernel: Any, X: Any = None) -> Kernel:
         raise InputError(
             f"kernel is {kernel!r}. Pass a kernel object such as kernels.RBF(gamma=0.5), or a function."
         )
-    whole = Function(kernel)
-    return whole if X is None or _takes_matrices(whole, X) else Function(kernel, pairwise=True)
+    wrapped = Function(kernel)
+    return wrapped if X is None else _settled(wrapped, wrapped.rows(X, "X"))
 
 
-def _takes_matrices(whole: Function, X: Any) -> bool:
-    rows = whole.rows(X, "X")
-    # Unequal counts, so that an elementwise function cannot pass by broadcasting.
-    A, B = (rows[np.arange(k) % rows.shape[0]] for k in (2, 3))
-    try:
-        whole.matrix(A, B)
-    except Exception as error:
+def _settled(kernel: Function, rows: Rows) -> Function:
+    """The kernel with `pairwise` set to whichever way of calling it works."""
+    # Counts unlike each other and the width, so that a function of single rows cannot pass by broadcasting.
+    counts = (4, 5) if width(rows) in (2, 3) else (2, 3)
+    A, B = (rows[np.arange(k) % rows.shape[0]] for k in counts)
+    errors = []
+    for pairwise in (False, True):
+        tried = replace(kernel, pairwise=pairwise)
         try:
-            Function(whole.function, pairwise=True).matrix(A, B)
-        except Exception:
-            raise InputError(
-                f"kernel fails on the first rows of X, as matrices and as single rows: {error!r}. "
-                "Make kernel(A, B) return the matrix, or kernel(x, z) a number."
-            ) from error
-        return False
-    return True
+            with np.errstate(all="ignore"):
+                tried.matrix(A, B)
+        except Exception as error:
+            errors.append(error)
+        else:
+            return tried
+    raise InputError(
+        f"kernel fails on the first rows of X, as matrices ({errors[0]!r}) and as single rows "
+        f"({errors[1]!r}). Make kernel(A, B) return the matrix, or kernel(x, z) a number."
+    ) from errors[0]
+
+
+def returned(values: Any, name: str) -> Array:
+    """What a user's function gave, as a private array of floats."""
+    with contextlib.suppress(TypeError, ValueError, OverflowError):
+        array = _inputs.dense(values)
+        if array.dtype.kind in "biuf" or (array.dtype == object and None not in array):
+            return np.array(array, dtype=float, order="C")
+    raise InputError(f"{name} returned {repr(values)[:60]}. Make it return real numbers.")
 
 
 def each_row(X: Rows) -> list[Any]:
@@ -117,9 +136,9 @@ def each_row(X: Rows) -> list[Any]:
 
 
 def _holds_text(X: Any) -> bool:
-    if _inputs.is_sparse(X) or hasattr(X, "columns") or not np.iterable(X):
+    if _inputs.is_sparse(X) or hasattr(X, "columns") or not np.iterable(X) or isinstance(X, Iterator):
         return False
-    first = next(iter(X), None)
+    first = next((x for x in X if not isinstance(x, list | tuple) or len(x)), "")
     return isinstance(first, str) or (
         isinstance(first, list | tuple) and any(isinstance(t, str) for t in first)
     )

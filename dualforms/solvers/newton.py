@@ -55,4 +55,6 @@ def _relative_gap(problem: Problem, x: Array, f: Array, norm2: float) -> float:
     """An estimate from the rows' shares, to stop by. Only the certificate's gap is reported."""
     b = np.clip(x, *dual_bounds(problem))
     losses = problem.costs * problem.loss.value(problem.y, np.where(problem.costs > 0, f, 0))
-    return float((losses - dual_terms(problem, b) + b * f).sum() / (norm2 / 2 + np.abs(losses).sum() or 1.0))
+    shares = (losses - dual_terms(problem, b) + b * f).sum()
+    clipping = (np.abs(x - b) @ problem.gram.norms) ** 2 / 2
+    return float((shares + clipping) / (norm2 / 2 + np.abs(losses).sum() or 1.0))

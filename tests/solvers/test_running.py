@@ -1,0 +1,165 @@
+"""How a solve behaves: routes, limits, records, interruption, threads and forks."""
+
+import io
+import multiprocessing
+import os
+import shutil
+import signal
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from threadpoolctl import threadpool_info, threadpool_limits
+
+import dualforms as dfm
+from dualforms import kernels, resources, solvers
+from dualforms.post.candidate import Candidate
+from dualforms.solvers import monitor
+from tests.problems import blobs
+from tests.support import ROOT
+
+
+def medium(method=dfm.svm, n=1600):
+    return method(*blobs(n, 5), kernels.RBF(0.5))
+
+
+def medium_alpha(_=None):
+    return dfm.solve(medium()).alpha
+
+
+def test_the_route_is_chosen_and_named():
+    X, y = blobs(800)
+    routes = [dfm.solve(p).solver for p in (dfm.svm(X, y, kernels.RBF()), dfm.svm(X, y), dfm.ridge(X, y))]
+    assert routes == ["smo", "proximal", "newton"]
+    assert dfm.solve(dfm.svm(*blobs()), "osqp").solver == "OSQP"
+
+
+def test_a_forced_solver_that_does_not_fit_names_those_that_do():
+    with pytest.raises(dfm.SolverError, match="These can take this problem: newton"):
+        dfm.solve(dfm.logistic(*blobs()), "smo")
+
+
+def test_native_solvers_are_rows_of_compare():
+    rows = {run.solver: run for run in dfm.compare(dfm.svm(*blobs()))}
+    assert rows["smo"].objective == pytest.approx(rows["CLARABEL"].objective, rel=1e-9)
+    assert rows["proximal"].verdict == "optimal"
+
+
+def test_a_stalled_solver_falls_back_to_the_forms_unless_it_was_named(monkeypatch):
+    stalled = solvers.SOLVERS["smo"]._replace(run=lambda problem, start, _: (Candidate(start.b), "no finish"))
+    monkeypatch.setitem(solvers.SOLVERS, "smo", stalled)
+    monkeypatch.setattr("dualforms.solving.polished", lambda solution, stop: solution)
+    problem = dfm.svm(*blobs(), kernels.RBF())
+    assert [attempt.solver for attempt in dfm.solve(problem).attempts] == ["smo", "CLARABEL"]
+    with pytest.warns(dfm.NotCertifiedWarning):
+        assert dfm.solve(problem, "smo").solver == "smo"
+
+
+@pytest.mark.parametrize("method", [dfm.svm, dfm.ridge, dfm.logistic])
+@pytest.mark.parametrize("kernel", [kernels.RBF(0.5), kernels.Polynomial(3)])
+def test_running_out_of_time_gives_an_honest_bracket(method, kernel):
+    problem = method(*blobs(1600, 5), kernel)
+    optimum = dfm.solve(problem).objective
+    early = dfm.solving.solve_quietly(problem, max_time=1e-9).certificate
+    assert early.dual <= optimum <= early.primal * (1 + 1e-9)
+    assert (early.verdict == "optimal") == (early.relative_gap <= 1e-6)
+
+
+def test_running_out_of_time_warns():
+    with pytest.warns(dfm.NotCertifiedWarning, match="max_time"):
+        dfm.solve(medium(), max_time=1e-9)
+
+
+@pytest.mark.parametrize("method", [dfm.svm, dfm.logistic])
+def test_recorded_values_bracket_the_optimum_and_close(method):
+    solution = dfm.solve(medium(method, 200), record=True)
+    _, primal, dual = np.array(solution.history).T
+    assert len(primal) > 4
+    assert dual.max() <= primal.min()
+    assert primal[-1] - dual[-1] < 1e-8 * (primal[0] - dual[0])
+
+
+def test_a_warm_start_saves_iterations():
+    problem = medium()
+    cold = dfm.solve(problem, record=True)
+    for start in (cold, cold.alpha):
+        warm = dfm.solve(problem, warm_start=start, record=True)
+        assert len(warm.history) == 2 < len(cold.history)
+        assert warm.alpha == pytest.approx(cold.alpha, abs=1e-9)
+
+
+@pytest.mark.parametrize("progress", [True, False])
+def test_the_progress_bar_can_be_turned_off(monkeypatch, progress):
+    terminal = type("Terminal", (io.StringIO,), {"isatty": lambda self: True})()
+    monkeypatch.setattr(monitor, "QUIET_SECONDS", 0)
+    monkeypatch.setattr(sys, "stderr", terminal)
+    dfm.solve(medium(), progress=progress)
+    assert ("solving" in terminal.getvalue()) == progress
+
+
+def test_threads_give_the_serial_answer_and_leave_blas_as_it_was():
+    expected, shared = medium_alpha(), medium()
+    before = [library["num_threads"] for library in threadpool_info()]
+    with ThreadPoolExecutor(4) as pool:
+        answers = [*pool.map(medium_alpha, range(3)), *pool.map(lambda _: dfm.solve(shared).alpha, range(3))]
+    assert all(np.array_equal(alpha, expected) for alpha in answers)
+    assert [library["num_threads"] for library in threadpool_info()] == before
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="fork is not the way on this platform")
+@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+def test_solving_after_a_fork():
+    expected = medium_alpha()
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        assert np.array_equal(pool.apply_async(medium_alpha).get(120), expected)
+
+
+def test_thread_limits_are_honoured(monkeypatch):
+    resources.threads()
+    with threadpool_limits(1):
+        assert resources.threads() == 1
+    monkeypatch.setenv("NUMBA_NUM_THREADS", "1")
+    assert resources.threads() == 1
+
+
+def test_a_matrix_that_cannot_fit_is_refused_with_the_figures():
+    with dfm.memory_budget(0.01), pytest.raises(dfm.TooLargeError, match=r"5,000 rows needs .* is 0.01 GiB"):
+        dfm.svm(*blobs(5000), kernels.Sigmoid())
+
+
+def test_solving_where_no_cache_can_be_written(tmp_path):
+    """A file stands where each cache folder would go, which stops even root."""
+    package = shutil.copytree(ROOT / "dualforms", tmp_path / "dualforms", ignore=lambda *_: ["__pycache__"])
+    for folder in [package, *(path for path in package.rglob("*") if path.is_dir())]:
+        (folder / "__pycache__").touch()
+    blocked = str(package / "__pycache__" / "home")
+    env = {k: v for k, v in os.environ.items() if k != "NUMBA_CACHE_DIR"} | {
+        "HOME": blocked,
+        "XDG_CACHE_HOME": blocked,
+    }
+    code = "import dualforms as d; print(d.__file__, d.solve(d.svm([[0], [1]], [0, 1])).route.solver)"
+    done = subprocess.run([sys.executable, "-c", code], cwd=tmp_path, env=env, capture_output=True, text=True)
+    assert done.stdout.split() == [str(package / "__init__.py"), "smo"], done.stderr
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
+def test_ctrl_c_stops_a_long_solve():
+    code = """if True:
+        import signal, threading, numpy as np, dualforms as dfm
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        X = np.random.default_rng(0).normal(size=(200_000, 8))
+        problem = dfm.svm(X, X[:, 0] * 1000 % 1 > 0.5, dfm.kernels.RBF(), C=1000)
+        threading.Timer(1, print, ["started"], {"flush": True}).start()
+        dfm.solve(problem)
+    """
+    with subprocess.Popen(
+        [sys.executable, "-c", code], stdout=subprocess.PIPE, stderr=subprocess.PIPE
+    ) as child:
+        try:
+            child.stdout.readline()
+            child.send_signal(signal.SIGINT)
+            assert b"KeyboardInterrupt" in child.communicate(timeout=60)[1]  # the solve would take hours
+        finally:
+            child.kill()

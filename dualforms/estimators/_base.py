@@ -123,7 +123,8 @@ class KernelEstimator(BaseEstimator):  # type: ignore[misc]
             return validate_data(self, X, accept_sparse="csr", dtype=np.float64, reset=False)
 
     def _data(self, X: Any, y: Any, sample_weight: Any, **y_options: bool) -> Data:
-        vars(self).pop("_machine", None)  # a failed fit must not leave the last one's model behind
+        for name in ("_machine", "certificate_"):  # a failed fit must not leave the last one's behind
+            vars(self).pop(name, None)
         sequences = self._sequences(X)
         with as_input_error():
             if sequences is None:

@@ -130,7 +130,11 @@ class SVC(_Classifier):
             for i, j in zip(*pairwise.pairs(len(labels)), strict=True)
         ]
         with as_input_error():
-            seed = check_random_state(self.random_state).randint(2**31 - 1) if self.probability else None
+            seed = (
+                check_random_state(self.random_state).randint(2**31 - 1)
+                if flag(self.probability, "probability")
+                else None
+            )
         fits = self._train(partial(svm, C=C), data, tasks, pair_C=C, platt_seed=seed)
         parts, scheme = [fit.part for fit in fits], "binary" if binary else "ovo"
         machine = Machine.of(parts, data.kernel, data.X, scheme, self.classes_, codes)

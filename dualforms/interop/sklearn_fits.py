@@ -30,8 +30,12 @@ class Fit:
 Fits: TypeAlias = dict[Any, Callable[[], Fit]]
 
 
+class OtherDataError(InputError):
+    """The model's stored rows or shapes show that it was fitted to other data."""
+
+
 def other_data(model: Any, evidence: str) -> InputError:
-    return InputError(
+    return OtherDataError(
         f"This {type(model).__name__} was not fitted to these data: {evidence}. "
         "Pass the X, y and sample_weight that it was fitted to, in the same order."
     )

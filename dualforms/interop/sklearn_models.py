@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from dualforms.errors import InputError
 from dualforms.interop import sklearn_kernel, sklearn_linear
-from dualforms.interop.sklearn_fits import Fits, other_data
+from dualforms.interop.sklearn_fits import Fits, OtherDataError, other_data
 
 READERS = {
     SVC: sklearn_kernel.svc,
@@ -27,7 +27,7 @@ READERS = {
 
 def fits(model: Any, X: Any, y: Any, sample_weight: Any) -> Fits:
     if isinstance(model, Pipeline):
-        return fits(model.steps[-1][1], _transformed(model, X), y, sample_weight)
+        return _last_step(model, _transformed(model, X), y, sample_weight)
     if hasattr(model, "refit") and hasattr(model, "estimator") and not isinstance(model, type):
         return fits(_best(model), X, y, sample_weight)
     reader = next((read for kind, read in READERS.items() if isinstance(model, kind)), None)
@@ -62,6 +62,16 @@ def _best(search: Any) -> Any:
         raise InputError(f"This {type(search).__name__} has refit=False and keeps no model. Use refit=True.")
     _require_fitted(search)
     return search.best_estimator_
+
+
+def _last_step(pipeline: Any, X: Any, y: Any, sample_weight: Any) -> Fits:
+    try:
+        return fits(pipeline.steps[-1][1], X, y, sample_weight)
+    except OtherDataError as error:
+        raise InputError(
+            f"{error} If they are, some step's transform differs from its fit_transform, as with "
+            "TargetEncoder or a randomised PCA: audit the last step alone, on the rows that it was given."
+        ) from None
 
 
 def _transformed(pipeline: Any, X: Any) -> Any:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import numbers
 from dataclasses import dataclass
 from typing import Any
 
@@ -25,6 +26,7 @@ class Answer:
     alpha: Array | None = None
     w0: float | None = None
     w: Array | None = None
+    balanced: bool = False  # whether alpha came as fractions whose b sums to exactly zero
 
     @classmethod
     def read(cls, problem: Problem, alpha: Any, w0: Any, w: Any) -> Answer:
@@ -36,11 +38,24 @@ class Answer:
             None if alpha is None else _numbers(alpha, "alpha", problem.n, per_row),
             None if w0 is None else float(_numbers(w0, "w0", 1, "the offset")[0]),
             None if w is None else _numbers(w, "w", _features(problem), "one per feature of the kernel"),
+            alpha is not None and _balanced(alpha, problem.signs),
         )
+
+    @property
+    def parts(self) -> dict[str, Any]:
+        """Those that are present, by name."""
+        return {name: v for name in ("alpha", "w0", "w") if (v := getattr(self, name)) is not None}
 
     def unusable(self) -> list[str]:
         """The names of the parts that hold a NaN, an infinity or a number too large to add up."""
-        return [name for name, v in vars(self).items() if v is not None and not np.all(np.abs(v) <= HUGE)]
+        return [name for name, v in self.parts.items() if not np.all(np.abs(v) <= HUGE)]
+
+
+def _balanced(alpha: Any, signs: Array) -> bool:
+    given = dense(alpha).ravel()
+    if given.dtype != object or not all(isinstance(a, numbers.Rational) for a in given):
+        return False
+    return bool(given[signs > 0].sum() == given[signs < 0].sum())
 
 
 def _features(problem: Problem) -> int:

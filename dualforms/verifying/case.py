@@ -51,7 +51,7 @@ class Case:
     def times(self, alpha: float | Array = 1.0, w0: float = 1.0, w: float = 1.0) -> Case:
         """With each part of the answer that is present multiplied."""
         factors = {"alpha": alpha, "w0": w0, "w": w}
-        return self.having(**{k: factors[k] * v for k, v in vars(self.answer).items() if v is not None})
+        return self.having(**{k: factors[k] * v for k, v in self.answer.parts.items()})
 
     def at(self, C: float) -> Case:
         """At another C, or lam = 1 / C, kept within the range that a Problem takes."""

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from dataclasses import replace
-from itertools import islice
 
 import numpy as np
 
@@ -19,7 +18,11 @@ from dualforms.problem import Problem
 from dualforms.resources import require
 from dualforms.verdict import Verdict
 from dualforms.verifying.answer import HUGE, Answer
-from dualforms.verifying.multipliers import multipliers, suited, unit
+from dualforms.verifying.multipliers import BANDS, multipliers, suited, unit
+
+# An `imbalance` that rounding each multiplier to a float can leave.
+BALANCED = 16 * EPS
+ROUNDED = "float64 has run out: rounding alpha moves the margins by as much as they are off. Pass w as well."
 
 
 def severity(certificate: Certificate) -> tuple[int, float]:
@@ -50,8 +53,9 @@ def judged(problem: Problem, gram: Gram, answer: Answer, tol: float, thorough: b
             certificate = _primal_only(problem, gram, answer, tol, thorough)
         else:
             certificate = certify(problem, _candidate(problem, gram, answer, answer.alpha), tol, gram)
-            if answer.w is None:
-                certificate = _allowing_for_rounding(problem, gram, certificate)
+        failed = certificate.verdict == Verdict.SUBOPTIMAL
+        if failed and answer.w is None and _lost_to_rounding(problem, gram, answer, certificate):
+            certificate = replace(certificate, verdict=Verdict.UNDECIDED, notes=(*certificate.notes, ROUNDED))
         if answer.w0 and not problem.offset:
             residual = abs(answer.w0) / unit(problem)
             return _with(certificate, Condition("no offset", "w0 = 0", residual, CONSTRAINT_LINE, True))
@@ -69,9 +73,8 @@ def _candidate(problem: Problem, gram: Gram, answer: Answer, alpha: Array) -> Ca
     b, w = problem.signs * alpha, answer.w
     if w is None and isinstance(gram, FeatureGram) and problem.penalty == "l2":
         w = gram.measure_weights(b, gram.refinable and gram.Phi.size <= 1e6)[0]
-        # A given w0 belongs to the expansion in uncentred features. A sum that is only the rounding of
-        # its terms stands for zero.
-        if answer.w0 is not None and imbalance(b) > 16 * EPS:
+        # A given w0 belongs to the expansion in uncentred features.
+        if answer.w0 is not None and not (answer.balanced and imbalance(b) <= BALANCED):
             w = w + gram.centre * math.fsum(b)
     return Candidate(b, w, _inner_offset(gram, w, answer.w0))
 
@@ -90,8 +93,9 @@ def _primal_only(problem: Problem, gram: Gram, answer: Answer, tol: float, thoro
     assert answer.w is not None
     w, w0 = answer.w, _inner_offset(gram, answer.w, answer.w0)
     filled = sum(best_offsets(problem, gram.measure(w))) / 2 if w0 is None or not problem.offset else w0
-    tried = []
-    for b in islice(multipliers(problem, gram, w, filled), None if thorough else 2):
+    tried: list[Certificate] = []
+    bands = len(BANDS) if thorough else 1
+    for b in multipliers(problem, gram, w, filled, lambda: any(map(passes, tried)), bands):
         tried.append(_as_one(problem, certify(problem, Candidate(b, w, w0), tol, gram)))
         if tried[-1].verdict == Verdict.OPTIMAL:
             break
@@ -112,18 +116,17 @@ def _as_one(problem: Problem, certificate: Certificate) -> Certificate:
     return replace(certificate, verdict=verdict, conditions=(*certificate.conditions, whole))
 
 
-def _allowing_for_rounding(problem: Problem, gram: Gram, certificate: Certificate) -> Certificate:
-    """No alarm for margins that the last bit of each multiplier would move as far."""
-    if certificate.verdict != Verdict.SUBOPTIMAL:
-        return certificate
+def _lost_to_rounding(problem: Problem, gram: Gram, answer: Answer, certificate: Certificate) -> bool:
+    """Whether the last bits of the multipliers move the margins by as much as they are off."""
     b = problem.signs * certificate.rows.alpha
+    if gram.explicit and answer.w0 is not None and not answer.balanced and 0 < imbalance(b) <= BALANCED:
+        # Far from the origin, even this much of a sum moves every f.
+        balanced = judged(problem, gram, replace(answer, balanced=True), certificate.tol)
+        return passes(balanced) or balanced.verdict == Verdict.UNDECIDED
     blur = EPS * gram.norms * float(gram.norms @ np.abs(b))
     coarse = MARGIN_LINE * unit(problem) / 100 < blur[problem.costs > 0].max() < math.inf
     # An answer that is worse than none at all owes its blur to its own size.
-    if not (coarse and certificate.dual > 0 and meets_margins(problem, b, certificate.rows.f, blur)):
-        return certificate
-    note = "float64 has run out: rounding alpha moves the margins by as much as they are off. Pass w as well."
-    return replace(certificate, verdict=Verdict.UNDECIDED, notes=(*certificate.notes, note))
+    return coarse and certificate.dual > 0 and meets_margins(problem, b, certificate.rows.f, blur)
 
 
 def _with(certificate: Certificate, constraint: Condition) -> Certificate:

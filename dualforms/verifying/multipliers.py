@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import contextlib
 import itertools
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -16,6 +16,7 @@ import numpy as np
 from dualforms._types import Array
 from dualforms.errors import DualformsError, TooLargeError
 from dualforms.gram import FeatureGram
+from dualforms.gram.base import positive
 from dualforms.losses.piecewise import scale_bounds
 from dualforms.post.active_set import BoxDual, finish
 from dualforms.post.candidate import dual_bounds, feasible_copy
@@ -29,10 +30,14 @@ NEWTON_STEPS = 12
 MOST_FACTORED = 1500
 # How near to a kink a row must be for its multiplier to be fitted, in the loss's unit.
 BANDS = (MARGIN_LINE, 10 * MARGIN_LINE, 100 * MARGIN_LINE)
+# Past this many such rows, the exact fit is slow, and is kept for when a quick one leaves doubt.
+MOST_FITTED = 300
 
 
-def multipliers(problem: Problem, gram: FeatureGram, w: Array, w0: float) -> Iterator[Array]:
-    """Feasible b for the point (w, w0), the cheapest first."""
+def multipliers(
+    problem: Problem, gram: FeatureGram, w: Array, w0: float, passed: Callable[[], bool], bands: int
+) -> Iterator[Array]:
+    """Feasible b for the point (w, w0), the cheapest first. `passed` says whether one has sufficed."""
     if problem.penalty == "l1":
         yield from _by_solving(problem)
         return
@@ -44,7 +49,7 @@ def multipliers(problem: Problem, gram: FeatureGram, w: Array, w0: float) -> Ite
         if problem.loss.smooth:
             yield _feasible(problem, _by_newton(problem, gram, w, w0))
         else:
-            yield from (_feasible(problem, _by_least_squares(problem, gram, f, band)) for band in BANDS)
+            yield from (_feasible(problem, b) for b in _by_least_squares(problem, gram, f, w0, passed, bands))
     yield np.zeros(problem.n)
 
 
@@ -92,25 +97,59 @@ class _WideFeatures(Features):
         return np.asarray(cg(H, gradient, rtol=1e-8, maxiter=500)[0])
 
 
-def _by_least_squares(problem: Problem, gram: FeatureGram, f: Array, band: float) -> Array:
+def _by_least_squares(
+    problem: Problem, gram: FeatureGram, f: Array, w0: float, passed: Callable[[], bool], bands: int
+) -> Iterator[Array]:
     """A row far from any kink has its multiplier fixed by its margin. The others are fitted to w."""
-    lower, upper = suited(problem, f, band * unit(problem))
-    start = slopes(problem, f)
-    if problem.hard_margin:
-        lower, upper, start = np.minimum(lower, 0), np.maximum(upper, 0), np.zeros(problem.n)
-        if (problem.y * f)[problem.costs > 0].min() <= 0:
-            return start  # the rows may not be separable, and then the fit has no end
-    if problem.offset:
-        start = _balanced(start, lower, upper)
+    if problem.hard_margin and (problem.y * f)[problem.costs > 0].min() <= 0:
+        return  # the rows may not be separable, and then the fit has no end
     whole = BoxDual.of(problem) or BoxDual(
         f, *dual_bounds(problem), np.zeros(problem.n), 0.0, problem.offset, unit(problem)
     )
-    return finish(gram, replace(whole, lower=lower, upper=upper), start)[0].b
+    b = np.zeros(problem.n) if problem.hard_margin else slopes(problem, f)
+    for band in BANDS[:bands]:
+        lower, upper = suited(problem, f, band * unit(problem))
+        if problem.hard_margin:
+            lower, upper = np.minimum(lower, 0), np.maximum(upper, 0)
+        dual, many = replace(whole, lower=lower, upper=upper), (lower < upper).sum() > MOST_FITTED
+        b, converged = _balanced(b, dual), False
+        if many:
+            b, converged = _by_quasi_newton(gram, dual, b, f, w0)
+            yield b
+        if not many or (band == MARGIN_LINE and not converged and not passed()):
+            yield (b := finish(gram, dual, b)[0].b)
 
 
-def _balanced(b: Array, lower: Array, upper: Array) -> Array:
+def _by_quasi_newton(gram: FeatureGram, dual: BoxDual, b: Array, f: Array, w0: float) -> tuple[Array, bool]:
+    """L-BFGS-B on the free rows. w0 is the equality's multiplier, so a mild penalty keeps sum b near zero."""
+    from scipy.optimize import Bounds, minimize
+
+    rows, g = np.flatnonzero(dual.lower < dual.upper), gram.values(gram.weights(b))
+    Phi, side = gram.Phi[rows], np.sign(dual.target - f)
+    lower, upper = dual.piece(0 * b, rows, side)
+    pull = (dual.target - dual.epsilon * side - g - w0 * dual.offset)[rows]
+    rho, total = dual.offset * float(gram.diagonal[rows].mean()), float(b.sum())
+    scale = dual.unit / positive(gram.diagonal[rows]).mean()  # a step that moves a margin by about a unit
+
+    def objective(x: Array) -> tuple[float, Array]:
+        step = scale * x
+        moved, excess = Phi @ (Phi.T @ step), total + step.sum()
+        value = step @ (moved / 2 - pull) + rho * excess**2 / 2
+        return value / (scale * dual.unit), (moved - pull + rho * excess) / dual.unit
+
+    box = Bounds((lower - b[rows]) / scale, (upper - b[rows]) / scale)
+    options = {"maxiter": 1000, "ftol": 0, "gtol": 1e-7}
+    result = minimize(
+        objective, np.zeros(len(rows)), jac=True, method="L-BFGS-B", bounds=box, options=options
+    )
+    fitted = b.copy()
+    fitted[rows] = np.clip(b[rows] + scale * np.nan_to_num(result.x), lower, upper)
+    return _balanced(fitted, dual), bool(result.success)
+
+
+def _balanced(b: Array, dual: BoxDual) -> Array:
     """b with its sum as near to zero as the bounds allow, moving as few entries as may be."""
-    excess = float(b.sum())
-    room = np.minimum(b - lower if excess > 0 else upper - b, abs(excess))
+    excess = float(b.sum()) * dual.offset
+    room = np.minimum(b - dual.lower if excess > 0 else dual.upper - b, abs(excess))
     taken = np.clip(abs(excess) - (np.cumsum(room) - room), 0, room)
-    return np.asarray(np.clip(b - np.sign(excess) * taken, lower, upper))
+    return np.asarray(np.clip(b - np.sign(excess) * taken, dual.lower, dual.upper))

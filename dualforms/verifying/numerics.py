@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from dualforms._inputs import dense, is_sparse
+from dualforms._inputs import dense
 from dualforms._types import Array
 from dualforms.gram import KernelGram
 from dualforms.kernels.base import BLOCK_ENTRIES, width
@@ -15,8 +15,8 @@ from dualforms.verifying.case import Case
 from dualforms.verifying.judging import meets_margins
 
 EPS32 = float(np.finfo(np.float32).eps)
-# A mean this many standard deviations from zero, or one deviation this many times another, is remarked on.
-FAR, UNEVEN = 30.0, 100.0
+# A column this many ranges from zero, or one range this many times another, is remarked on.
+FAR, UNEVEN = 10.0, 100.0
 
 
 def float32(case: Case, f: Array) -> tuple[Finding | None, Finding | None]:
@@ -83,21 +83,22 @@ def features(case: Case) -> Iterator[Finding]:
     X, d = case.problem.X, width(case.problem.X)
     if d is None or case.problem.kernel.n_features(d) is None:
         return
-    mean = dense(X.mean(axis=0)).ravel()
-    variance = dense(X.multiply(X).mean(axis=0)).ravel() - mean**2 if is_sparse(X) else X.var(axis=0)
-    spread = np.sqrt(np.maximum(variance, 0))
-    if not len(columns := np.flatnonzero(spread > (1e-7 if is_sparse(X) else 1e-14) * np.abs(mean))):
+    # Ranges, because a rare indicator has a tiny standard deviation and does no harm.
+    low, high = (dense(end).ravel() for end in (X.min(axis=0), X.max(axis=0)))
+    if not len(columns := np.flatnonzero(high - low > 1e-14 * np.abs(high))):
         return
-    distance, spread = np.abs(mean[columns]) / spread[columns], spread[columns]
+    spread = (high - low)[columns]
+    distance = np.maximum(low, -high)[columns] / spread
     if (far := float(distance.max())) > FAR:
         evidence = (
-            f"The mean of column {columns[distance.argmax()]} is {far:.3g} standard deviations from zero, "
-            "which costs inner products their digits. Centre the features."
+            f"Column {columns[distance.argmax()]} lies {far:.3g} times its own range from zero, which costs "
+            "inner products their digits. Centre the features."
         )
         yield Finding("needs-centring", evidence, far)
-    if (ratio := float(spread.max() / spread.min())) > UNEVEN:
+    narrow, wide = np.argsort(spread)[[len(spread) // 10, -1]]
+    if (ratio := float(spread[wide] / spread[narrow])) > UNEVEN:
         evidence = (
-            f"Column {columns[spread.argmax()]} varies {ratio:.3g} times as much as column "
-            f"{columns[spread.argmin()]}, which slows solvers and costs digits. Standardise the features."
+            f"The range of column {columns[wide]} is {ratio:.3g} times that of column {columns[narrow]}, "
+            "which slows solvers and costs digits. Standardise the features."
         )
         yield Finding("needs-scaling", evidence, ratio)

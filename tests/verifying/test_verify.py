@@ -1,3 +1,4 @@
+import math
 from fractions import Fraction
 
 import numpy as np
@@ -143,3 +144,22 @@ def test_bad_input(options, message):
 def test_weights_need_explicit_features():
     with pytest.raises(dfm.InputError, match="no explicit features"):
         dfm.verify(dfm.svm(*blobs(), kernels.RBF()), w=[1, 2])
+
+
+def test_rounded_multipliers_far_from_the_origin_neither_pass_nor_raise_an_alarm():
+    problem = dfm.ridge(np.array([[0], [1], [2], [5]]) + 10**8, [100, 101, 103, 104], lam=0.25)
+    exact = dfm.solve(problem).exact()
+    assert dfm.verify(problem, exact.alpha, exact.w0).verdict == "optimal"
+    alpha = np.array(exact.alpha, dtype=float)
+    alpha[0] = np.nextafter(alpha[0], 9)
+    assert abs(math.fsum(alpha)) * 1e16 > 0.5  # what the sum adds to every f
+    assert dfm.verify(problem, alpha, exact.w0).verdict == "undecided"
+    assert dfm.verify(problem, alpha, exact.w0, exact.w).verdict == "optimal"
+
+
+@pytest.mark.parametrize("loss", [losses.Hinge(), losses.EpsilonInsensitive(0.1)])
+def test_weights_with_very_many_rows_on_the_margin(loss):
+    X, y = blobs(400, 1200)
+    solution = dfm.solve(problem := dfm.Problem(X, y, loss, C=10))
+    assert len(solution.support) > 300
+    assert dfm.verify(problem, w=solution.w, w0=solution.w0).verdict == "optimal"

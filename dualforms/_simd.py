@@ -1,8 +1,8 @@
 """Vectors of 32 floats for numba code.
 
-numba vectorises only simple loops, and never an exponential. These types go to LLVM as generic vectors, which
-it splits into whatever registers the processor has. Nothing here checks bounds. numba's cache does not see this
-file, so delete the __pycache__ folders after editing it.
+numba vectorises only simple loops, and never an exponential. These types go to LLVM as generic vectors,
+which it splits into whatever registers the processor has. Nothing here checks bounds. numba's cache does
+not see this file, so delete the __pycache__ folders after editing it.
 """
 
 from __future__ import annotations

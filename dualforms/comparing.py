@@ -123,7 +123,7 @@ def compare(
 ) -> Comparison:
     """Run each cvxpy solver once on each form, and each native solver once.
 
-    By default these are Clarabel, OSQP and ECOS where installed, and the native solvers that take the problem.
+    The default is Clarabel, OSQP and ECOS where installed, and the native solvers that take the problem.
     """
     from tqdm.auto import tqdm
 
@@ -167,8 +167,10 @@ def _run_native(problem: Problem, solver: str, tol: float) -> Run:
 
 
 def _run(form: Form, solver: str, tol: float) -> Run:
-    sizes = [sum(part.size for part in parts) for parts in (form.cvxpy.variables(), form.cvxpy.constraints)]
-    run = Run(form.name, str(solver).upper(), *sizes)
+    variables, constraints = (
+        sum(p.size for p in parts) for parts in (form.cvxpy.variables(), form.cvxpy.constraints)
+    )
+    run = Run(form.name, solver.upper(), variables, constraints)
     try:
         form = suited(form, backends.require(solver, form.cvxpy, form.name))
     except SolverError as error:

@@ -152,20 +152,17 @@ class Gram(Displayable, ABC):
 
     def root(self, rows: Indices, ridge: Array, constant: float = 0.0) -> Array:
         """Lower triangular L, with L L' just above block(rows, rows) + diag(ridge) + constant."""
-        from scipy.linalg.lapack import dpotrf
-
         require(8.0 * len(rows) ** 2, f"Factoring the Gram matrix of {len(rows):,} rows", "Use fewer rows")
         size = positive(self.diagonal[rows] + constant)
         jitter = 4 * EPS * math.sqrt(len(rows))
         while True:
-            H = self.block(rows, rows)
+            H = np.ascontiguousarray(self.block(rows, rows))
             if constant:
                 H += constant
             H[np.diag_indices(len(rows))] += ridge + jitter * size
             with serial_blas(False) if len(rows) > 1000 else contextlib.nullcontext():
-                L, failed = dpotrf(H.T, lower=True, overwrite_a=True, clean=False)
-            if not failed:
-                return np.asarray(L)
+                if cholesky(H.T):
+                    return H.T
             if jitter > 1:
                 raise np.linalg.LinAlgError("The Gram matrix is far from PSD.")
             jitter *= 30
@@ -177,6 +174,23 @@ class Gram(Displayable, ABC):
         what = f"Holding the Gram matrix of {self.n:,} rows"
         remedy = "Use fewer rows" if self.kernel.psd else "Use fewer rows or a kernel that is known to be PSD"
         require(8.0 * copies * self.n**2, what, remedy)
+
+
+def cholesky(H: Array, panel: int = 1024) -> bool:
+    """Factor a column-major matrix into its own lower triangle. False if it is not positive definite."""
+    from scipy.linalg import solve_triangular
+    from scipy.linalg.lapack import dpotrf
+
+    if len(H) <= 5000 and H.flags.f_contiguous:
+        return not dpotrf(H, lower=True, overwrite_a=True, clean=False)[1]
+    for k in range(0, len(H), panel):  # by panels, since Ctrl-C cannot reach into one long LAPACK call
+        end = k + panel
+        P = H[k:, k:end] - H[k:, :k] @ H[k:end, :k].T
+        H[k:end, k:end], failed = dpotrf(P[:panel], lower=True)
+        if failed:
+            return False
+        H[end:, k:end] = solve_triangular(H[k:end, k:end], P[panel:].T, lower=True, check_finite=False).T
+    return True
 
 
 def positive(sizes: Array) -> Array:

@@ -104,7 +104,7 @@ class FeatureGram(Gram):
     def _product(self, x: Array, fine: bool, transposed: bool) -> tuple[Array, Array]:
         """Phi x or Phi' x, with a bound on the error of each entry."""
         kind, eps = (np.longdouble, FINE_EPS) if fine else (np.float64, EPS)
-        total = np.zeros(self.size if transposed else self.n, dtype=kind)
+        total: Array = np.zeros(self.size if transposed else self.n, dtype=kind)
         sizes = np.zeros(len(total))
         for rows, part in self.blocks():
             part, into, of = (part.T, slice(None), x[rows]) if transposed else (part, rows, x)
@@ -112,7 +112,7 @@ class FeatureGram(Gram):
             sizes[into] += abs(part) @ np.abs(of)
         centre = np.abs(self.centre)
         uncentred = sizes + (centre * np.abs(x).sum() if transposed else centre @ np.abs(x))
-        error = (eps * summation(np.count_nonzero(x)) + EPS / 2) * sizes
+        error = (eps * summation(int(np.count_nonzero(x))) + EPS / 2) * sizes
         return total.astype(float), error + EPS * self._feature_error * uncentred
 
     def measure(self, w: Array, fine: bool = False) -> Measured:
@@ -136,4 +136,4 @@ class FeatureGram(Gram):
             return super().root(rows, ridge, constant)
         floor = np.sqrt(ridge + 1e-22 * positive(self.diagonal[rows] + constant))
         stacked = np.vstack([dense(self.Phi[rows]).T, np.full(m, math.sqrt(constant)), np.diag(floor)])
-        return np.asfortranarray(np.linalg.qr(stacked, mode="r").T)
+        return np.asarray(np.linalg.qr(stacked, mode="r")).T.copy("F")

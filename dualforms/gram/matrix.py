@@ -10,7 +10,7 @@ import numpy as np
 from dualforms._inputs import frozen
 from dualforms._types import EPS, Array, Indices, Rows
 from dualforms.errors import InputError
-from dualforms.gram.base import FINE_EPS, Gram, GramRecord, Measured, summation
+from dualforms.gram.base import FINE_EPS, Gram, GramRecord, Measured, cholesky, summation
 from dualforms.gram.cache import RowCache
 from dualforms.gram.jobs import shared_product
 from dualforms.kernels import Kernel, spectrum
@@ -55,7 +55,9 @@ class KernelGram(Gram):
         """Whether the whole matrix is at hand, or is small enough to be."""
         if "matrix" in vars(self):
             return True
-        return self.n <= ALWAYS_STORED and not self._pairs.cheap and 24.0 * self.n**2 <= budget()
+        small = self.n <= ALWAYS_STORED and not self._pairs.cheap
+        dear = self.X.dtype == object  # sequences are too slow to compare twice
+        return (small or dear) and 24.0 * self.n**2 <= budget()
 
     @property
     def threaded(self) -> bool:
@@ -266,11 +268,9 @@ def _symmetrise(K: Array, step: int = 256) -> None:
 
 
 def _has_cholesky(K: Array, shift: float) -> bool:
-    from scipy.linalg.lapack import dpotrf
-
     shifted = K.copy()
     shifted[np.diag_indices(len(K))] += shift
-    return not dpotrf(shifted.T, overwrite_a=True)[1]
+    return cholesky(shifted.T)
 
 
 def _record(values: Array, rank: int, *, projected: bool) -> GramRecord:

@@ -1,8 +1,8 @@
 """RBF values by compiled code: inner products, exponential and weighted sum in one pass over registers.
 
 With c = gamma log2(e), K(x, z) = 2^(2c x.z - c|x|^2 - c|z|^2). The rows z are packed into tiles of LANES,
-feature by feature, so that each non-zero of x costs one multiply-add on a tile that stays in the nearest cache.
-A value then costs about as much as reading it from memory, so these are not worth caching.
+feature by feature, so each non-zero of x costs one multiply-add on a tile that stays in the nearest cache.
+With few non-zeros a value costs little more than reading it from memory, and is not worth caching.
 """
 
 from __future__ import annotations
@@ -130,7 +130,7 @@ class Fused:
         return self._run(i, j, weights, np.zeros((len(i), len(weights)))).reshape(len(i), *V.shape[1:])
 
     def symmetric_product(self, v: Array, i: Indices) -> Array:
-        """K[i, i] @ v at half the cost. Each slice has its own sums, so the threads' order changes nothing."""
+        """K[i, i] @ v at half the cost. Each slice has its own sums, so thread order changes nothing."""
         n, i = len(i), np.array(i, dtype=np.intp)
         tiles, weights, step = self._tiles(i), np.append(v, np.zeros(padded(n) - n)), 256 * (n // 16384 + 1)
         parts = np.zeros((-(-n // step), padded(n)))

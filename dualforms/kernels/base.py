@@ -129,9 +129,17 @@ class Pairs:
         self.kernel, self.A, self.B = kernel, A, B
 
     def block(self, i: Indices | None = None, j: Indices | None = None) -> Array:
-        same = i is j and self.A is self.B
         A = select(self.A, i)
-        return self._checked(A, A if same else select(self.B, j), i)
+        B = A if i is j and self.A is self.B else select(self.B, j)
+        step = max(16, BLOCK_ENTRIES // max(B.shape[0], 1))
+        if step >= A.shape[0] or A.dtype == object or not self.kernel.psd:
+            return self._checked(A, B, i)
+        # In pieces, so that a kernel's temporaries stay small and Ctrl-C is seen.
+        K, rows = np.empty((A.shape[0], B.shape[0])), np.arange(A.shape[0]) if i is None else i
+        for start in range(0, len(K), step):
+            part = slice(start, start + step)
+            K[part] = self._checked(A[part], B, rows[part])
+        return K
 
     def product(self, V: Array, i: Indices | None = None, j: Indices | None = None) -> Array:
         """K[i, j] @ V, without ever holding K[i, j]."""

@@ -1,4 +1,4 @@
-"""Native solvers. Each takes a Problem and gives a Candidate, which the post-processor judges like any other."""
+"""Native solvers. Each gives a Candidate, which the post-processor judges like any other."""
 
 from __future__ import annotations
 

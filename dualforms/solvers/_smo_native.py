@@ -1,8 +1,8 @@
 """SMO on one working set, whose Hessian H is dense and small.
 
-pull_i is minus the gradient of the quadratic. Raising b_i pays at the rate pull_i + rise_i, and lowering it at
--(pull_i + fall_i), where rise and fall hold the slope of epsilon |b|, or bar the move at a bound. With an offset,
-a step raises the i that pays most, and lowers by as much the j that then gains most (Fan, Chen and Lin, 2005):
+pull_i is minus the gradient of the quadratic. Raising b_i pays at the rate pull_i + rise_i, and lowering it
+at -(pull_i + fall_i), where rise and fall hold the slope of epsilon |b|, or bar the move at a bound. With an
+offset, a step raises the i that pays most, and lowers by as much the j that then gains most:
 
     t = (pull_i + rise_i - pull_j - fall_j) / (H_ii + H_jj - 2 H_ij),   cut short at a bound or a kink.
 """
@@ -38,7 +38,7 @@ def descend(
     tol: float,
     most: int,
 ) -> int:
-    """Improve b in place until no pair violates by tol, or for `most` steps. The size is a multiple of LANES."""
+    """Improve b in place until no pair violates by tol, or for `most` steps. LANES divides its size."""
     q = len(b)
     rise, fall, diagonal = np.empty(q), np.empty(q), np.empty(q)
     for k in range(q):

@@ -142,6 +142,6 @@ class IterativeFeatures(Features):
 
         def enough(residual: Array) -> bool:
             self.monitor.advance(float(residual @ residual), 1e-16)
-            return residual @ residual <= 1e-6 * first or self.monitor.late()
+            return float(residual @ residual) <= 1e-6 * first or self.monitor.late()
 
         return conjugate_gradients(apply, 1.0, lambda r: r / diagonal, gradient, enough)[0]

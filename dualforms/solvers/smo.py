@@ -30,6 +30,7 @@ SHRINK, DEEPER = 0.6, 0.05
 # Small working sets zigzag across a large free set. So once it is a third of the rows left, and their matrix
 # fits, they are all one working set. LARGEST must stay under the tag mask of the compiled search.
 WHOLE, LARGEST = 3, 6000
+GROW = 0.5
 
 
 def accepts(problem: Problem) -> bool:
@@ -71,7 +72,7 @@ class Smo:
         assert dual is not None
         self.gram, self.dual, self.monitor = problem.gram, dual, monitor
         self.b, self.g = b.copy(), self.gram.values(self.gram.weights(b))
-        self.patience = 0  # working sets left before the finish is tried anyway
+        self.patience = 0.0  # working sets left before the finish is tried anyway
         self.recent = np.zeros(problem.n, dtype=bool)  # rows that joined the last working set and are free
         self.largest = max(WORKING_SET, min(LARGEST, math.sqrt(budget() / 32)))
 
@@ -88,14 +89,15 @@ class Smo:
                 return True
             if self.patience <= 0 or self.monitor.late():
                 return False
-            near = (up > bottom) | (down < top)
+            near, free = (up > bottom) | (down < top), int(dual.free(self.b[rows]).sum())
             if len(rows) > WORKING_SET and near.sum() < SHRINK * len(rows):
                 self._shrunk(rows[near], rows[~near], max(tol, DEEPER * gap))
-            elif len(rows) <= min(self.largest, max(WORKING_SET, WHOLE * dual.free(self.b[rows]).sum())):
+            elif len(rows) <= min(self.largest, max(WORKING_SET, WHOLE * free)):
                 self._step(rows, rows, max(0.9 * tol, 0.7 * gap * self.monitor.record))
             else:
                 cut = 0.7 if self.monitor.record else INNER
-                self._step(rows, self._choose(rows, up, down), max(0.9 * tol, cut * gap))
+                size = int(max(WORKING_SET, min(free * GROW, self.largest // 2)))
+                self._step(rows, self._choose(rows, up, down, size), max(0.9 * tol, cut * gap))
 
     def _shrunk(self, kept: Indices, dropped: Indices, tol: float) -> None:
         """Leave out rows that are settled for now, and bring them up to date once, by the net change."""
@@ -106,11 +108,11 @@ class Smo:
     def _update(self, rows: Indices, moved: Indices, step: Array) -> None:
         self.g[rows] += self.gram.product(step[step != 0], rows, moved[step != 0])
 
-    def _choose(self, rows: Indices, up: Array, down: Array) -> Indices:
+    def _choose(self, rows: Indices, up: Array, down: Array, size: int) -> Indices:
         """The worst violators in each direction, and the free rows that moved last, against zigzagging."""
         chosen = self.recent[rows]
-        chosen[np.flatnonzero(chosen)[WORKING_SET // 2 :]] = False
-        half = (WORKING_SET - int(chosen.sum())) // 2
+        chosen[np.flatnonzero(chosen)[size // 2 :]] = False
+        half = (size - int(chosen.sum())) // 2
         for score in (-up, down):
             open_rows = np.flatnonzero(~chosen & (score < np.inf))
             chosen[open_rows[_least(score[open_rows], half)]] = True
@@ -127,7 +129,7 @@ class Smo:
         lower[q:] = upper[q:] = b[q:]
         H.flat[:: len(wide) + 1] += dual.ridge[wide]
         pull = dual.target[wide] - self.g[wide] - dual.ridge[wide] * b
-        most = 40 * q
+        most = min(40 * q, 5 * 10**8 // q)  # at most about a second, for Ctrl-C and max_time
         steps = descend(
             np.ascontiguousarray(H), pull, b, lower, upper, float(dual.epsilon), dual.offset, tol, most
         )

@@ -32,7 +32,7 @@ def gathered(values: Array, twin: Indices) -> Array:
 
 
 def shared_out(problem: Problem, merged: Problem, b: Array, twin: Indices) -> Array:
-    """The merged multipliers over the original rows, filling one row after another to keep the support small."""
+    """The merged multipliers over the original rows, filling one after another to keep the support small."""
     total, order = b[twin], np.argsort(twin, kind="stable")
     room, merged_room = (np.abs(np.where(total > 0, *dual_bounds(p)[::-1])) for p in (problem, merged))
     finite = np.minimum(room, np.abs(total))[order].astype(np.longdouble)

@@ -16,6 +16,7 @@ from sklearn.svm import SVC, SVR
 
 import dualforms as dfm
 from dualforms import kernels, losses, solvers
+from dualforms.gram.base import cholesky
 from tests.problems import blobs, hard_grid, small_data
 
 LOSSES = [
@@ -173,3 +174,12 @@ def test_compiled_rbf_is_within_its_stated_rounding(form, gamma):
     assert (np.abs(pairs.block() - exact).sum(axis=1) <= allowed * exact.sum(axis=1)).all()
     for V in (v[:, 0], v[:, :2], v):
         assert pairs.product(V) == pytest.approx((exact @ V).astype(float), abs=1e-10)
+
+
+def test_cholesky_by_panels_matches_numpy_and_refuses_an_indefinite_matrix():
+    K = rbf_kernel(blobs(50)[0]) + np.eye(50)
+    factored = K.copy()  # row-major, which takes the route of a large matrix
+    assert cholesky(factored, panel=16)
+    assert np.tril(factored) == pytest.approx(np.linalg.cholesky(K))
+    K[40, 40] = -1
+    assert not cholesky(K, panel=16)

@@ -12,11 +12,15 @@ import numpy as np
 from dualforms._types import Array, Indices
 from dualforms.gram import KernelGram
 from dualforms.kernels import Precomputed
-from dualforms.post.process import certified, rank
-from dualforms.post.solution import Solution
+from dualforms.loo.unlearn import Unlearner, applies
+from dualforms.post.candidate import Candidate, feasible_copy
+from dualforms.post.process import certified, conclude, rank
+from dualforms.post.solution import Attempt, Solution
 from dualforms.problem import Problem
 from dualforms.resources import GIB, budget, memory_budget
-from dualforms.solving import solve_quietly
+from dualforms.solving import AIM, solve_quietly
+
+_ROUTE = Attempt("unlearning", "dual")
 
 
 def refit(solution: Solution, rows: Indices, n_jobs: int | None) -> tuple[Array, Array]:
@@ -66,17 +70,24 @@ def _in_worker(solution: Solution, rows: Indices, gib: float) -> tuple[Array, Ar
 
 
 def _chunk(solution: Solution, rows: Indices) -> tuple[Array, Array]:
-    f, proved = zip(*(_held_out(solution, int(i)) for i in rows), strict=True)
+    quick = Unlearner(solution) if certified(solution) and applies(solution.problem) else None
+    f, proved = zip(*(_held_out(solution, int(i), quick) for i in rows), strict=True)
     return np.array(f), np.array(proved)
 
 
-def _held_out(full: Solution, i: int) -> tuple[float, bool]:
+def _held_out(full: Solution, i: int, quick: Unlearner | None) -> tuple[float, bool]:
     problem, y = full.problem, full.problem.y
     if problem.offset and problem.loss.classifier and np.count_nonzero(problem.costs[y == y[i]]) == 1:
         return -y[i] * math.inf, True  # only the other class is left, and w0 runs off towards it
     if problem.gram.was_projected:
         return _reprojected(full, i)
-    solution = _solved(without(problem, i), full)
+    problem, b = without(problem, i), quick.without(i) if quick else None
+    solution = None
+    if b is not None:
+        solution = conclude(problem, Candidate(feasible_copy(problem, b)), _ROUTE, full.certificate.tol, True)
+    # The gap is quadratic in the error of f, so a guess must do much better than pass.
+    if solution is None or not certified(solution) or solution.certificate.relative_gap > AIM:
+        solution = _solved(problem, full if solution is None else solution)
     return float(solution.certificate.rows.f[i]), certified(solution)
 
 

@@ -10,7 +10,6 @@ import numpy as np
 from dualforms._inputs import frozen
 from dualforms._types import Indices
 from dualforms.errors import InputError, NotCertifiedWarning
-from dualforms.gram import KernelGram
 from dualforms.loo.one_step import one_step
 from dualforms.loo.refits import refit
 from dualforms.loo.result import LeaveOneOut
@@ -19,7 +18,6 @@ from dualforms.post.certify import TOL
 from dualforms.post.process import certified
 from dualforms.post.solution import Solution
 from dualforms.problem import Problem, require_problem, warn_if_projected
-from dualforms.resources import budget
 from dualforms.solving import solve_quietly
 
 
@@ -33,8 +31,6 @@ def leave_one_out(
     """
     _check(require_problem(problem), approximate, n_jobs)
     warn_if_projected(problem)
-    if isinstance(problem.raw_gram, KernelGram):
-        problem.raw_gram.store_if_room(budget() / 2)
     solution = solve_quietly(problem, tol=tol)
     quadratic = _is_quadratic(problem) and certified(solution)
     if quadratic or approximate:

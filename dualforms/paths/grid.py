@@ -14,7 +14,7 @@ from dualforms._inputs import frozen
 from dualforms._text import table
 from dualforms._types import Array
 from dualforms.errors import InputError, NotCertifiedWarning
-from dualforms.post.active_set import BoxDual
+from dualforms.paths.warm import guess, share_matrix
 from dualforms.post.certify import TOL
 from dualforms.post.process import certified, rank
 from dualforms.post.solution import Solution
@@ -87,10 +87,11 @@ def path(
     parameter, values = _grid(C, lam)
     problems = [problem.replace(**{parameter: value}) for value in values]
     warn_if_projected(problem)
+    share_matrix(problem, len(problems))
     solved: dict[float, Solution] = {}
     for point in sorted(problems, key=lambda point: point.C):
         if point.C not in solved:
-            solved[point.C] = _next(point, list(solved.values())[-1:], solver, tol)
+            solved[point.C] = _next(point, list(solved.values())[-2:], solver, tol)
     found = Path(problem, parameter, frozen(np.array(values, float)), tuple(solved[p.C] for p in problems))
     if len(failed := found.grid[~found.certified]):
         listed = ", ".join(f"{value:g}" for value in failed[:5]) + ", ..." * (len(failed) > 5)
@@ -112,14 +113,6 @@ def _grid(C: Any, lam: Any) -> tuple[str, list[Any]]:
 def _next(problem: Problem, before: list[Solution], solver: str | None, tol: float) -> Solution:
     if not before:
         return solve_quietly(problem, solver, tol=tol)
-    warm = solve_quietly(problem, solver, tol=tol, warm_start=_guess(problem, before[-1]))
+    warm = solve_quietly(problem, solver, tol=tol, warm_start=guess(problem, before))
     # A poor start must never cost a certificate that a single solve would have got.
     return warm if certified(warm) else min(warm, solve_quietly(problem, solver, tol=tol), key=rank)
-
-
-def _guess(problem: Problem, last: Solution) -> Any:
-    """Multipliers at their cap mostly stay there as it rises, so all are scaled with it."""
-    dual, b = BoxDual.of(last.problem), last._candidate.b
-    if dual is None or problem.loss.smooth or problem.hard_margin or not b[~dual.free(b)].any():
-        return last
-    return last.alpha * (problem.C / last.problem.C)

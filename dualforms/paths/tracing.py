@@ -44,7 +44,7 @@ class Tracer:
             d, side = rates, (rates == most).astype(np.int8) - (rates == least)
             reaches = self._to_bounds(C, b, d, side)
             t = min(reaches.min(), self._to_margin(pull, d, side, tied))
-            if 0 < 1e6 * C < t < math.inf and t * EPS * self._sizes(d).max() > 1e-7:
+            if 0 < 1e6 * C < t < math.inf and t * EPS * self._sizes(np.abs(d) + np.abs(b) / C).max() > 1e-7:
                 t = math.inf  # so slow an approach cannot be told from none
             yield Piece(C, C + t, b, d, side)
             if math.isinf(t):
@@ -84,7 +84,7 @@ class Tracer:
     def _to_bounds(self, C: float, b: Array, d: Array, side: Array) -> Array:
         """How much further C must rise for each free row to meet a bound."""
         bound = np.where(d > self.upper, self.upper, self.lower)
-        closing = (side == 0) & ((d > self.upper) | (d < self.lower))
+        closing = (side == 0) & (np.maximum(d - self.upper, self.lower - d) > NOISE * np.abs(d).sum())
         return np.asarray(
             np.divide(C * bound - b, d - bound, out=np.full(len(b), np.inf), where=closing).clip(0)
         )

@@ -12,6 +12,9 @@ from scipy.sparse import csr_array
 
 import dualforms as dfm
 from dualforms import kernels, losses
+from dualforms.loo.unlearn import Unlearner
+from dualforms.post.candidate import Candidate
+from dualforms.post.certify import certify
 from tests.problems import blobs, small_data
 
 
@@ -168,3 +171,23 @@ def test_bad_input():
             dfm.leave_one_out(problem, **options)
     with pytest.raises(dfm.InputError, match="at least two"):
         dfm.leave_one_out(dfm.ridge([[1]], [1]))
+
+
+@given(st.integers(0, 10**6), st.sampled_from([0.05, 0.5, 20]), st.booleans())
+def test_unlearning_alone_reaches_the_optimum(seed, C, offset):
+    """A fault here would only slow `leave_one_out`, which falls back on a solver, so it is tested apart."""
+    rng = np.random.default_rng(seed)
+    X, y = rng.integers(-2, 3, (16, 2)), np.arange(16) % 2
+    kernel = [kernels.Linear(), kernels.Polynomial(2), kernels.RBF(0.5)][seed % 3]
+    full = dfm.solve(dfm.svm(X, y, kernel, C, offset=offset))
+    quick = Unlearner(full)
+    for i in full.support:
+        problem = full.problem.replace(sample_weight=np.arange(16) != i)
+        assert certify(problem, Candidate(quick.without(i)), 1e-9).verdict == "optimal"
+
+
+def test_with_no_room_for_the_matrix():
+    X, y = blobs(100)
+    roomy = dfm.leave_one_out(dfm.svm(X, y, C=3))
+    with dfm.memory_budget(2e-4):
+        assert dfm.leave_one_out(dfm.svm(X, y, C=3)).f == pytest.approx(roomy.f)

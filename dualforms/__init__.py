@@ -1,7 +1,7 @@
 """Kernel machines as primal and dual convex programs, with a certificate for every answer."""
 
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING
 
 from dualforms import kernels, losses
 from dualforms.comparing import Comparison, compare
@@ -26,22 +26,79 @@ from dualforms.verdict import Verdict
 
 __version__ = "0.1.0"
 
+# Name -> the module that defines it. These load on first use, to keep the import quick.
 _LATE = {
-    "kkt": "optimality",
-    "verify": "verifying",
     "audit": "verifying",
-    "path": "paths",
-    "exact_path": "paths",
-    "leave_one_out": "loo",
     "derive": "display",
-    "save": "persistence",
+    "exact_path": "paths",
+    "kkt": "optimality",
+    "leave_one_out": "loo",
     "load": "persistence",
+    "path": "paths",
+    "save": "persistence",
+    "verify": "verifying",
 }
+_LATE_MODULES = ("data", "display", "estimators", "libsvm", "plot", "testing")
+
+if TYPE_CHECKING:
+    from dualforms import data as data
+    from dualforms import display as display
+    from dualforms import estimators as estimators
+    from dualforms import libsvm as libsvm
+    from dualforms import plot as plot
+    from dualforms import testing as testing
+    from dualforms.display import derive
+    from dualforms.loo import leave_one_out
+    from dualforms.optimality import kkt
+    from dualforms.paths import exact_path, path
+    from dualforms.persistence import load, save
+    from dualforms.verifying import audit, verify
+else:
+
+    def __getattr__(name: str) -> object:
+        if name in _LATE:
+            return getattr(import_module(f"dualforms.{_LATE[name]}"), name)
+        if name in _LATE_MODULES:
+            return import_module(f"dualforms.{name}")
+        raise AttributeError(f"module 'dualforms' has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return sorted({*__all__, *_LATE_MODULES, "__version__"})
 
 
-def __getattr__(name: str) -> Any:
-    if name in _LATE:
-        return getattr(import_module(f"dualforms.{_LATE[name]}"), name)
-    if name in ("data", "estimators", "libsvm", "plot", "testing"):
-        return import_module(f"dualforms.{name}")
-    raise AttributeError(f"module 'dualforms' has no attribute {name!r}")
+__all__ = [
+    "Certificate",
+    "Comparison",
+    "DualformsError",
+    "DualformsWarning",
+    "Form",
+    "IndefiniteKernelError",
+    "IndefiniteKernelWarning",
+    "InputError",
+    "NotCertifiedWarning",
+    "NotSeparableError",
+    "Problem",
+    "Solution",
+    "SolverError",
+    "TooLargeError",
+    "Verdict",
+    "audit",
+    "compare",
+    "derive",
+    "dual",
+    "exact_path",
+    "kernels",
+    "kkt",
+    "leave_one_out",
+    "load",
+    "logistic",
+    "losses",
+    "memory_budget",
+    "path",
+    "primal",
+    "ridge",
+    "save",
+    "solve",
+    "svm",
+    "verify",
+]

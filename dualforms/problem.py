@@ -114,8 +114,8 @@ class Problem(Displayable):
             raise InputError("sample_weight is zero from row 0 on. Give some row a positive weight.")
         if self.classes is not None and np.ptp(self.y[s > 0]) == 0:
             raise InputError(
-                f"sample_weight is zero for one whole class, from row {np.argmax(self.y != self.y[s > 0][0])}. "
-                "Give both classes some weight."
+                f"sample_weight is zero for one whole class, from row "
+                f"{np.argmax(self.y != self.y[s > 0][0])}. Give both classes some weight."
             )
         self.sample_weight = s
         self.costs = _inputs.frozen(np.where(s > 0, self.C, 0.0) * s)
@@ -152,7 +152,7 @@ class Problem(Displayable):
     def __str__(self) -> str:
         names = {"svm": "soft-margin SVM", "ridge": "kernel ridge", "logistic": "kernel logistic regression"}
         if self.penalty == "l1":
-            names["ridge"], names["logistic"] = "lasso", "logistic regression"
+            names["ridge"], names["logistic"] = "least squares", "logistic regression"
         parts = [
             "hard-margin SVM" if self.hard_margin else names.get(self.method or "", f"{self.loss!r} loss")
         ]
@@ -181,7 +181,8 @@ def _column_names(X: Any, given: Iterable[Any] | None, d: int | None) -> tuple[s
     names = tuple(map(str, given)) if np.iterable(given) and not isinstance(given, str) else ()
     if len(names) != d:
         raise InputError(
-            f"feature_names has {len(names)} names, but X has {d or 'no'} columns. Pass a list with one for each."
+            f"feature_names has {len(names)} names, but X has {d or 'no'} columns. "
+            "Pass a list with one for each."
         )
     return names
 

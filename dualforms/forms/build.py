@@ -30,7 +30,7 @@ BYTES_PER_ENTRY = 160
 
 
 def primal(problem: Problem, variant: str | None = None) -> Form:
-    """The primal, over explicit features or else the Gram factor. The SVM's `variant` is "slack" or "hinge"."""
+    """The primal, over explicit features or the Gram factor. The SVM's `variant` is "slack" or "hinge"."""
     module, primals, _ = _functions(problem)
     if problem.hard_margin and variant in ("slack", "hinge"):
         variant = None  # with no slack allowed, the two are the same
@@ -105,8 +105,10 @@ def _require_room(problem: Problem, encoding: str) -> None:
     needed = BYTES_PER_ENTRY * (gram.coordinates.size + 16 * n if thin else n * n)
     if needed > budget():
         limit = n * (budget() / needed) ** (1 if thin else 0.5)
+        native = problem.penalty == "l2" and (problem.loss.smooth or problem.loss.box(problem.y) is not None)
+        remedy = "dualforms.solve(problem) or fewer rows" if native else "fewer rows"
         raise TooLargeError(
-            f"A cvxpy form on {n:,} rows needs about {needed / GIB:.3g} GiB. The limit is {int(limit):,} rows "
-            f"under the memory budget of {budget() / GIB:.3g} GiB. Use dualforms.solve(problem) or fewer rows, "
+            f"A cvxpy form on {n:,} rows needs about {needed / GIB:.3g} GiB. The limit is {int(limit):,} "
+            f"rows under the memory budget of {budget() / GIB:.3g} GiB. Use {remedy}, "
             "or raise the budget with dualforms.memory_budget(gib) or DUALFORMS_MEMORY_GIB."
         )

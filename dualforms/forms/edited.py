@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from dualforms._displayable import Displayable
+from dualforms._displayable import Displayable, display
 from dualforms._inputs import frozen
 from dualforms._text import printable
 from dualforms._types import Expression
@@ -54,6 +54,10 @@ class EditedForm(Displayable):
     def variables(self) -> dict[str, Expression]:
         return self.original.variables
 
+    def latex(self) -> str:
+        """The original problem as LaTeX, with the edits."""
+        return str(display().latex(self))
+
     def at(self, X_new: Any) -> Expression:
         """f at the rows of X_new, as an expression in the primal's variables."""
         return self.original.at(X_new)
@@ -93,12 +97,13 @@ class EditedForm(Displayable):
 
         if not isinstance(constraint, cp.Constraint):
             raise InputError(
-                f"Constraint {name!r} is a {type(constraint).__name__}. Pass one cvxpy constraint for each name, "
-                "such as form.variables['w'] >= 0."
+                f"Constraint {name!r} is a {type(constraint).__name__}. Pass one cvxpy constraint for "
+                "each name, such as form.variables['w'] >= 0."
             )
         if not constraint.is_dcp():
             raise InputError(
-                f"Constraint {name!r} is not convex by cvxpy's rules. Write convex <= concave, or affine == affine."
+                f"Constraint {name!r} is not convex by cvxpy's rules. "
+                "Write convex <= concave, or affine == affine."
             )
         self._check_variables(f"Constraint {name!r}", constraint)
 
@@ -129,7 +134,7 @@ class EditedForm(Displayable):
                 )
 
     def solve(self, solver: str | None = None, *, tol: float = TOL, **options: Any) -> EditedSolution:
-        """Solve, trying tighter settings, and other solvers if none is named, until the KKT conditions hold."""
+        """Solve, with tighter settings and then other solvers if none is named, until `kkt` passes."""
         warn_if_projected(self.original.problem)
         tol, attempts, found = tolerance(tol), [], []
         for name, settings in self._steps(solver, options):
@@ -149,10 +154,10 @@ class EditedForm(Displayable):
             raise SolverError(
                 f"No answer: {outcomes}. Check that the edits can all hold, and leave a finite optimum."
             )
-        best = min(reversed(found), key=lambda solution: list(Verdict).index(solution.verdict))
+        best = min(found, key=lambda s: (list(Verdict).index(s.verdict), s.route.settings != "tight"))
         if best.verdict != Verdict.OPTIMAL:
-            message = f"The answer of {best.route} is not certified: it is {best.verdict}. See solution.certificate."
-            warnings.warn(message, NotCertifiedWarning, stacklevel=2)
+            message = f"The answer of {best.route} is not certified: it is {best.verdict}."
+            warnings.warn(f"{message} See solution.certificate.", NotCertifiedWarning, stacklevel=2)
         return replace(best, attempts=tuple(attempts))
 
     def _steps(self, solver: str | None, options: dict[str, Any]) -> Iterator[tuple[str, str]]:

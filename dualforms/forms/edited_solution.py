@@ -53,7 +53,7 @@ class EditedSolution(Displayable):
     def _point(self) -> tuple[Array, float]:
         if self._w is None or self._w0 is None:
             raise InputError(
-                f"This dual's model is in its multipliers, and {self.route.solver} gave none. Edit the primal."
+                f"A dual's model is in its multipliers, and {self.route.solver} gave none. Edit the primal."
             )
         return self._w, self._w0
 

@@ -79,7 +79,7 @@ class Form(Displayable):
 
     @property
     def variables(self) -> dict[str, Expression]:
-        """Variables and expressions by name. "w0" is for the features as given, though they are solved centred."""
+        """Variables and expressions by name. "w0" is for the features as given, not centred."""
         variables, gram = dict(self._program.variables), self.problem.gram
         if "w0" in variables and isinstance(gram, FeatureGram) and gram.centre.any():
             variables["w0"] = variables["w0"] - gram.centre @ variables["w"]

@@ -1,4 +1,4 @@
-"""The primal and the dual with the l1 penalty. Its conjugate is zero on |Phi'b| <= 1, and infinite elsewhere."""
+"""The primal and the dual with the l1 penalty. Its conjugate is the constraint |Phi'b| <= 1."""
 
 from __future__ import annotations
 

@@ -63,6 +63,10 @@ class Loss(ABC):
         """
         return None
 
+    def reference(self, y: Array) -> Array:
+        """What the formulas subtract f from. Their rounding errors grow with it."""
+        return y
+
     def rounding(self, y: Array, f: Array) -> Array | float:
         """The error of `value` beyond a few eps of itself, for a formula whose terms may cancel."""
         return 0.0
@@ -73,7 +77,7 @@ class Loss(ABC):
         return False
 
     def curvature(self, y: Array, f: Array) -> Array:
-        """The second derivative in f. By default the lesser one-sided difference, which a kink cannot spoil."""
+        """The second derivative in f. By default the lesser one-sided difference, to avoid kinks."""
         step = 1e-7 * min(self.unit(y), 1.0) + 256 * EPS * (np.abs(f) + np.abs(y))
         with np.errstate(invalid="ignore"):
             slope = self.slope(y, f)
@@ -133,7 +137,7 @@ def typical(b: Array, costs: Array) -> float:
 
 
 def within(u: Expression, least: Array, most: Array) -> dict[str, Any]:
-    """The finite ends of the domain as constraints. They are named for b = -C u, whose lower end is u's greatest."""
+    """The domain's finite ends as constraints, named for the ends of b = -C u."""
     constraints = {}
     if (rows := np.flatnonzero(np.isfinite(most))).size:
         constraints["lower"] = u[rows] <= most[rows]

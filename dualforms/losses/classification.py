@@ -14,7 +14,8 @@ from dualforms.losses.piecewise import PiecewiseLoss
 
 def _one_sided(y: Array, reach: float) -> tuple[Array, Array]:
     """The interval from 0 to y * reach."""
-    return np.where(y > 0, 0.0, -reach), np.where(y > 0, reach, 0.0)
+    end = y * reach
+    return np.minimum(end, 0.0), np.maximum(end, 0.0)
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,9 @@ class Hinge(PiecewiseLoss):
 
     def box(self, y: Array) -> Box:
         return Box(y, *_one_sided(y, 1.0))
+
+    def value(self, y: Array, f: Array) -> Array:
+        return np.asarray(np.maximum(1 - y * f, 0.0))  # the box gives the same, ten times slower
 
     def expression(self, y: Array, f: Expression) -> Expression:
         import cvxpy as cp
@@ -37,8 +41,8 @@ class Hinge(PiecewiseLoss):
         if np.isinf(C).any():
             least = float(margins.min())
             return (1 + 8 * EPS) / least if 0 < least < 1 else 1.0
-        order = np.argsort(-margins)
-        order = order[margins[order] < 1]
+        short = np.flatnonzero(margins < 1)
+        order = short[np.argsort(-margins[short])]
         m, C = margins[order], C[order]
         # Stretching by 1 / m[k] clears rows up to k, and leaves sum C (1 - s m) over the later ones.
         later, later_m = (np.cumsum(v[::-1])[::-1] - v for v in (C, C * m))
@@ -74,10 +78,10 @@ class Logistic(Loss):
         return np.asarray(np.logaddexp(0, -y * f))
 
     def slope(self, y: Array, f: Array) -> Array:
-        return -y * self.probability(-y * f)  # type: ignore[no-any-return]
+        return -y * self.probability(-y * f)
 
     def curvature(self, y: Array, f: Array) -> Array:
-        return self.probability(f) * self.probability(-f)  # type: ignore[no-any-return]
+        return self.probability(f) * self.probability(-f)
 
     def probability(self, f: Array) -> Array:
         """The probability of the label +1."""

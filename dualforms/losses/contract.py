@@ -81,7 +81,8 @@ def _faults(loss: Loss, y: Array, f: Array) -> Iterator[str]:
         z = f + step * loss.unit(y)
         there, tangent = loss.value(y, z), value + slope * (z - f)
         if (bad := there < tangent - TOL * (size + np.abs(tangent))).any():
-            yield f"The loss is not convex, or its slope is wrong: it dips below its tangent at y = {y[bad][0]:g}, f = {f[bad][0]:g}."
+            place = f"y = {y[bad][0]:g}, f = {f[bad][0]:g}"
+            yield f"The loss is not convex, or its slope is wrong: it dips below its tangent at {place}."
             return
     # Slopes reach only part of the domain at a kink, so the other u are means of two slopes.
     other = loss.slope(y, f[::-1])
@@ -122,4 +123,5 @@ def _differences(
 ) -> Iterator[str]:
     excess = np.nan_to_num(np.abs(found - wanted) / (size + 1e-300), nan=np.inf)
     if excess[i := int(np.argmax(excess))] > TOL:
-        yield f"The {what} is {found[i]:.10g} at y = {y[i]:g}, {letter} = {x[i]:g}, but the loss makes it {wanted[i]:.10g}."
+        place = f"y = {y[i]:g}, {letter} = {x[i]:g}"
+        yield f"The {what} is {found[i]:.10g} at {place}, but the loss makes it {wanted[i]:.10g}."

@@ -42,7 +42,7 @@ class Curve:
         """Infinite outside the domain, with the sign that points away from it."""
         value, slope, _ = self._jet(x)
         known = np.isfinite(value) & ~np.isnan(slope)
-        return slope if known.all() else np.where(known, slope, np.where(x > self.inside, np.inf, -np.inf))  # type: ignore[no-any-return]
+        return slope if known.all() else np.where(known, slope, np.where(x > self.inside, np.inf, -np.inf))
 
     @cached_property
     def inside(self) -> Array:
@@ -76,8 +76,8 @@ class Curve:
         for sign in (-1.0, 1.0):
             if (falling := sign * self.slope(np.full(len(self.y), sign * FAR)) * FAR < -1e-20).any():
                 raise InputError(
-                    f"The loss is unbounded below: at y = {self.y[falling][0]:g} it keeps falling as f goes to "
-                    f"{'+' if sign > 0 else '-'}infinity. Check its signs, and that it suits these targets."
+                    f"The loss is unbounded below: at y = {self.y[falling][0]:g} it keeps falling as f "
+                    f"{'grows' if sign > 0 else 'falls'}. Check its signs, and that it suits these targets."
                 )
 
     def conjugate(self, u: Array) -> tuple[Array, Array]:
@@ -112,7 +112,7 @@ class Curve:
         return np.fmax(np.fmax(*lows), -np.inf), np.where(np.isfinite(high), high, np.inf)
 
     def samples(self, count: int) -> Array:
-        """Points at several scales around the targets and around zero, with one row of points for each count."""
+        """`count` vectors of points, at several scales around the targets and around zero."""
         rng, shape = np.random.default_rng(0), (count, len(self.y))
         size = np.where(rng.random(shape) < 0.5, 1.0, np.abs(self.y) + np.std(self.y))
         steps = rng.normal(size=shape) * 10 ** rng.uniform(-2, 1, shape) * size
@@ -140,15 +140,17 @@ def _stated(formula: Formula, y: Array, x: Expression, what: str) -> Expression:
             warnings.simplefilter("ignore")  # a * b draws a warning, and our error below says more
             stated: Any = formula(y.copy(), x)
     except Exception as error:
+        reason = " ".join(str(error).split()).rstrip(".")
         raise InputError(
-            f"The {what} raised {type(error).__name__}: {error} It gets y as a NumPy vector of any length and "
-            f"{x} as a cvxpy vector, so use cvxpy's functions on {x}, and no other data by row."
+            f"The {what} raised {type(error).__name__}: {reason}. It gets y as a NumPy vector of any "
+            f"length and {x} as a cvxpy vector. Use cvxpy's functions on {x}, and no other data by row."
         ) from error
     if not isinstance(stated, cp.Expression) or not stated.variables():
         raise InputError(f"The {what} does not depend on {x}. Return a cvxpy expression in {x}.")
     if strangers := [leaf for leaf in stated.variables() + stated.parameters() if leaf is not x]:
         raise InputError(
-            f"The {what} has a variable or parameter of its own, {strangers[0].name()}. Use only y, {x} and numbers."
+            f"The {what} has a variable or parameter of its own, {strangers[0].name()}. "
+            f"Use only y, {x} and numbers."
         )
     if stated.shape != x.shape:
         raise InputError(
@@ -173,6 +175,6 @@ def require_elementwise(formula: Formula, whole: Curve) -> None:
                 part.value(x[rows]), whole.value(x)[rows], 1e-12, np.where(error < np.inf, error, 0)
             ).all():
                 raise InputError(
-                    f"The {whole.what} is not elementwise: one row's value depends on other rows. {ELEMENTWISE} "
-                    "Compute any statistic of y beforehand."
+                    f"The {whole.what} is not elementwise: one row's value depends on other rows. "
+                    f"{ELEMENTWISE} Compute any statistic of y beforehand."
                 )

@@ -52,7 +52,7 @@ class CvxpyLoss(Loss):
         self._fingerprint = curve.y, x, curve.value(x)
 
     def _suitable_targets(self) -> Array:
-        """Some y at which the loss is valid. A fault at every kind of y is reported before any data arrives."""
+        """Some y at which the loss is valid. A fault at every kind of y is reported at once."""
         faults = []
         for y in probes(self.classifier):
             try:
@@ -107,6 +107,9 @@ class CvxpyLoss(Loss):
     def value(self, y: Array, f: Array) -> Array:
         return self._curve(y).value(f)
 
+    def reference(self, y: Array) -> Array:
+        return np.zeros(len(y))  # `rounding` and `conjugate` follow every operation instead
+
     def rounding(self, y: Array, f: Array) -> Array:
         return self._curve(y).error(f)
 
@@ -117,7 +120,7 @@ class CvxpyLoss(Loss):
         return self._curve(y).slopes
 
     def conjugate(self, y: Array, u: Array) -> Array:
-        """Never below the true value: a closed form was only sampled, so the loss itself has the last word."""
+        """Never below the true value: a closed form was only sampled, so the loss has the last word."""
         low, high = self._curve(y).conjugate(u)
         if self._conjugate is None:
             return high
@@ -154,6 +157,11 @@ class CvxpyLoss(Loss):
             return float(crossing(beyond, np.array([-FAR]), np.array([FAR]))[side < 0][0])
 
         ends = [end for end in (edge(-1), edge(1)) if abs(end) < FAR / 2] or [0.0]
+        # On the very edge of the loss's domain, a rounding error in f would make the upper bound infinite.
+        room = 1e-11 * (np.abs(g).max() + np.abs(ends).max())
+        for k, end in enumerate(ends):
+            below, above = (np.isinf(curve.value(g + end + step)).any() for step in (-room, room))
+            ends[k] += room * (int(below) - int(above))
         return min(ends), max(ends)
 
     def __getstate__(self) -> dict[str, Any]:

@@ -19,7 +19,7 @@ from dualforms._types import EPS, Array, Expression
 
 
 class Jet(NamedTuple):
-    """The value is not finite outside the domain. `error` bounds its rounding, to first order, if asked for."""
+    """The value is not finite outside the domain. `error` bounds its rounding, if asked for."""
 
     value: Any
     slope: Any

@@ -41,7 +41,7 @@ class PiecewiseLoss(Loss):
     def curvature(self, y: Array, f: Array) -> Array:
         box, r, t = self._maximiser(y, f)
         curved = (box.lower < t) & (t < box.upper) & ((r != 0) | (box.epsilon == 0))
-        return np.asarray(curved / box.curvature)
+        return np.asarray(curved / box.curvature) if box.curvature else np.zeros(len(y))
 
     def conjugate(self, y: Array, u: Array) -> Array:
         box = self.box(y)
@@ -102,7 +102,10 @@ class PiecewiseLoss(Loss):
 
 def scale_bounds(bound: Array, costs: Array) -> Array:
     """C_i bound_i, where zero times infinity is zero."""
-    return np.asarray(np.multiply(bound, costs, out=np.zeros(len(costs)), where=(bound != 0) & (costs != 0)))
+    with np.errstate(invalid="ignore"):
+        scaled = bound * costs + 0.0
+    scaled[np.isnan(scaled)] = 0.0
+    return np.asarray(scaled)
 
 
 def _slack_interval(box: Box, r: Array, *, middle_if_empty: bool) -> tuple[float, float]:
@@ -114,9 +117,11 @@ def _slack_interval(box: Box, r: Array, *, middle_if_empty: bool) -> tuple[float
 
 def _weighted_quantiles(box: Box, r: Array, costs: Array) -> tuple[float, float]:
     """The slope in w0 starts at -sum C upper and rises at each kink. Find where it crosses zero."""
-    kinks = np.concatenate([r - box.epsilon, r + box.epsilon])
-    rises = np.concatenate([costs * box.upper, -costs * box.lower])
-    kinks, rises = kinks[rises > 0], rises[rises > 0]
+    kinks, rises = r, costs * (box.upper - box.lower)
+    if box.epsilon:
+        kinks = np.concatenate([r - box.epsilon, r + box.epsilon])
+        rises = np.concatenate([costs * box.upper, -costs * box.lower])
+        kinks, rises = kinks[rises > 0], rises[rises > 0]
     order = np.argsort(kinks)
     risen = np.cumsum(rises[order], dtype=np.longdouble)
     needed = (costs * box.upper).sum(dtype=np.longdouble)

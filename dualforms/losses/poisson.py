@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.polynomial.polynomial import polyval
 
-from dualforms._types import Array, Expression
+from dualforms._types import EPS, Array, Expression
 from dualforms.errors import InputError
 from dualforms.losses.base import Loss
 
@@ -18,13 +18,21 @@ _SERIES = [0.0, 0.0, *(1 / math.factorial(k) for k in range(2, 17))]
 
 @dataclass(frozen=True)
 class Poisson(Loss):
-    """exp(f) - y f - y + y log y: half the Poisson deviance, which is 0 at f = log y. The mean of y is exp(f)."""
+    """exp(f) - y f - y + y log y, half the Poisson deviance. f is the log of the mean of y."""
 
     smooth = True
 
     def value(self, y: Array, f: Array) -> Array:
         with np.errstate(over="ignore", invalid="ignore"):
             return np.where(y > 0, y * _exp_remainder(f - _log(y)), np.exp(f))
+
+    def reference(self, y: Array) -> Array:
+        return _log(y)
+
+    def rounding(self, y: Array, f: Array) -> Array:
+        """log y is rounded, and exp(f) may underflow to a zero that it never reaches."""
+        blur = EPS * np.abs(_log(y))
+        return np.asarray(blur * (np.abs(self.slope(y, f)) + blur * y) + 1e-300 * (y == 0))
 
     def slope(self, y: Array, f: Array) -> Array:
         return np.asarray(self.curvature(y, f) - y)
@@ -36,7 +44,7 @@ class Poisson(Loss):
     def conjugate(self, y: Array, u: Array) -> Array:
         """u f - l(y, f) at the maximiser f = log(y + u), where an error in f counts only to second order."""
         f = _log(y + u)
-        return np.where(y + u > 0, u * f - self.value(y, f), y - y * _log(y))
+        return np.asarray(np.where(y + u > 0, u * f - self.value(y, f), y - y * _log(y)))
 
     def domain(self, y: Array) -> tuple[Array, Array]:
         return -y, np.full(len(y), np.inf)

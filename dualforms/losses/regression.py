@@ -50,7 +50,7 @@ class EpsilonInsensitive(PiecewiseLoss):
 
 @dataclass(frozen=True)
 class Huber(PiecewiseLoss):
-    """r^2 / 2 for |r| <= delta and delta (|r| - delta / 2) beyond, with r = y - f. `cvxpy.huber` is twice this."""
+    """r^2 / 2 for |r| <= delta and delta (|r| - delta / 2) beyond, with r = y - f: half of `cvxpy.huber`."""
 
     delta: float = 1.0
 

@@ -80,7 +80,7 @@ def joined(
     w0 = sum(offsets) / 2 if candidate.w0 is None or not problem.offset else candidate.w0
     f = primal.values + w0
     error = primal.error + 2 * EPS * np.abs(f) * (primal.values != 0)
-    upper, stretch, unwidened = _upper(problem, primal, f, error)
+    upper, stretch, unwidened = _upper(problem, primal, f, error, dual.lower)
     losses = problem.loss.value(problem.y, f)
     return Bounds(
         upper=upper,
@@ -119,7 +119,9 @@ def _total_loss(problem: Problem, losses: Array) -> float:
     return float(_weighted(problem.costs, losses).sum())
 
 
-def _upper(problem: Problem, point: Measured, f: Array, error: Array) -> tuple[float, float, float]:
+def _upper(
+    problem: Problem, point: Measured, f: Array, error: Array, lower: float
+) -> tuple[float, float, float]:
     """The bound, the stretch that gave it, and the same bound with no allowance for rounding.
 
     At large C a margin just short of 1 costs far more than stretching (w, w0) to mend it. A stretch by s
@@ -127,9 +129,10 @@ def _upper(problem: Problem, point: Measured, f: Array, error: Array) -> tuple[f
     """
     loss, y = problem.loss, problem.y
     penalty = (point.norm2 + point.norm2_error) / 2
+    blur = 2 * EPS * np.minimum(np.abs(y - f), np.abs(loss.reference(y) - f))  # the rounding of a residual
 
     def widened(s: float) -> float:
-        reach = s * error + 2 * EPS * np.abs(y - f)
+        reach = s * error + blur
         worst = np.maximum(loss.value(y, s * f - reach), loss.value(y, s * f + reach))
         worst = _weighted(problem.costs, worst + loss.rounding(y, s * f))
         value = s * s * penalty + worst.sum() + SUM_EPS * (abs(penalty) + np.abs(worst).sum())
@@ -138,7 +141,11 @@ def _upper(problem: Problem, point: Measured, f: Array, error: Array) -> tuple[f
     def plain(s: float) -> float:
         return s * (s * s * point.norm2 / 2 + _total_loss(problem, loss.value(y, s * f)))
 
-    upper, s = min((widened(s), s) for s in {1.0, loss.stretch(y, f, error, problem.costs, penalty)})
+    upper = widened(1.0)
+    if upper - lower <= 1e-11 * abs(upper) < math.inf:  # no stretch could gain anything that matters
+        return upper, 1.0, plain(1.0)
+    s = loss.stretch(y, f, error, problem.costs, penalty)
+    upper, s = min((upper, 1.0), (widened(s), s)) if s != 1 else (upper, s)
     return upper, s, min(map(plain, {1.0, loss.stretch(y, f, 0 * f, problem.costs, penalty)}))
 
 
@@ -159,7 +166,7 @@ def terms_slack(problem: Problem, b: Array, terms: Array, eta: float | None = No
     eta = _shrinkage(problem, b) if eta is None else eta
     # Shrinking part of b by eta moves each concave term by at most eta (|term| + |term at 0|).
     linear = np.abs(terms).sum() + np.abs(dual_terms(problem, 0 * b)).sum()
-    linear += 0.0 if problem.loss.classifier else np.abs(b) @ np.abs(problem.y)
+    linear += 0.0 if problem.loss.classifier else np.abs(b) @ np.abs(problem.loss.reference(problem.y))
     return float((eta + SUM_EPS + problem.loss.accuracy) * linear)
 
 

@@ -57,7 +57,7 @@ class RowData:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Certificate(Displayable):
-    """`primal` and `dual` bound the optimum from above and below, in the primal's units, rounding included."""
+    """`primal` and `dual` bound the optimum from above and below, in its own units, rounding included."""
 
     verdict: Verdict
     problem: str
@@ -95,13 +95,17 @@ class Certificate(Displayable):
     def worst(self, k: int = 5) -> list[Row]:
         """The k rows that break a condition most; among equals, those with most of the gap."""
         judged = [c for c in self.conditions if c.rows is not None]
-        residuals = np.nan_to_num(np.array([c.rows for c in judged]), nan=np.inf)
-        severity = residuals / np.array([[c.limit] for c in judged])
+        residuals = np.nan_to_num(np.array([c.rows for c in judged]), nan=np.inf, posinf=np.inf)
+        with np.errstate(over="ignore"):
+            severity = residuals / np.array([[c.limit] for c in judged])
         which, data = severity.argmax(axis=0), self.rows
         return [
             Row(
                 int(i),
-                *(float(column[i]) for column in (data.alpha, data.margin, data.gap, residuals[which[i]])),
+                alpha=float(data.alpha[i]),
+                margin=float(data.margin[i]),
+                gap=float(data.gap[i]),
+                residual=float(residuals[which[i], i]),
                 condition=judged[which[i]].name if residuals[which[i], i] > ROUNDING else None,
             )
             for i in np.lexsort((-data.gap, -severity.max(axis=0)))[: count(k, "k")]

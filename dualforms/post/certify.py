@@ -127,6 +127,8 @@ def _notes(problem: Problem, gram: Gram, candidate: Candidate, found: Bounds, ve
         notes.append(
             "With the l1 penalty the multipliers do not determine w, so w = 0 was judged. Give w too."
         )
+    elif math.isinf(found.upper) and not problem.hard_margin and np.isfinite(found.f).all():
+        notes.append("The loss is infinite at or beside some f: it overflows, or its domain ends there.")
     elif verdict == Verdict.UNDECIDED:
         share = relative(found.rounding, found.upper)
         notes.append(
@@ -137,6 +139,7 @@ def _notes(problem: Problem, gram: Gram, candidate: Candidate, found: Bounds, ve
         notes.append("The kernel was declared PSD and not examined. The bounds rest on that.")
     if problem.loss.accuracy:
         notes.append(
-            f"The conjugate is numerical. It is bounded from above, and the lower bound allows a further relative {problem.loss.accuracy:.0e}."
+            f"The conjugate is numerical. It is bounded from above, "
+            f"and the lower bound allows a further relative {problem.loss.accuracy:.0e}."
         )
     return notes

@@ -18,7 +18,7 @@ from dualforms.resources import budget
 
 
 def feature_weights(problem: Problem, w: Array) -> Array | None:
-    """A primal point's weights on the kernel's explicit features, or None if it has none that fit in memory."""
+    """A primal point's weights on the kernel's explicit features, if it has some that fit in memory."""
     if problem.gram.explicit:
         return frozen(w.copy())
     d, rows = width(problem.X), np.flatnonzero(w)
@@ -44,7 +44,7 @@ def coordinates_at(problem: Problem, X: Any) -> tuple[Matrix, Array]:
 
 @dataclass(frozen=True, eq=False)
 class Predictor:
-    """f(x) = intercept + sum coef_i K(x, anchors_i) or, with no anchors, intercept + coef.(phi(x) - centre)."""
+    """f(x) = intercept + sum coef_i K(x, anchors_i) or, with no anchors, the same in phi(x) - centre."""
 
     kernel: Kernel
     coef: Array
@@ -75,7 +75,7 @@ class Predictor:
         with np.errstate(over="ignore", invalid="ignore"):
             parts = [self._linear(rows[i : i + 8192], self.centre) for i in range(0, rows.shape[0], 8192)]
         require_finite(self.kernel, f := np.concatenate(parts) + self.intercept)
-        return f
+        return np.asarray(f)
 
     def _linear(self, rows: Rows, centre: Array) -> Array:
         Phi = self.kernel.features(rows)

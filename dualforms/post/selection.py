@@ -21,7 +21,7 @@ from dualforms.problem import Problem
 def chosen_signs(problem: Problem, w: Array, b: Array) -> Array:
     """The sign of each weight, or 0 where it belongs at zero.
 
-    Either w_j or 1 - |Phi_j'b| vanishes at the optimum, so the smaller is taken to, and no threshold is needed.
+    Either w_j or 1 - |Phi_j'b| vanishes at the optimum, so comparing the two needs no threshold.
     """
     Phi, used = problem.gram.coordinates, problem.costs > 0
     spread = np.sqrt(np.asarray((Phi * Phi).T @ used.astype(float)) / used.sum())

@@ -136,7 +136,7 @@ class Solution(Displayable):
 
     @cached_property
     def alpha_unique(self) -> bool:
-        """False when other multipliers are optimal too, to rounding. With the l2 penalty, w is unique either way."""
+        """False when other multipliers are optimal too, to rounding."""
         return support.is_unique(self.problem, self._settled, self._found)
 
     @property
@@ -166,7 +166,7 @@ class Solution(Displayable):
         return self._predictor.predict_proba(X_new)
 
     def exact(self) -> ExactSolution:
-        """The optimum in fractions, proved in exact arithmetic. For an SVM or ridge with a rational Gram matrix."""
+        """The optimum in fractions, proved exactly, for an SVM or ridge with a rational Gram matrix."""
         from dualforms.exact import prove
 
         if self.problem.penalty != "l2":

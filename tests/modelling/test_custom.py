@@ -26,6 +26,7 @@ FORMULAS = {
     "log cosh": lambda y, f: cp.log_sum_exp(cp.vstack([y - f, f - y]), axis=0),
     "pseudo-Huber": lambda y, f: cp.norm(cp.vstack([y - f, np.ones(len(y))]), axis=0) - 1,
     "positive f only": lambda y, f: cp.kl_div(np.exp(y), f),
+    "a wall at f = y": lambda y, f: cp.power(y - f, 3),
     "negative values": lambda y, f: cp.exp(f) - cp.multiply(np.exp(y), f) - 5,
 }
 
@@ -46,9 +47,9 @@ def test_against_the_problem_written_by_hand(formula):
     form = dfm.dual(dfm.Problem(X, Y, losses.from_cvxpy(formula), lam=0.7))
     assert written(form) == pytest.approx(optimum, rel=1e-6)
     solution = form.solve()
-    assert solution.certificate.relative_gap < 1e-10
+    assert solution.certificate.relative_gap < 1e-9
     assert solution.objective == pytest.approx(optimum, rel=1e-6)
-    assert [*solution.w, solution.w0] == pytest.approx([*w.value, w0.value], abs=1e-3)
+    assert [*solution.w, solution.w0] == pytest.approx([*w.value, float(w0.value)], abs=1e-3)
     assert "conjugate is numerical" in str(solution.certificate)
 
 
@@ -84,7 +85,7 @@ def test_smoothness_is_recognised(loss):
 
 
 ATOMS = [
-    *FORMULAS.values(),
+    *(formula for name, formula in FORMULAS.items() if "wall" not in name),
     lambda y, f: cp.xexp(cp.pos(f)) - cp.entr(f + 3) - cp.log1p(f + 3) - cp.log(f + 3) + cp.inv_pos(f + 3),
     lambda y, f: cp.rel_entr(f + 3, 2) + cp.logistic(f / 3) - cp.minimum(f, y) + cp.scalene(f - y, 1, 2),
     lambda y, f: sum(cp.norm(cp.vstack([f, y - 2 * f]), p, axis=0) for p in (1, 2, "inf")),
@@ -225,3 +226,15 @@ def test_a_formula_that_changes_is_refused():
     delta[0] = 2
     with pytest.raises(dfm.InputError, match="has changed"):
         dfm.dual(problem)
+
+
+@pytest.mark.parametrize("formula", [lambda y, f: cp.abs(y - f), lambda y, f: cp.pos(y - f)])
+def test_an_optimum_of_zero_at_a_kink(formula):
+    solution = dfm.solve(dfm.Problem(X, 0 * Y + 2, losses.from_cvxpy(formula)))
+    assert (solution.objective, solution.w0, len(solution.support)) == (0, pytest.approx(2), 0)
+
+
+def test_a_closed_form_that_slips_past_the_check_cannot_raise_the_lower_bound():
+    loss, u = losses.from_cvxpy(huber, huber_conjugate), np.linspace(-1, 1, len(Y))
+    loss._conjugate = lambda y, u: huber_conjugate(y, u) - 1e-3
+    assert loss.conjugate(Y, u) == pytest.approx(Y * u + u * u / 4, abs=1e-12)

@@ -101,7 +101,7 @@ def test_wrong_answers_are_named():
     beyond = certify(problem, replace(right, b=1.1 * right.b))
     assert beyond.verdict == "infeasible"
     assert beyond.condition("feature bound").residual == pytest.approx(0.1)
-    assert certify(problem, dfm.solve(dfm.ridge(X, Y, lam=4))._candidate).verdict == "infeasible"
+    assert certify(problem, dfm.solve(dfm.ridge(X, Y, lam=4))._candidate).verdict == "suboptimal"
     alone = certify(problem, Candidate(right.b))
     assert alone.verdict == "undecided"
     assert "do not determine w" in str(alone)

@@ -61,7 +61,7 @@ def test_generic_forms_match_the_literal_ones(method, strength, offset):
         forms = build(literal), build(generic)
         assert forms[0].source != forms[1].source
         assert written(forms[0]) == pytest.approx(written(forms[1]), rel=1e-6)
-        first, second = (form.solve("CLARABEL", polish=False, tol=1e-4).alpha for form in forms)
+        first, second = (form._run("CLARABEL", {})[0].b for form in forms)
         assert first == pytest.approx(second, abs=2e-3)
 
 
@@ -136,3 +136,13 @@ def test_the_check_finds_each_slip(wrong, message):
 def test_bad_input(make, message):
     with pytest.raises(dfm.InputError, match=message):
         make()
+
+
+def test_poisson_certifies_large_counts_and_not_an_unattained_minimum():
+    X = data(losses.Poisson())[0]
+    counts = np.random.default_rng(0).poisson(1e8 * np.exp(X[:, 0]))
+    solution = dfm.solve(dfm.Problem(X, counts, losses.Poisson()))
+    assert solution.certificate.verdict == "optimal"
+    assert solution.w == pytest.approx([1, 0, 0], abs=1e-3)
+    with pytest.warns(dfm.NotCertifiedWarning):
+        dfm.solve(dfm.Problem(X, 0 * counts, losses.Poisson()), "newton")

@@ -35,7 +35,7 @@ def diagnose(problem: Problem, gram: Gram, answer: Answer, certificate: Certific
             return (*_causes(case, certificate), *numerics.indefinite(case))
         if not gram.psd:
             return tuple(numerics.indefinite(case))
-        evidence = "No condition is plainly broken, but float64 or the kernel does not allow a proof."
+        evidence = "No fault is found, but no proof is possible either. The note says why."
         return (Finding("unprovable", evidence), *numerics.features(case))
 
 

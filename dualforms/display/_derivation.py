@@ -51,6 +51,7 @@ class _Parts(NamedTuple):
     remainder: str  # what is left of the Lagrangian's other terms
     dual: Statement
     conditions: list[tuple[str, str]]
+    remark: str = ""  # on the substitution
 
 
 def derive(problem: Problem) -> Derivation:
@@ -59,7 +60,9 @@ def derive(problem: Problem) -> Derivation:
     method = "svm" if problem.hard_margin else problem.method if problem.penalty == "l2" else None
     parts = {"svm": _svm, "ridge": _ridge, "logistic": _logistic}.get(method or "", _any_loss)(t)
     stationary = _stationarity(t, parts)
-    kkt = [("stationarity", r",\quad ".join(result for _, result in stationary)), *parts.conditions]
+    kkt = [
+        ("" if k else "stationarity", result) for k, (_, result) in enumerate(stationary)
+    ] + parts.conditions
     lagrangian = f"L = {tex.joined(t.penalty(scaled=False))} + {parts.lagrangian}"
     scaled = "" if problem.uses_C else " The objective is divided by lambda, which moves no minimiser."
     back = "" if problem.uses_C else " Its optimum, times lambda, is that of the problem as first stated."
@@ -105,7 +108,7 @@ def _substitution(t: Symbols, parts: _Parts) -> Step:
         rows.append(("", rf"= -{penalty} + {parts.remainder}"))
         reason += "The features then meet only in inner products, which the kernel gives."
     rows.append(("", f"= {tex.joined(parts.dual.objective)}"))
-    return Step("Substitution", reason, tex.aligned(rows))
+    return Step("Substitution", f"{reason} {parts.remark}".strip(), tex.aligned(rows))
 
 
 def _svm(t: Symbols) -> _Parts:
@@ -142,6 +145,7 @@ def _svm(t: Symbols) -> _Parts:
             ("dual feasibility", r"\alpha_i \ge 0,\quad \mu_i \ge 0"),
             ("complementary slackness", rf"\alpha_i (1 - \xi_i - {row.margin}) = 0,\quad \mu_i \xi_i = 0"),
         ],
+        "The slacks drop out, and since their multipliers cannot be negative, alpha is capped at the price.",
     )
 
 
@@ -172,16 +176,16 @@ def _logistic(t: Symbols) -> _Parts:
     row = t.rows()[0]
     losses = tex.joined(t.total(t.cost, lambda _: r"\log(1 + \exp(-m_i))"))
     relation = f"m_i = {row.margin}"
-    entropy = r"\log(1 + \exp(-m_i)) + p_i m_i = H(p_i)"
     return _Parts(
         _named_values(t, "m", losses, relation, row(ALPHA))._replace(definitions=[ENTROPY]),
         "Naming the margins gives each row a constraint, and so a multiplier.",
         rf"{losses} + \sum_i \alpha_i (m_i - {row.margin})",
         r"y_i \alpha_i",
-        [("m_i", rf"\alpha_i = {row.share} p_i,\quad p_i = \frac{{1}}{{1 + \exp(m_i)}},\quad {entropy}")],
+        [("m_i", rf"\alpha_i = {row.share} p_i,\quad p_i = \frac{{1}}{{1 + \exp(m_i)}}")],
         tex.joined(t.total(t.cost, lambda _: r"(\log(1 + \exp(-m_i)) + p_i m_i)")),
         statements.logistic_dual(t),
         [("primal feasibility", relation)],
+        "With m = log((1 - p) / p), each row's bracket is the entropy H(p).",
     )
 
 
@@ -198,4 +202,5 @@ def _any_loss(t: Symbols) -> _Parts:
         tex.joined(t.total(t.cost, lambda _: r"(\ell(y_i, z_i) - u_i z_i)")),
         statements.l1_dual(t) if t.problem.penalty == "l1" else statements.generic_dual(t),
         [("primal feasibility", relation)],
+        "The least value of each row's bracket is, by definition, minus the conjugate.",
     )

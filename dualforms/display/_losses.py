@@ -15,11 +15,18 @@ from dualforms.losses.base import Box
 from dualforms.problem import Problem
 
 SUPREMUM = r"\sup_f \left(u f - \ell(y, f)\right)"
+HUBER = (
+    r"\operatorname{huber}(r, M) = \min(\lvert r \rvert, M) (2 \lvert r \rvert - \min(\lvert r \rvert, M))"
+)
 
 
-def loss_definition(loss: Loss) -> str:
+def loss_definition(loss: Loss) -> list[str]:
     formula, name = _formula(loss.expression, "f"), tex.text(repr(loss))
-    return rf"\ell(y, f) = {formula} \quad {name}" if formula else rf"\ell \text{{ is }} {name}"
+    if formula is None:
+        return [rf"\ell \text{{ is the loss }} {name}"]
+    return [rf"\ell(y, f) = {formula} \quad \text{{for }} {name}"] + [HUBER] * (
+        r"\operatorname{huber}" in formula
+    )
 
 
 def conjugate_definition(problem: Problem) -> str:

@@ -13,7 +13,7 @@ _PLAIN = 'class="mathjax_ignore tex2jax_ignore"'
 # Each is dark enough for white text. The word carries the meaning, and the colour only repeats it.
 _GOOD, _DOUBTFUL, _BAD, _NEUTRAL = "#00695c", "#8a5a00", "#b3261e", "#5f6368"
 _STATES = {"optimal": _GOOD, "holds": _GOOD, "inexact": _DOUBTFUL}
-_STATES |= dict.fromkeys(["suboptimal", "infeasible", "broken", "failed"], _BAD)
+_STATES |= dict.fromkeys(["suboptimal", "infeasible", "broken", "failed", "error"], _BAD)
 
 
 class Html(str):

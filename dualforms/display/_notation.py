@@ -12,6 +12,8 @@ from dualforms._types import Array
 from dualforms.display import _tex as tex
 from dualforms.problem import Problem
 
+# A form is tiny if it has at most this many rows and, where they appear, features.
+TINY = 6
 Term = Callable[["Row"], str]
 
 
@@ -110,6 +112,8 @@ class Numbers(Symbols):
         return dense(self.problem.gram.factor)
 
     def _affine(self, i: int, factor: float, constant: float = 0.0) -> str:
+        if self.problem.gram.factor.shape[1] > TINY:
+            return ""  # only a dual, which never shows f, is written out with so many features
         phi = self._features()[i]
         names = ["", *(f"w_{{{k + 1}}}" for k in range(len(phi))), "w_0"]
         return tex.joined(tex.terms([constant, *(factor * phi), factor * self.problem.offset], names))

@@ -89,7 +89,7 @@ def logistic_primal(t: Symbols) -> Statement:
 
 def logistic_dual(t: Symbols) -> Statement:
     objective = t.total(t.cost, lambda r: f"H({r('p')})") + t.quadratic(ALPHA, True)
-    scaled = r",\quad ".join(f"{r(ALPHA)} = {r.share} {r('p')}" for r in t.rows())
+    scaled = r",\quad ".join(f"{r(ALPHA)} = {_times(r.share, r('p'))}" for r in t.rows())
     definitions = [scaled, ENTROPY + r" \quad \text{for } 0 \le p \le 1"]
     return Statement("maximize", "p", objective, _balance(t, ALPHA, True), definitions)
 
@@ -98,15 +98,15 @@ def generic_primal(t: Symbols) -> Statement:
     objective = t.total(t.loss, lambda r: rf"\ell({r.y}, {r('z')})") + t.penalty()
     lam = "" if t.problem.uses_C else r"\lambda"
     fit = _each(t, lambda r: f"{r('z')} = {r.f}", lambda r: tex.product(lam, r("b")))
-    return Statement("minimize", _primal(t, "z"), objective, fit, [loss_definition(t.problem.loss)])
+    return Statement("minimize", _primal(t, "z"), objective, fit, loss_definition(t.problem.loss))
 
 
 def generic_dual(t: Symbols) -> Statement:
     loss = t.problem.loss
     objective = _conjugates(t) + t.quadratic("b", False)
-    inside = [constraint for row in t.rows() for constraint in domain(t.problem, row)]
-    definitions = [r",\quad ".join(f"{r('b')} = -{r.cost} {r('u')}" for r in t.rows())]
-    definitions += [conjugate_definition(t.problem), loss_definition(loss)]
+    inside = [bound for side in zip(*(domain(t.problem, r) for r in t.rows()), strict=True) for bound in side]
+    definitions = [r",\quad ".join(f"{r('b')} = -{_times(r.cost, r('u'))}" for r in t.rows())]
+    definitions += [conjugate_definition(t.problem), *loss_definition(loss)]
     return Statement("maximize", "u", objective, inside + _balance(t, "b", False), definitions)
 
 
@@ -126,6 +126,10 @@ def l1_dual(t: Symbols) -> Statement:
 
 def _conjugates(t: Symbols) -> list[str]:
     return t.total(t.cost, lambda r: rf"\ell^*({r.y}, {r('u')})", -1)
+
+
+def _times(coefficient: str, symbol: str) -> str:
+    return symbol if coefficient == "1" else f"{coefficient} {symbol}"
 
 
 def _factor(margin: str) -> str:

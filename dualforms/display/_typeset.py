@@ -12,7 +12,7 @@ import numpy as np
 from dualforms.display import _kernels
 from dualforms.display import _tex as tex
 from dualforms.display._edits import with_edits
-from dualforms.display._notation import Numbers, Symbols
+from dualforms.display._notation import TINY, Numbers, Symbols
 from dualforms.display._statements import STATEMENTS, Constraint, Statement
 from dualforms.errors import InputError
 from dualforms.forms import Form
@@ -20,8 +20,6 @@ from dualforms.forms.edited import EditedForm
 from dualforms.gram import FeatureGram
 from dualforms.problem import Problem
 
-# A form is tiny if it has at most this many rows and, where they appear, features.
-TINY = 6
 # Roughly how many symbols fit on a line of a slide.
 LINE = 56
 Lines = list[Sequence[str]]
@@ -60,12 +58,10 @@ def _block(form: Form, numbers: bool, edited: EditedForm | None) -> str:
 
 def _is_tiny(form: Form) -> bool:
     problem = form.problem
-    return (
-        len(form.rows) <= TINY
-        and problem.n <= 99
-        and problem.gram.factor.shape[1]
-        <= (TINY if form.kind == "primal" or problem.penalty == "l1" else np.inf)
-    )
+    shows_features = form.kind == "primal" or problem.penalty == "l1"
+    if len(form.rows) > TINY or problem.n > 99:
+        return False
+    return not shows_features or problem.gram.factor.shape[1] <= TINY
 
 
 def lines(statement: Statement, known: Sequence[str] = ()) -> Lines:
@@ -119,7 +115,7 @@ def data(problem: Problem, dual: bool) -> list[str]:
     found = [r",\quad ".join(sizes), inner_products(problem, dual)]
     if problem.classes is not None and problem.classes.tolist() != [-1, 1]:
         negative, positive = map(tex.text, problem.classes.tolist())
-        found.append(rf"y_i = +1 \text{{ for }} {positive},\quad y_i = -1 \text{{ for }} {negative}")
+        found += [rf"y_i = +1 \text{{ for }} {positive}", rf"y_i = -1 \text{{ for }} {negative}"]
     return found
 
 
@@ -136,6 +132,10 @@ def inner_products(problem: Problem, dual: bool) -> str:
 def remarks(form: Form, edited: bool = False) -> list[str]:
     """Where the cvxpy problem differs from the mathematics, in ways that change no answer."""
     gram, found = form.problem.gram, []
+    if form.constraints or edited:
+        found.append(
+            "Brackets hold each constraint's multiplier" + ", or its name if you added it" * edited + "."
+        )
     if form.scale != 1 and not edited:
         found.append(f"The primal's optimum is λ = {form.scale:g} times this one's.")
     if isinstance(gram, FeatureGram) and gram.centre.any():

@@ -23,7 +23,8 @@ from dualforms.display._markup import (
     strong,
     table,
 )
-from dualforms.display._typeset import TINY, latex, remarks
+from dualforms.display._notation import TINY
+from dualforms.display._typeset import latex, remarks
 from dualforms.exact.answer import ExactSolution
 from dualforms.exact.answer import _text as fraction_text
 from dualforms.forms import Form
@@ -37,6 +38,7 @@ from dualforms.paths import ExactPath, Path
 from dualforms.post.certificate import Certificate
 from dualforms.post.solution import Solution
 from dualforms.problem import Problem
+from dualforms.testing.checking import SolverReport
 from dualforms.verdict import Verdict
 
 # Up to this many rows are listed one by one.
@@ -79,14 +81,19 @@ def problem_table(problem: Problem) -> Html:
 
 @view.register
 def _form(form: Form) -> Html:
-    return card(form.name.capitalize(), [f"of: {form.problem}"], formula(latex(form)), notes(remarks(form)))
+    return card(
+        form.name.capitalize(), [f"of: {form.problem}"], formula(latex(form)), paragraph(*remarks(form))
+    )
 
 
 @view.register
 def _edited(form: EditedForm) -> Html:
     subject = f"made from: {form.original.problem}"
     return card(
-        form.name.capitalize(), [subject], formula(latex(form)), notes(remarks(form.original, edited=True))
+        form.name.capitalize(),
+        [subject],
+        formula(latex(form)),
+        paragraph(*remarks(form.original, edited=True)),
     )
 
 
@@ -132,6 +139,18 @@ def _exact(solution: ExactSolution) -> Html:
 
 
 @view.register
+def _battery(report: SolverReport) -> Html:
+    rows = [
+        (name, badge(o.result), f"{o.certificate.relative_gap:.1e}" if o.certificate else "")
+        for name, o in report.outcomes.items()
+    ]
+    rows += [(name, badge("skipped"), "") for name in report.skipped]
+    total, failures = len(report.outcomes), [notes(str(o).splitlines()) for o in report.failures]
+    body = table(rows, ("problem", "verdict", "relative gap"), "llr")
+    return card("Solver check", [f"{total - len(failures)} of {total} problems pass."], body, *failures)
+
+
+@view.register
 def _derivation(derivation: Derivation) -> Html:
     steps = (
         Html(paragraph(strong(f"{k}. {step.title}."), step.reason) + formula(step.latex))
@@ -171,7 +190,7 @@ def _solution(solution: Solution) -> Html:
 def _rows(solution: Solution) -> Html:
     rows, problem = solution.certificate.rows, solution.problem
     labels = [f"{y:.6g}" for y in rows.y] if problem.classes is None else problem.classes[(rows.y > 0) * 1]
-    columns = [range(problem.n), labels, *([f"{x + 0.0:.6g}" for x in c] for c in (rows.alpha, rows.margin))]
+    columns = [range(problem.n), labels, *([f"{x:z.6g}" for x in c] for c in (rows.alpha, rows.margin))]
     headers = ["row", "y", "alpha", _margin(solution.certificate)]
     if not problem.loss.smooth:
         columns, headers = [*columns, solution.roles], [*headers, "role"]
@@ -200,7 +219,7 @@ def _certificate(c: Certificate) -> Html:
         for k in c.conditions
     ]
     worst = [
-        (row.index, f"{row.alpha:.6g}", f"{row.margin:.6g}", f"{row.residual:.1e}", row.condition)
+        (row.index, f"{row.alpha:z.6g}", f"{row.margin:z.6g}", f"{row.residual:.1e}", row.condition)
         for row in (c.worst() if c.verdict != Verdict.OPTIMAL else [])
         if row.condition
     ]
@@ -236,7 +255,7 @@ def _comparison(comparison: Comparison) -> Html:
 
 @view.register
 def _kkt(report: KKTReport) -> Html:
-    parts = [paragraph(report.lagrangian)]
+    parts = [paragraph(*report.lagrangian.splitlines())]
     for headers, rows, more in report._tables():
         parts += [
             table([[*row[:-1], badge(row[-1])] for row in rows], headers),

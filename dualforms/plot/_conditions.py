@@ -7,14 +7,19 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.font_manager import FontProperties
+from matplotlib.lines import Line2D
 
+from dualforms._inputs import number
 from dualforms._types import Array
 from dualforms.errors import InputError
 from dualforms.losses import Hinge, Logistic, Loss, SquaredHinge
-from dualforms.plot._style import ALPHA, BLUE, CYCLE, DASHES, ELL, GREY, RED, axes, finish, ink, require
+from dualforms.plot._style import ALPHA, BLUE, CYCLE, DASHES, ELL, GREY, RED, axes, finish, ink, key, require
 from dualforms.post.certificate import Certificate, RowData
 
 NAMED = 5
+_FINE: dict[str, Any] = {"s": 22, "c": BLUE, "alpha": 0.7, "zorder": 3}
+_WRONG: dict[str, Any] = {"s": 48, "c": RED, "marker": "X", "zorder": 4}
 
 
 def kkt(answer: Any, ax: Axes | None = None) -> Axes:
@@ -33,53 +38,33 @@ def kkt(answer: Any, ax: Axes | None = None) -> Axes:
     shown, broken = used & np.isfinite(rows.margin), violators(certificate)
     if shown.any():
         _demanded(ax, rows, shown, top, height)
-    if (fine := shown & ~broken).any():
-        ax.scatter(
-            rows.margin[fine],
-            height[fine],
-            22,
-            BLUE,
-            alpha=0.7,
-            lw=0,
-            zorder=3,
-            label=f"rows ({fine.sum():,})",
-        )
-    if (wrong := shown & broken).any():
-        ax.scatter(
-            rows.margin[wrong],
-            height[wrong],
-            48,
-            RED,
-            "X",
-            lw=0,
-            zorder=4,
-            label=f"violators ({wrong.sum():,})",
-        )
-    _number(ax, [row.index for row in certificate.worst(NAMED) if wrong[row.index]], rows.margin, height)
+    wrong = shown & broken
+    for name, which, style in (("rows", shown & ~broken, _FINE), ("violators", wrong, _WRONG)):
+        if which.any():
+            ax.scatter(rows.margin[which], height[which], lw=0, label=f"{name} ({which.sum():,})", **style)
+    # The certificate of one class pair holds only its own rows, but numbers them as the whole data does.
+    worst = zip(Certificate.worst(certificate, NAMED), certificate.worst(NAMED), strict=True)
+    _number(ax, {own.index: row.index for own, row in worst if wrong[own.index]}, rows.margin, height)
     x = "margin y f(x)" if rows.loss.classifier else "residual y - f(x)"
-    finish(
-        ax,
-        x,
-        f"multiplier {ALPHA} / the row's cost" if relative else f"multiplier {ALPHA}",
-        beside=bool(wrong.any()),
-    )
+    finish(ax, x, f"multiplier {ALPHA}" + " / the row's cost" * relative, beside=bool(wrong.any()))
     # Every row can sit on the curve while a condition on their sum fails.
     others = [c.name for c in certificate.conditions if c.rows is None and not c.holds]
     if legend := ax.get_legend():
         lines = [str(certificate.verdict), *(f"{name} is broken" for name in others)]
-        legend.set_title("\n".join(lines), {"size": "small", "weight": "bold"})
+        legend.set_title("\n".join(lines), FontProperties(size="small", weight="bold"))
     return ax
 
 
-def _number(ax: Axes, rows: list[int], x: Array, y: Array) -> None:
+def _number(ax: Axes, numbers: dict[int, int], x: Array, y: Array) -> None:
     """Rows that lie close together share one label."""
     near_x, near_y = 0.12 * np.ptp(ax.get_xlim()), 0.05 * np.ptp(ax.get_ylim())
+    rows = list(numbers)
     while rows:
         first = rows[0]
         group = [first] + [
             i for i in rows[1:] if abs(x[i] - x[first]) < near_x and abs(y[i] - y[first]) < near_y
         ]
-        label = ", ".join(map(str, sorted(group)))
+        label = ", ".join(map(str, sorted(numbers[i] for i in group)))
         ax.annotate(label, (x[first], y[first]), (4, 5), textcoords="offset points", fontsize="small")
         rows = [i for i in rows if i not in group]
 
@@ -105,7 +90,7 @@ def _demanded(ax: Axes, rows: RowData, shown: Array, cost: float, height: Array)
         return
     m = np.linspace(low - pad, high + pad, 2001)
     curves = [_alpha(loss, np.full(len(m), y), m) for y in (rows.y.min(), rows.y.max())]
-    if np.allclose(*curves, rtol=1e-6, atol=1e-9 * np.abs(curves[0]).max()):
+    if np.allclose(curves[0], curves[1], rtol=1e-6, atol=1e-9 * np.abs(curves[0]).max()):
         ax.plot(m, cost * curves[0], **style)
     else:  # the curve depends on y, so each row has a point of its own
         ax.plot(margins, cost * _alpha(loss, rows.y[shown], margins), "_", markersize=12, **style)
@@ -121,33 +106,39 @@ def _listed(given: Loss | Iterable[Loss] | None) -> list[Loss]:
     found = list(given) if isinstance(given, Iterable) else [given]
     if not found:
         raise InputError("losses is empty. Pass a loss such as losses.Hinge(), or a list of them.")
-    return [require(loss, Loss, "A loss", "one such as losses.Hinge(), or a list of them") for loss in found]
+    remedy = "one such as losses.Hinge(), or a list of them"
+    return [require(loss, Loss, "A loss", remedy) for loss in found]  # type: ignore[type-abstract]
 
 
-def _curve(ax: Axes, k: int, loss: Loss, x: Array, y: Array, **style: Any) -> None:
-    ax.plot(x, y, DASHES[k % len(DASHES)], color=CYCLE[k % len(CYCLE)], label=repr(loss), **style)
+def _curve(ax: Axes, k: int, loss: Loss, x: Array, y: Array, **dots: Any) -> Line2D:
+    style = {"linestyle": DASHES[k % len(DASHES)], "color": CYCLE[k % len(CYCLE)]}
+    ax.plot(x, y, **style | dots)
+    return key(repr(loss), **style)
 
 
 def losses(losses: Loss | Iterable[Loss] | None = None, ax: Axes | None = None, *, y: float = 1.0) -> Axes:
     """l(y, f) against f, for one loss or several. At y = 1, a classifier's f is its margin."""
-    chosen, ax = _listed(losses), axes(ax)
+    chosen, y = _listed(losses), number(y, "y")
+    ax = axes(ax)
     f = np.linspace(y - 3, y + 3, 601)
-    for k, loss in enumerate(chosen):
-        _curve(ax, k, loss, f, loss.value(np.full(len(f), float(y)), f))
+    keys = [_curve(ax, k, loss, f, loss.value(np.full(len(f), y), f)) for k, loss in enumerate(chosen)]
     ax.axhline(0, color=GREY, linewidth=0.6, zorder=1)
     ax.set_ylim(top=min(ax.get_ylim()[1], 5.0))
-    return finish(ax, "decision value f", f"loss {ELL}(y, f) at y = {y:g}")
+    return finish(ax, "decision value f", f"loss {ELL}(y, f) at y = {y:g}", keys)
 
 
 def conjugates(
     losses: Loss | Iterable[Loss] | None = None, ax: Axes | None = None, *, y: float = 1.0
 ) -> Axes:
     """l*(y, u) against the slope u. A dot marks each end of the domain, beyond which it is infinite."""
-    chosen, ax = _listed(losses), axes(ax)
+    chosen, y = _listed(losses), number(y, "y")
+    ax = axes(ax)
+    keys = []
     for k, loss in enumerate(chosen):
-        low, high = (float(end[0]) for end in loss.domain(np.array([float(y)])))
+        low, high = (float(end[0]) for end in loss.domain(np.array([y])))
         u = np.linspace(max(low, -3), min(high, 3), 201)
         ends = [at for at, end in ((0, low), (len(u) - 1, high)) if u[at] == end]
-        _curve(ax, k, loss, u, loss.conjugate(np.full(len(u), float(y)), u), marker="o", markevery=ends)
+        values = loss.conjugate(np.full(len(u), y), u)
+        keys.append(_curve(ax, k, loss, u, values, marker="o", markevery=ends))
     ax.axhline(0, color=GREY, linewidth=0.6, zorder=1)
-    return finish(ax, "slope u (infinite beyond the dots)", f"conjugate {ELL}*(y, u) at y = {y:g}")
+    return finish(ax, "slope u (infinite beyond the dots)", f"conjugate {ELL}*(y, u) at y = {y:g}", keys)

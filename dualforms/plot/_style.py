@@ -38,7 +38,7 @@ def axes(ax: Axes | None) -> Axes:
     if ax is None:
         from matplotlib import pyplot
 
-        return pyplot.figure(figsize=SIZE, layout="constrained").add_subplot()
+        return pyplot.figure(figsize=SIZE, layout="compressed").add_subplot()
     if not isinstance(ax, Axes):
         raise InputError(f"ax is a {type(ax).__name__}. Pass one matplotlib Axes, or leave it out.")
     return ax
@@ -74,7 +74,7 @@ def finish(ax: Axes, x: str, y: str, keys: Sequence[Artist] = (), beside: bool =
 
 def png(draw: Callable[[Axes], Any], dpi: int = 110) -> bytes:
     """A picture made without pyplot, so that no window opens and no figure lingers."""
-    figure, buffer = Figure(figsize=SIZE, layout="constrained"), io.BytesIO()
+    figure, buffer = Figure(figsize=SIZE, layout="compressed"), io.BytesIO()
     draw(figure.add_subplot())
     figure.savefig(buffer, format="png", dpi=dpi)
     return buffer.getvalue()

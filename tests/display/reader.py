@@ -1,4 +1,4 @@
-"""Reads displayed LaTeX back as arithmetic, as a student with a calculator would. It shares no code with display."""
+"""Reads LaTeX back as arithmetic, as a student with a calculator would. It shares no code with display."""
 
 import re
 
@@ -188,8 +188,10 @@ def defined(lines, names):
     for part in parts:
         if match := re.fullmatch(r"\\?(C|lambda) = (.*)", part):
             names[match[1]] = value(match[2], {})
-        elif (match := re.fullmatch(r"(H|\\ell|\\ell\^\*)\((.*?)\) = (.*)", part)) and r"\sup" not in part:
-            name = {"H": "H", r"\ell": "ell"}.get(match[1], "conjugate")
+        elif (
+            match := re.fullmatch(r"(H|\\ell|\\ell\^\*|\\operatorname\{huber\})\((.*?)\) = (.*)", part)
+        ) and r"\sup" not in part:
+            name = {"H": "H", r"\ell": "ell", r"\ell^*": "conjugate"}.get(match[1], "huber")
             names[name] = function(match[2].split(", "), match[3], names)
         elif match := re.search(r"K\(x, z\) = (.*)", part):
             K, X = function("xz", match[1], {}), names["X"]

@@ -44,7 +44,7 @@ display(*map(dfm.primal, others), *map(dfm.dual, others))
 
 @contextlib.contextmanager
 def jupyterlab(folder):
-    """A private server, with settings of its own, that makes no outside request. Yields a notebook's address."""
+    """A private server that makes no outside request. Yields a notebook's address."""
     token, runtime = secrets.token_hex(), folder / "runtime"
     places = {f"JUPYTER_{name.upper()}_DIR": str(folder / name) for name in ("runtime", "config", "data")}
     options = [

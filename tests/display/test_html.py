@@ -1,4 +1,6 @@
 import re
+import shutil
+import subprocess
 from html.parser import HTMLParser
 
 import cvxpy as cp
@@ -67,6 +69,7 @@ SHOWS = {
     "path": (lambda: dfm.path(dfm.svm(X, Y), C=[0.5, 2]), ["0.5", "optimal"]),
     "exact path": (lambda: dfm.exact_path(dfm.svm(X, Y)), ["breakpoints", "inside"]),
     "leave one out": (lambda: dfm.leave_one_out(dfm.svm(X, Y)), ["support-vector bound"]),
+    "battery": (lambda: dfm.testing.check_solver(lambda X, y, C: 0 * y), ["problems pass", "skipped"]),
     "derivation": (lambda: dfm.derive(dfm.ridge(X, Y)), ["Lagrangian", "KKT conditions"]),
 }
 
@@ -113,6 +116,20 @@ def test_labels_are_text_in_latex():
     for form in [*forms, edited()]:
         assert typed in display.latex(form)
         assert "b" not in Page(display.html(form)).tags
+
+
+@pytest.mark.skipif(shutil.which("pdflatex") is None, reason="pdflatex is not on PATH")
+def test_latex_compiles_with_amsmath_alone(tmp_path):
+    labels = np.where(Y > 0, LABEL, r"\end{x} 5% & #1 ~^|")[:4]
+    problems = [dfm.svm(X[:4], labels, own_kernel), dfm.logistic(X, Y, sample_weight=np.arange(10))]
+    problems += [dfm.Problem(X[:3], Y[:3], losses.Huber(), penalty="l1"), dfm.ridge(X, Y, kernels.RBF())]
+    forms = [edited(), *map(dfm.primal, problems), *map(dfm.dual, problems)]
+    body = [rf"\[ {display.latex(form)} \]" for form in forms] + [dfm.derive(p).latex() for p in problems]
+    head = r"\documentclass{article}\usepackage{amsmath}\begin{document}"
+    (tmp_path / "forms.tex").write_text("\n\n".join([head, *body, r"\end{document}"]))
+    command = ["pdflatex", "-interaction=nonstopmode", "forms.tex"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout
 
 
 @given(st.floats(-1e30, 1e30))

@@ -1,4 +1,4 @@
-"""What is displayed is what is solved: the LaTeX is read back and held against cvxpy and against solutions."""
+"""What is displayed is what is solved: the LaTeX is read back and held against cvxpy and solutions."""
 
 import itertools
 import math
@@ -6,7 +6,7 @@ import math
 import cvxpy as cp
 import numpy as np
 import pytest
-from scipy.special import expit, huber
+from scipy.special import expit
 
 import dualforms as dfm
 from dualforms import display, kernels, losses
@@ -56,7 +56,6 @@ def given(problem):
     """The data, as the user gave it. A loss is supplied only in case the display gives just its name."""
     names = {"X": X, "y": reader.column(problem.y), "s": reader.column(problem.sample_weight)}
     names |= {"Phi": problem.gram.factor, "rows": np.flatnonzero(problem.sample_weight)}
-    names["huber"] = lambda r, delta: 2 * huber(delta, r)
     if problem.loss in (losses.Poisson(), CUSTOM):
         for name, f in (("ell", problem.loss.value), ("conjugate", problem.loss.conjugate)):
             names[name] = lambda y, x, f=f: f(np.array([y]), np.array([x]))[0]

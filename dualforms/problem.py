@@ -80,7 +80,7 @@ class Problem(Displayable):
         self._set_weights(sample_weight)
         represent = build if penalty == "l2" else _explicit
         self.raw_gram: Gram = represent(self.kernel, self.X, self.costs if self.offset else None)
-        if indefinite == "raise" and not self.raw_gram.psd:
+        if indefinite == "raise" and _really_indefinite(self):
             raise IndefiniteKernelError(
                 f"The Gram matrix is {self.raw_gram.record}. Use a PSD kernel, or pass indefinite='warn' to "
                 "solve its projection."
@@ -117,8 +117,12 @@ class Problem(Displayable):
                 f"sample_weight is zero for one whole class, from row "
                 f"{np.argmax(self.y != self.y[s > 0][0])}. Give both classes some weight."
             )
-        self.sample_weight = s
-        self.costs = _inputs.frozen(np.where(s > 0, self.C, 0.0) * s)
+        costs = np.where(s > 0, self.C, 0.0) * s
+        if (lost := (s > 0) & (costs == 0)).any():
+            raise InputError(
+                f"sample_weight times C underflows to 0 in row {np.argmax(lost)}. Scale the weights up."
+            )
+        self.sample_weight, self.costs = s, _inputs.frozen(costs)
 
     def replace(
         self, *, C: float | None = None, lam: float | None = None, sample_weight: Any = _KEEP
@@ -211,12 +215,30 @@ def require_problem(problem: Any) -> Problem:
     return problem
 
 
+def _really_indefinite(problem: Problem) -> bool:
+    """A matrix from other software carries its rounding, perhaps float32's. That is repaired quietly."""
+    if problem.raw_gram.psd:
+        return False
+    K = problem.raw_gram.matrix
+    with np.errstate(over="ignore"):
+        single = np.array_equal(K, K.astype(np.float32))
+    # Each entry is held to its own row's scale, so that a large row cannot hide a fault among small ones.
+    sizes, change = np.sqrt(np.abs(np.diagonal(K))), np.abs(problem.gram.matrix - K)
+    return bool(
+        (change > (1e-5 if single else 1e-8) * np.outer(sizes, sizes) + 1e-14 * sizes.max() ** 2).any()
+    )
+
+
 def warn_if_projected(problem: Problem) -> None:
-    if problem.gram.was_projected:
+    if _really_indefinite(problem):
         message = (
             f"The Gram matrix is indefinite: it is {problem.gram.record}. The projected problem is solved."
         )
         warnings.warn(message, IndefiniteKernelWarning, stacklevel=3)
+
+
+def _given(strength: float | None, name: str) -> float:
+    return _strength(strength, name) if strength is None else strength
 
 
 def _named(method: str, problem: Problem) -> Problem:
@@ -239,7 +261,7 @@ def svm(
     """Minimise 1/2 |w|^2 + C sum max(0, 1 - y_i f_i). `C=math.inf` is the hard margin."""
     rest: Any = {"sample_weight": sample_weight, "offset": offset, "indefinite": indefinite}
     rest |= {"penalty": penalty, "feature_names": feature_names}
-    return _named("svm", Problem(X, y, Hinge(), kernel, C=C, **rest))
+    return _named("svm", Problem(X, y, Hinge(), kernel, C=_given(C, "C"), **rest))
 
 
 def ridge(
@@ -257,7 +279,7 @@ def ridge(
     """Minimise 1/2 sum (y_i - f_i)^2 + lam/2 |w|^2."""
     rest: Any = {"sample_weight": sample_weight, "offset": offset, "indefinite": indefinite}
     rest |= {"penalty": penalty, "feature_names": feature_names}
-    return _named("ridge", Problem(X, y, Squared(), kernel, lam=lam, **rest))
+    return _named("ridge", Problem(X, y, Squared(), kernel, lam=_given(lam, "lam"), **rest))
 
 
 def logistic(
@@ -275,4 +297,4 @@ def logistic(
     """Minimise sum log(1 + exp(-y_i f_i)) + lam/2 |w|^2."""
     rest: Any = {"sample_weight": sample_weight, "offset": offset, "indefinite": indefinite}
     rest |= {"penalty": penalty, "feature_names": feature_names}
-    return _named("logistic", Problem(X, y, Logistic(), kernel, lam=lam, **rest))
+    return _named("logistic", Problem(X, y, Logistic(), kernel, lam=_given(lam, "lam"), **rest))

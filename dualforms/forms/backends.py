@@ -2,8 +2,12 @@
 
 from __future__ import annotations
 
+import contextlib
 import math
+import sys
+import threading
 import warnings
+from collections.abc import Iterator
 from functools import cache
 from typing import Any
 
@@ -81,6 +85,29 @@ class UnsuitableSolverError(SolverError, InputError):
     """The solver that was named is missing, or lacks a cone that the form needs."""
 
 
+class _OtherThreads:
+    """A stream that drops what the thread that made it writes."""
+
+    def __init__(self, stream: Any) -> None:
+        self._stream, self._thread = stream, threading.get_ident()
+
+    def write(self, text: str) -> int:
+        return len(text) if threading.get_ident() == self._thread else int(self._stream.write(text))
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._stream, name)
+
+
+_STDOUT = threading.Lock()
+
+
+@contextlib.contextmanager
+def _muted() -> Iterator[None]:
+    """OSQP prints even when told not to. Threads take turns, so that each puts back the real stdout."""
+    with _STDOUT, contextlib.redirect_stdout(_OtherThreads(sys.stdout)):
+        yield
+
+
 def run(problem: Any, solver: str, options: dict[str, Any], seconds: float = math.inf) -> str:
     """Solve, and return the solver's status. Raises SolverError if that leaves no fresh values."""
     import cvxpy as cp
@@ -88,7 +115,8 @@ def run(problem: Any, solver: str, options: dict[str, Any], seconds: float = mat
     if solver in TIME_LIMIT and math.isfinite(seconds):
         options = {TIME_LIMIT[solver]: max(seconds, 1e-3)} | options
     try:
-        with warnings.catch_warnings():
+        chatty = solver == "OSQP" and not options.get("verbose")
+        with warnings.catch_warnings(), _muted() if chatty else contextlib.nullcontext():
             warnings.simplefilter("ignore")  # "may be inaccurate" is for the certificate to say
             # Without warm_start=False, Clarabel keeps the options of the solve before.
             problem.solve(solver=solver, **{"warm_start": False} | options)

@@ -34,7 +34,7 @@ def primal(problem: Problem, variant: str | None = None) -> Form:
     module, primals, _ = _functions(problem)
     if problem.hard_margin and variant in ("slack", "hinge"):
         variant = None  # with no slack allowed, the two are the same
-    if variant is not None and variant not in primals:
+    if variant is not None and variant not in list(primals):
         remedy = (
             f"Pass one of {list(primals)}" if len(primals) > 1 else "This primal has none, so leave it out"
         )

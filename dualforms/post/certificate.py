@@ -12,6 +12,7 @@ from dualforms._displayable import Displayable
 from dualforms._inputs import count
 from dualforms._text import printable, table
 from dualforms._types import Array
+from dualforms.errors import InputError
 from dualforms.losses import Loss
 from dualforms.post.bounds import relative
 from dualforms.post.conditions import ROUNDING, Condition
@@ -90,7 +91,10 @@ class Certificate(Displayable):
         return (self.dual, self.primal) if self.convex else (-math.inf, math.inf)
 
     def condition(self, name: str) -> Condition:
-        return {condition.name: condition for condition in self.conditions}[name]
+        named = {condition.name: condition for condition in self.conditions}
+        if name not in named:
+            raise InputError(f"There is no condition {name!r}. Pass one of {list(named)}.")
+        return named[name]
 
     def worst(self, k: int = 5) -> list[Row]:
         """The k rows that break a condition most; among equals, those with most of the gap."""

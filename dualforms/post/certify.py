@@ -15,6 +15,7 @@ from dualforms.errors import InputError
 from dualforms.gram import Gram
 from dualforms.post.bounds import Bounds, bounds, relative
 from dualforms.post.candidate import Candidate
+from dualforms.post.centring import centre_of, centred_bounds
 from dualforms.post.certificate import Certificate, RowData
 from dualforms.post.conditions import MARGIN_LINE, ROUNDING, Condition, conditions
 from dualforms.post.l1 import l1_bounds
@@ -46,6 +47,8 @@ def judge(
         found = bound(problem, gram, candidate)
         if gram.refinable and _limited_by_rounding(found, min(tol, 1e-9)):
             found = bound(problem, gram, candidate, fine=True)
+        if _limited_by_rounding(found, min(tol, 1e-9)) and (centre := centre_of(problem)):
+            found = centred_bounds(bound, problem, gram, candidate, found.w0, centre)
         checked = conditions(problem, candidate.b, found)
         verdict = _verdict(problem, found, checked, gram.psd, tol)
         if _lacks_weights(problem, candidate) and verdict not in (Verdict.OPTIMAL, Verdict.INFEASIBLE):

@@ -28,9 +28,21 @@ def feature_weights(problem: Problem, w: Array) -> Array | None:
     return frozen(problem.kernel.features(problem.X[rows]).T @ w[rows])
 
 
+def _require_order(X: Any, names: tuple[str, ...] | None) -> None:
+    """Columns are read by position, so a known name in another place would be misread."""
+    if names is not None and hasattr(X, "columns"):
+        for found, wanted in zip(map(str, X.columns), names, strict=False):
+            if found != wanted and found in names:
+                raise InputError(
+                    f"X_new has column {found!r} where training had {wanted!r}. "
+                    "Pass X_new[list(problem.feature_names)]."
+                )
+
+
 def coordinates_at(problem: Problem, X: Any) -> tuple[Matrix, Array]:
     """New rows as a primal form sees them: f = (first - second) w + w0, in the form's own variables."""
     gram, kernel = problem.gram, problem.kernel
+    _require_order(X, problem.feature_names)
     rows = kernel.rows(X, "X_new")
     require_width(rows, width(problem.X), "X_new")
     if isinstance(gram, FeatureGram):
@@ -54,12 +66,13 @@ class Predictor:
     n_inputs: int | None  # None for sequences
     classes: Array | None
     logistic: bool
+    names: tuple[str, ...] | None = None  # of the columns in training
 
     @classmethod
     def of(cls, problem: Problem, w: Array, w0: float) -> Predictor:
         """From a primal point in the coordinates of the problem's Gram."""
         gram, kernel = problem.gram, problem.kernel
-        rest = width(problem.X), problem.classes, problem.loss.log_odds
+        rest = width(problem.X), problem.classes, problem.loss.log_odds, problem.feature_names
         if isinstance(gram, FeatureGram):
             return cls(kernel, w, w0, None, gram.centre, *rest)
         assert isinstance(gram, KernelGram)
@@ -68,6 +81,7 @@ class Predictor:
         return cls(kernel, coef[rows], w0, kernel.anchors(problem.X, rows), None, *rest)
 
     def decision_function(self, X: Any) -> Array:
+        _require_order(X, self.names)
         rows = self.kernel.rows(X, "X_new")
         require_width(rows, self.n_inputs, "X_new")
         if self.centre is None:

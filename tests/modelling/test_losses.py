@@ -146,3 +146,14 @@ def test_poisson_certifies_large_counts_and_not_an_unattained_minimum():
     assert solution.w == pytest.approx([1, 0, 0], abs=1e-3)
     with pytest.warns(dfm.NotCertifiedWarning):
         dfm.solve(dfm.Problem(X, 0 * counts, losses.Poisson()), "newton")
+
+
+@pytest.mark.parametrize("loss", [losses.Squared(), losses.Huber(0.5), losses.Quantile(0.3)], ids=repr)
+def test_targets_far_from_zero_have_the_optimum_of_centred_ones(loss):
+    X, y, _ = data(loss)
+    far = y + 1.7e9
+    moved, truth = (dfm.solve(dfm.Problem(X, each, loss)).certificate for each in (far, far - 1.7e9))
+    assert moved.verdict == "optimal"
+    assert moved.dual <= truth.primal
+    assert moved.primal >= truth.dual
+    assert moved.w0 - 1.7e9 == pytest.approx(truth.w0, abs=1e-4)

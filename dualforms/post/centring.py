@@ -1,0 +1,49 @@
+"""Bounds for targets far from zero, such as timestamps, where f = y cannot be told to enough digits.
+
+With an offset, moving every target and w0 by one constant changes neither objective.
+"""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from dualforms._types import EPS
+from dualforms.gram import Gram
+from dualforms.post.bounds import Bounds
+from dualforms.post.candidate import Candidate
+from dualforms.problem import Problem
+
+
+def centre_of(problem: Problem) -> float:
+    """A constant that every target sheds without rounding, or 0 if there is none or the loss would change."""
+    y, centre = problem.y, float(np.median(problem.y))
+    if not problem.offset or problem.loss.classifier or not np.abs(y - centre).max() < abs(centre) / 4:
+        return 0.0
+    box, moved = problem.loss.box(y), problem.loss.box(y - centre)
+    if box is None or moved is None:
+        return 0.0
+    shifted: tuple[Any, ...] = box._replace(target=box.target - centre)
+    parts: tuple[Any, ...] = moved
+    return (
+        centre
+        if all(np.array_equal(part, other) for part, other in zip(shifted, parts, strict=True))
+        else 0.0
+    )
+
+
+def centred_bounds(
+    bound: Callable[..., Bounds], problem: Problem, gram: Gram, candidate: Candidate, w0: float, centre: float
+) -> Bounds:
+    """`bound` at this same w0, worked out about `centre`."""
+    moved = copy.copy(problem)
+    moved.y = problem.y - centre
+    found = bound(moved, gram, replace(candidate, w0=w0 - centre), gram.refinable)
+    (low, high), f = found.offsets, found.f + centre
+    return replace(
+        found, w0=w0, offsets=(low + centre, high + centre), f=f, error=found.error + EPS * np.abs(f)
+    )

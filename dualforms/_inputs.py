@@ -158,6 +158,7 @@ def _require_finite(X: Matrix, name: str) -> None:
     if finite.all():
         return
     first = int(np.argmin(finite))
+    place: tuple[Any, ...]
     if is_sparse(X):
         value, place = X.data[first], (np.searchsorted(X.indptr, first, "right") - 1, X.indices[first])
     else:

@@ -8,12 +8,14 @@ from dualforms._types import EPS, Array
 
 # Wide enough for a matrix that was computed in float32.
 ASYMMETRY = 1e-5
+# Of the largest entry. Centring a matrix leaves its rounding in entries that cancel to nothing.
+NEGLIGIBLE = 1e-12
 
 
 def asymmetric_pair(K: Array) -> tuple[int, int] | None:
     """The first (i, j) at which K and its transpose differ by more than rounding."""
     root = np.sqrt(np.abs(np.diagonal(K)))
-    floor = EPS * np.abs(K).max()
+    floor = NEGLIGIBLE * np.abs(K).max()
     bad = np.abs(K - K.T) > ASYMMETRY * np.maximum(np.outer(root, root), np.abs(K)) + floor
     if not bad.any():
         return None

@@ -43,13 +43,13 @@ class Precomputed(Kernel):
 class Function(Kernel):
     """A user's function: function(A, B) gives the matrix or, if `pairwise`, function(x, z) one number.
 
-    Left as None, `pairwise` is found by trying the function on a few rows.
+    With `pairwise=None`, as for a bare function, a trial on a few rows tells which.
     `assume_psd=True` skips examining the Gram matrix, which then need not fit in memory. Certificates
     rest on that promise, and say so.
     """
 
     function: Callable[[Any, Any], Any]
-    pairwise: bool | None = None
+    pairwise: bool | None = False
     assume_psd: bool = False
 
     def __post_init__(self) -> None:
@@ -97,7 +97,7 @@ def as_kernel(kernel: Any, X: Any = None) -> Kernel:
         raise InputError(
             f"kernel is {kernel!r}. Pass a kernel object such as kernels.RBF(gamma=0.5), or a function."
         )
-    wrapped = Function(kernel)
+    wrapped = Function(kernel, pairwise=None)
     return wrapped if X is None else _settled(wrapped, wrapped.rows(X, "X"))
 
 

@@ -44,7 +44,7 @@ class Kernel(Displayable, ABC):
 
     def diagonal(self, X: Rows) -> Array:
         blocks = (X[i : i + 64] for i in range(0, X.shape[0], 64))
-        return np.concatenate([np.diagonal(self.matrix(block, block)) for block in blocks])
+        return np.concatenate([np.diagonal(evaluated(self, block, block)) for block in blocks])
 
     def n_features(self, d: int) -> int | None:
         """The size of the explicit feature map on d inputs, or None where there is none."""
@@ -154,9 +154,20 @@ class Pairs:
 
     def _checked(self, A: Rows, B: Rows, i: Indices | None) -> Array:
         with np.errstate(over="ignore", invalid="ignore"):
-            K = self.kernel.matrix(A, B)
+            K = evaluated(self.kernel, A, B)
         require_finite(self.kernel, K, i)
         return K
+
+
+def evaluated(kernel: Kernel, A: Rows, B: Rows) -> Array:
+    """`matrix` as dense float64, whatever a user's subclass returned."""
+    K = np.asarray(_inputs.dense(kernel.matrix(A, B)), dtype=float)
+    if K.shape != (A.shape[0], B.shape[0]):
+        raise InputError(
+            f"kernel {kernel!r} returned shape {K.shape} for {A.shape[0]} and {B.shape[0]} rows. "
+            "Return one value for each pair of rows."
+        )
+    return K
 
 
 def select(X: Rows, rows: Indices | None) -> Rows:

@@ -38,19 +38,23 @@ class Witness:
 def require_separable(problem: Problem, rows: Indices | None = None) -> None:
     """Raise if the two classes' hulls, over these rows or else all, meet to within rounding."""
     rows = np.flatnonzero(problem.costs) if rows is None else rows
-    witness = _witness(problem, rows)
-    if witness is None:
-        return
-    shown = ", ".join(map(str, witness.rows[:8])) + (", ..." if len(witness.rows) > 8 else "")
-    fact = (
-        "the classes' convex hulls meet"
-        if problem.offset
-        else "the origin is in the hull of the y_i phi(x_i)"
-    )
-    raise NotSeparableError(
-        f"No hard margin exists: {fact}, to within rounding, in a mix of rows {shown} (see the error's "
-        "`witness`). Use a finite C, or a richer kernel.",
-        witness,
+    if len(rows) and (witness := _witness(problem, rows)) is not None:
+        raise NotSeparableError(_message(problem, witness), witness)
+
+
+def _message(problem: Problem, witness: Witness) -> str:
+    rows, X = witness.rows, problem.X
+    shown = ", ".join(map(str, rows[:8])) + (", ..." if len(rows) > 8 else "")
+    fact = "the classes' convex hulls meet" if problem.offset else "the y_i phi(x_i) surround the origin"
+    fact += f" in a mix of rows {shown} (see the error's `witness`)"
+    twins = len(rows) == 2 and np.array_equal(dense(X[rows[:1]]), dense(X[rows[1:]]))
+    if witness.point is not None or twins:
+        return f"No hard margin exists: to within rounding, {fact}. Use a finite C, or a richer kernel."
+    # A Gram matrix holds squared distances, so it resolves only half of float64's digits.
+    resolution = max(witness.distance, 1e-7 * float(witness.weights @ problem.gram.norms))
+    return (
+        f"No hard margin can be found in float64: {fact}, to within {resolution:.0e}, which the Gram matrix "
+        "cannot tell from 0. Use a finite C, a larger gamma or a richer kernel."
     )
 
 

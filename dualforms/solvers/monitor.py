@@ -20,7 +20,8 @@ QUIET_SECONDS = 2.0
 
 class Monitor:
     def __init__(self, problem: Problem, deadline: float, progress: bool, record: bool) -> None:
-        self.problem, self.deadline, self.progress, self.record = problem, deadline, progress, record
+        self.problem, self.deadline, self.record = problem, deadline, record
+        self.progress = progress and problem.n > 1000  # a smaller solve is slow only while numba compiles
         self.history: list[Iteration] = []
         self._start, self._first_error = time.monotonic(), 0.0
         self._bar: Any = None

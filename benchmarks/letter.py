@@ -1,10 +1,10 @@
-"""26-class letter recognition beside scikit-learn's SVC: the first 16,000 rows train, and the last 4,000 test.
+"""26-class letter recognition beside scikit-learn's SVC: the first 16,000 rows train, the rest test.
 
     python benchmarks/letter.py [--quick]
 
-The targets are a fit 2 times and a prediction 5 times as fast, at the same accuracy. Features are standardised
-on the training rows. Times are the best of three, after a warm-up that compiles. Our fit includes certifying all
-325 pairs. scikit-learn's SVC uses one core, so CPU time is shown beside the clock's.
+The targets are a fit 2 times and a prediction 5 times as fast, at the same accuracy. Features are
+standardised on the training rows. Times are the best of three, after a warm-up that compiles. Our fit includes
+certifying all 325 pairs. scikit-learn's SVC uses one core, so CPU time is shown beside the clock's.
 """
 
 import sys

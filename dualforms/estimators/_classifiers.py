@@ -53,8 +53,8 @@ class _Classifier(ClassifierMixin, KernelEstimator):  # type: ignore[misc]
         kept, weights = totals * factors > 0, data.weights * factors[codes]
         if kept.sum() < 2:
             raise InputError(
-                f"y has {kept.sum()} class with a positive weight: {labels[kept].tolist()}. The number of classes "
-                "has to be greater than one, so add rows of another."
+                f"y has {kept.sum()} class with a positive weight: {labels[kept].tolist()}. "
+                "The number of classes has to be greater than one, so add rows of another."
             )
         self.classes_, self.class_weight_ = labels[kept], factors[kept]
         return data._replace(weights=weights), np.where(weights > 0, np.cumsum(kept)[codes] - 1, -1)
@@ -130,11 +130,7 @@ class SVC(_Classifier):
             for i, j in zip(*pairwise.pairs(len(labels)), strict=True)
         ]
         with as_input_error():
-            seed = (
-                check_random_state(self.random_state).randint(2**31 - 1)
-                if flag(self.probability, "probability")
-                else None
-            )
+            seed = check_random_state(self.random_state).randint(2**31 - 1) if self._calibrates() else None
         fits = self._train(partial(svm, C=C), data, tasks, pair_C=C, platt_seed=seed)
         parts, scheme = [fit.part for fit in fits], "binary" if binary else "ovo"
         machine = Machine.of(parts, data.kernel, data.X, scheme, self.classes_, codes)
@@ -155,8 +151,12 @@ class SVC(_Classifier):
     def _fitted(self) -> Machine:
         return replace(super()._fitted(), **self._voting())  # as in scikit-learn, these need no new fit
 
+    def _calibrates(self) -> bool:
+        # scikit-learn's own default is now this word, which arrives with SVC(**theirs.get_params()).
+        return self.probability != "deprecated" and flag(self.probability, "probability")
+
     def _gives_probabilities(self) -> bool:
-        if not self.probability:
+        if not self.probability or self.probability == "deprecated":
             raise AttributeError("predict_proba is not available when probability=False")
         return True
 

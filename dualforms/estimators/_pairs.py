@@ -61,7 +61,7 @@ class ClassBlocks:
 def compiled_answers(
     kernel: Kernel, X: Rows, costs: Array, tasks: Sequence[Task], deadline: float
 ) -> Iterator[Array | None]:
-    """For each pair a b that is probably optimal, or None. Spare cores work ahead while the caller certifies."""
+    """For each pair a b that is probably optimal, or None. Spare cores work ahead of the caller."""
     bound = kernel.pairs(X, X)
     largest = max((len(task.rows) for task in tasks if len(task.rows) <= MOST_ROWS), default=0)
     workers = int(min(threads() - 1, 3, budget() // (16 * (largest + 32) ** 2)))

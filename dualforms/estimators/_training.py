@@ -76,7 +76,7 @@ class Training:
             yield from compiled_answers(self.kernel, self.X, self.pair_C * self.weights, tasks, self.deadline)
 
     def _problems(self, tasks: Sequence[Task], total: int) -> Iterator[Problem]:
-        """Tasks on the same rows share one Gram matrix and its cache, and class pairs share blocks of theirs."""
+        """Tasks on the same rows share one Gram matrix and its cache, and class pairs share blocks."""
         problem, rows, blocks = None, np.arange(0), ClassBlocks(self.kernel, self.X)
         for task in tasks:
             if problem is None or not np.array_equal(task.rows, rows):

@@ -65,7 +65,7 @@ def _one_hot(column: Any, name: str, known: tuple[str, ...]) -> Array:
     if (codes < 0).any():
         row = int(codes.argmin())
         raise InputError(
-            f"Column {name!r} has {repr(cells[row])[:60]} in row {row}, which is not among the training data's "
-            f"categories {list(known[:20])}. Correct the cell, or fit again on data that has it."
+            f"Column {name!r} has {repr(cells[row])[:60]} in row {row}, which is not among the training "
+            f"data's categories {list(known[:20])}. Correct the cell, or fit again on data that has it."
         )
     return np.asarray(codes[:, None] == np.arange(len(known)), dtype=float)

@@ -95,8 +95,8 @@ def _plain(model: Any) -> Model:
 
     if not isinstance(model, KernelEstimator):
         raise InputError(
-            f"model is a {type(model).__name__}. Pass a Solution or a fitted dualforms estimator: for a search, "
-            "its best_estimator_, and for a pipeline, its last step with scaling=."
+            f"model is a {type(model).__name__}. Pass a Solution or a fitted dualforms estimator: "
+            "for a search, its best_estimator_, and for a pipeline, its last step with scaling=."
         )
     if not model.__sklearn_is_fitted__():
         raise InputError(f"This {type(model).__name__} is not fitted. Call fit before saving it.")

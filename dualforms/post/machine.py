@@ -115,7 +115,7 @@ class Machine:
         if self.classes is None:
             return self.decision_function(X)
         if self.scheme == "binary":
-            return self.classes[(self.decision_function(X) > 0).astype(int)]
+            return np.asarray(self.classes[(self.decision_function(X) > 0).astype(int)])
         if self.scheme == "ovr":
             return np.asarray(self.classes[self.decision_function(X).argmax(axis=1)])
         tally = pairwise.scores if self.break_ties else pairwise.votes

@@ -219,11 +219,11 @@ def change_an_array(arrays, rng):
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
 @pytest.mark.parametrize("name", MAKERS)
-def test_wrong_contents_raise_only_our_errors(name, tmp_path, rounds=100):
+def test_wrong_contents_raise_only_our_errors(name, tmp_path):
     (model, new), rng, path = fitted(name), random.Random(name), tmp_path / "model.npz"
     dfm.save(model, path)
     whole, refused = members(path), 0
-    for _ in range(rounds):
+    for _ in range(100):
         header, arrays = copy.deepcopy(whole)
         change_a_field(header, rng) if rng.random() < 0.6 else change_an_array(arrays, rng)
         try:
@@ -233,4 +233,4 @@ def test_wrong_contents_raise_only_our_errors(name, tmp_path, rounds=100):
             assert not loaded.has_probabilities or loaded.predict_proba(new).shape == (9, len(loaded.classes))
         except dfm.InputError:
             refused += 1
-    assert refused > rounds / 2
+    assert refused > 50

@@ -1,0 +1,118 @@
+"""Many classes: shared kernel work, the compiled route, and the certificate of each pair."""
+
+import pickle
+from itertools import combinations
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy.sparse import csr_array
+from sklearn import svm
+from sklearn.datasets import make_blobs
+
+import dualforms as dfm
+from dualforms.estimators import SVC, KernelLogisticRegression, KernelRidge, _pairs_native, _training
+from dualforms.kernels import RBF, Function, Polynomial
+from dualforms.post import machine
+
+X, y = make_blobs(400, n_features=4, centers=5, cluster_std=5, random_state=0)
+
+
+def each_pair_alone(rows, labels, new, kernel, C, weights):
+    for i, j in combinations(np.unique(labels), 2):
+        used = (labels == i) | (labels == j)
+        problem = dfm.svm(rows[used], labels[used] == i, kernel, C, sample_weight=weights[used])
+        yield dfm.solve(problem).decision_function(new)
+
+
+@settings(max_examples=12)
+@given(
+    seed=st.integers(0, 99),
+    gamma=st.sampled_from([1e-3, 0.02, 1.0]),
+    C=st.sampled_from([1e-3, 1.0, 1e3]),
+    sparse=st.booleans(),
+)
+def test_the_compiled_route_agrees_with_the_general_one(seed, gamma, C, sparse):
+    rng = np.random.default_rng(seed)
+    rows, weights = X[rng.integers(0, 400, 400)] if seed % 2 else X, rng.integers(0, 3, 400)  # repeated rows
+    model = SVC(gamma=gamma, C=C, decision_function_shape="ovo").fit(
+        csr_array(rows) if sparse else rows, y, weights
+    )
+    alone = np.column_stack(list(each_pair_alone(rows, y, X[:20], RBF(gamma), C, weights)))
+    np.testing.assert_allclose(model.decision_function(X[:20]), alone, atol=1e-6)
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+def test_the_compiled_route_needs_no_help_on_ordinary_data(threads, monkeypatch):
+    wanted = SVC().fit(X, y)
+    monkeypatch.delattr(_training, "solve_quietly")
+    monkeypatch.setattr("dualforms.estimators._pairs.threads", lambda: threads)
+    model = SVC().fit(X, y)
+    assert model.certificate_.relative_gap < 1e-9
+    np.testing.assert_array_equal(model.dual_coef_, wanted.dual_coef_)
+
+
+@pytest.mark.parametrize("fault", [0.0, 0.9, -1.0, np.nan])
+def test_a_wrong_compiled_answer_is_caught(fault, monkeypatch):
+    wanted, solve = SVC().fit(X, y).decision_function(X), _pairs_native.solve
+    monkeypatch.setattr(_pairs_native, "solve", lambda *args: fault * solve(*args))
+    np.testing.assert_allclose(SVC().fit(X, y).decision_function(X), wanted, atol=1e-7)
+
+
+def counting():
+    entries = []
+
+    def function(A, B):
+        entries.append(len(A) * len(B))
+        return RBF(0.02)(A, B)
+
+    return Function(function, assume_psd=True), entries
+
+
+@pytest.mark.parametrize("kind", [SVC, KernelLogisticRegression, KernelRidge])
+def test_kernel_work_is_shared(kind):
+    kernel, entries = counting()
+    labels = np.eye(5)[y] if kind is KernelRidge else y
+    model = kind(kernel=kernel).fit(X, labels)
+    assert sum(entries) < 1.5 * 400**2  # five fits alone would take 5, and ten pairs alone 2.3
+    entries.clear()
+    predicted = model.predict(X[:7])
+    assert sum(entries) == 7 * len(model.support_)
+    np.testing.assert_allclose(predicted, kind(kernel=RBF(0.02)).fit(X, labels).predict(X[:7]), atol=1e-7)
+
+
+def test_pairs_on_features_and_on_a_matrix_predict_together():
+    rows, labels = make_blobs([150, 20, 20], n_features=10, cluster_std=9, random_state=0)
+    kernel = Polynomial(3, 0.01)
+    with dfm.memory_budget(1.2e6 / 2**30):  # room for the 286 features of the small pair only
+        assert dfm.svm(rows[labels > 0], labels[labels > 0], kernel).gram.explicit
+        assert not dfm.svm(rows[labels < 2], labels[labels < 2], kernel).gram.explicit
+        model = SVC(kernel=kernel, decision_function_shape="ovo").fit(rows, labels)
+    alone = np.column_stack(list(each_pair_alone(rows, labels, rows, kernel, 1, np.ones(190))))
+    np.testing.assert_allclose(model.decision_function(rows), alone, atol=1e-6)
+
+
+def test_predicting_in_blocks_changes_nothing(monkeypatch):
+    model = SVC(probability=True).fit(X[:100], y[:100])
+    whole = model.predict_proba(X)
+    monkeypatch.setattr(machine, "BLOCK_VALUES", 70)
+    np.testing.assert_allclose(model.predict_proba(X), whole, atol=1e-12)
+
+
+def test_the_certificate_is_the_worst_pair_and_numbers_rows_as_the_user_does():
+    model = SVC(decision_function_shape="ovo").fit(X, y)
+    parts, f = model.certificate_.parts, model.decision_function(X)
+    assert list(parts) == list(combinations(range(5), 2))
+    assert model.certificate_.relative_gap == max(part.relative_gap for part in parts.values())
+    for column, ((i, j), part) in enumerate(parts.items()):
+        for row in part.worst(3):
+            assert row.margin == pytest.approx({i: 1, j: -1}[y[row.index]] * f[row.index, column])
+    assert "worst of 10 parts" in str(model.certificate_)
+    assert len(model.certificate_.to_dict()["parts"]) == 10
+
+
+def test_325_pairs_pickle_small():
+    rows, labels = make_blobs(2600, n_features=8, centers=26, cluster_std=5, random_state=0)
+    ours, theirs = (len(pickle.dumps(kind().fit(rows, labels))) for kind in (SVC, svm.SVC))
+    assert ours < theirs + 325 * 2000

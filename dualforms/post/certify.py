@@ -105,8 +105,8 @@ def _certificate(
         distance=math.sqrt(2 * gap) + (found.stretch - 1) * found.norm
         if bounded and problem.penalty == "l2"
         else math.inf,
-        w0=found.w0 - shift,
-        w0_interval=(found.offsets[0] - shift, found.offsets[1] - shift),
+        w0=float(found.w0 - shift),
+        w0_interval=(float(found.offsets[0] - shift), float(found.offsets[1] - shift)),
         conditions=checked,
         rows=RowData(alpha, margin, found.f, lam * found.shares, problem.costs, y, problem.loss),
         convex=bounded,

@@ -47,6 +47,7 @@ def test_automatic_dual_matches_the_closed_form(loss, kernel):
     assert solution.alpha == pytest.approx(truth.alpha, abs=1e-6)
     assert solution.w0_interval == pytest.approx(truth.w0_interval, abs=1e-6)
     assert solution.support.tolist() == truth.support.tolist()
+    assert f"{len(truth.support)} of 30 rows" in str(solution)
     assert solution.roles[weights > 0].tolist() == truth.roles[weights > 0].tolist()
 
 

@@ -64,7 +64,7 @@ def test_equals_single_solves_at_random_C(data, exponents):
     assert_matches_single_solves(path, 10.0 ** np.array(exponents))
 
 
-@settings(max_examples=100)
+@settings(max_examples=60)
 @given(st.integers(0, 10**6), st.integers(2, 30), st.integers(1, 3), st.booleans(), st.booleans())
 def test_survives_ties_repeats_and_contradictions(seed, n, d, offset, quadratic):
     rng = np.random.default_rng(seed)

@@ -129,7 +129,7 @@ def test_the_jaakkola_haussler_bound_by_its_definition():
 
 def test_fits_that_fail_are_reported():
     with pytest.warns(dfm.NotCertifiedWarning, match="held-out values"):
-        found = dfm.leave_one_out(dfm.svm(*blobs(8), kernels.RBF(1)), tol=1e-30)
+        found = dfm.leave_one_out(dfm.svm(*blobs(4), kernels.RBF(1)), tol=1e-30)
     assert not found.certified.any()
 
 

@@ -11,7 +11,7 @@ from dualforms.cli import _console, _options
 from dualforms.cli._program import FAILED, examples
 from dualforms.cli._recipe import Recipe
 from dualforms.cli._source import Source, sample
-from dualforms.errors import InputError
+from dualforms.errors import InputError, TooLargeError
 from dualforms.forms import backends
 from dualforms.solvers import SOLVERS
 
@@ -65,7 +65,11 @@ def compare(
         problem = recipe.problem(dataset, source.scaled(dataset)[0])
         if problem.n > MANY and not problem.raw_gram.explicit:
             _console.note(f"Dense forms of {problem.n:,} rows are slow to solve. --rows 500 takes a sample.")
-        comparison = comparing.compare(problem, _installed(solvers), tol=tol, progress=progress)
+        try:
+            comparison = comparing.compare(problem, _installed(solvers), tol=tol, progress=progress)
+        except TooLargeError as error:
+            figures = str(error).partition(" Use ")[0]  # the remedy that follows is for Python
+            raise TooLargeError(f"{figures} Take a sample with --rows 500, or use 'dualforms fit'.") from None
     _console.write_report(report, comparison, problem)
     if as_json:
         _console.json_result(comparison.to_dict())

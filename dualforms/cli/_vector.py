@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 import re
+from itertools import dropwhile
 
 import numpy as np
 
@@ -14,6 +15,8 @@ from dualforms.data._text import quoted
 from dualforms.errors import InputError
 
 Lines = list[tuple[int, list[str]]]
+# Comments, and what printing a list or an array adds.
+_AROUND_NUMBERS = re.compile(r"#(?![A-Z/0]+[!?]|N/A).*|\b(array|np\.float\d+)\(|[][)]")
 _WITH_DECIMAL_COMMA = re.compile(r"[+-]?\d+(,\d+)?([eE][+-]?\d+)?")
 
 
@@ -39,10 +42,8 @@ def _array(content: bytes) -> Array:
 
 
 def _text(content: bytes, n: int) -> Array:
-    texts = _source.text_lines(content.replace(b"[", b" ").replace(b"]", b" "), [])
-    lines = [(k, text) for k, line in enumerate(texts, 1) if (text := line.partition("#")[0].strip())]
-    if lines and _is_header(lines[0][1]):
-        del lines[0]
+    texts = (_AROUND_NUMBERS.sub(" ", line).strip() for line in _source.text_lines(content, []))
+    lines = list(dropwhile(lambda line: _is_heading(line[1]), [(k, t) for k, t in enumerate(texts, 1) if t]))
     cells = [(k, re.findall(r'[^\s,;"]+', text)) for k, text in lines]
     if len(cells) == n and _is_indexed(cells):
         cells = [(k, row[1:]) for k, row in cells]
@@ -51,10 +52,9 @@ def _text(content: bytes, n: int) -> Array:
     return np.array([_number(cell, k) for k, row in cells for cell in row])
 
 
-def _is_header(line: str) -> bool:
-    """Names, or the `,0` that pandas writes above an unnamed series."""
-    names = re.fullmatch(r'[\s,;"]*[^\W\d][^\d]*', line) and line.lower() not in ("nan", "inf")
-    return bool(names) or line == ",0"
+def _is_heading(line: str) -> bool:
+    """A title, names, or the `,0` that pandas writes above an unnamed series. The count guards the rest."""
+    return line == ",0" or bool(re.match(r'[\s,;"]*(?!(nan|inf)\b)[^\W\d]', line, re.IGNORECASE))
 
 
 def _is_indexed(cells: Lines) -> bool:

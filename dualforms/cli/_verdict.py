@@ -9,12 +9,13 @@ from dualforms.cli._program import FAILED
 from dualforms.data import Dataset
 from dualforms.post.certificate import Certificate
 from dualforms.verdict import Verdict
+from dualforms.verifying.judging import passes
 
 MOST_PARTS = 10
 
 
 def status(certificate: Certificate) -> int:
-    return 0 if certificate.verdict in (Verdict.OPTIMAL, Verdict.INEXACT) else FAILED
+    return 0 if passes(certificate) else FAILED
 
 
 def text(certificate: Certificate, dataset: Dataset) -> str:

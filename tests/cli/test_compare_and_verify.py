@@ -75,6 +75,7 @@ def npy(values):
     [
         b"0.5\n0.5\n0\n0\n",
         b"1/2 1/2 0 0",
+        b"Run 2 of 3\n\nalpha\n[np.float64(0.5), np.float64(0.5), 0, 0]",
         b"[0.5, 0.5,\n 0., 0.]",
         b"alpha\r\n0,5\r\n0,5\r\n0\r\n0\r\n",
         b",0\n0,0.5\n1,0.5\n2,0.0\n3,0.0\n",
@@ -117,6 +118,7 @@ def test_verdicts_set_the_exit_status(run):
         (b"1\n2\n3", "has 3 numbers"),
         (b"1\n2\nx\n4", "Line 3"),
         (b"", "has 0"),
+        (b"1\n#DIV/0!\n3\n4", "Line 2"),
         (npy([1j] * 4), "real numbers"),
     ],
 )
@@ -136,3 +138,8 @@ def test_reports_are_pages_of_their_own(run, blobs, write_csv):
         assert word in page
         assert "<svg" in page or "data:image" in page
         assert "<b>$x$" not in page
+
+
+def test_too_many_rows_for_a_dense_form(run, blobs, write_csv):
+    with dfm.memory_budget(0.01):
+        assert "--rows" in run.error("compare", write_csv("data.csv", *blobs(n=600)), "--kernel", "rbf")

@@ -5,8 +5,12 @@ from collections import Counter
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
+from scipy.sparse import csr_array
 
-from dualforms import libsvm
+from dualforms import kernels, libsvm
 from dualforms.errors import InputError
 from dualforms.interop import libsvm_file
 
@@ -50,6 +54,16 @@ def test_the_hand_solution_in_any_saved_form(tmp_path, encoding):
 def test_faults_are_named(old, new, message):
     with pytest.raises(InputError, match=message):
         libsvm_file.parse(LINEAR.replace(old, new).encode())
+
+
+@given(arrays(float, (3, 5), elements=st.floats(allow_nan=False, allow_infinity=False)))
+def test_what_is_written_reads_back_to_the_last_bit(values):
+    vectors = csr_array(np.column_stack([values[:, 2:], np.ones(3)]))
+    model = libsvm_file.Model("epsilon_svr", kernels.RBF(1 / 3), values[:1, 0], values[:, 1:2].T, vectors)
+    again = libsvm_file.parse(libsvm_file.text(model).encode())
+    assert again.kernel == model.kernel
+    assert (again.rho.tolist(), again.coef.tolist()) == (model.rho.tolist(), model.coef.tolist())
+    assert again.vectors.toarray().tolist() == vectors.toarray().tolist()
 
 
 def damaged(text, rng):

@@ -101,7 +101,7 @@ class Numbers(Symbols):
                 tex.number(problem.costs[i]),
                 tex.number(problem.sample_weight[i] / problem.lam),
             )
-            for i in self.used
+            for i in self.used.tolist()
         ]
 
     def _seen(self, values: Array) -> Array:

@@ -111,7 +111,7 @@ def _listed(given: Loss | Iterable[Loss] | None) -> list[Loss]:
 
 
 def _curve(ax: Axes, k: int, loss: Loss, x: Array, y: Array, **dots: Any) -> Line2D:
-    style = {"linestyle": DASHES[k % len(DASHES)], "color": CYCLE[k % len(CYCLE)]}
+    style: dict[str, Any] = {"linestyle": DASHES[k % len(DASHES)], "color": CYCLE[k % len(CYCLE)]}
     ax.plot(x, y, **style | dots)
     return key(repr(loss), **style)
 

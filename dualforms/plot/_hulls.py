@@ -30,10 +30,9 @@ def hulls(problem: Problem, ax: Axes | None = None) -> Axes:
     ax = axes(ax)
     for sign, colour in CLASSES.items():
         ax.fill(*_outline(Z[used & (y == sign)]).T, facecolor=(colour, 0.15), edgecolor=colour)
-    ax.scatter(*Z[used].T, s=20, c=colours(problem)[used], zorder=3)
-    ax.scatter(
-        *Z[weights > 0].T, s=90, facecolors="none", edgecolors=ink(), zorder=3, label="rows in the mix"
-    )
+    ax.scatter(Z[used, 0], Z[used, 1], s=20, c=colours(problem)[used], zorder=3)
+    a, b = Z[weights > 0].T
+    ax.scatter(a, b, s=90, facecolors="none", edgecolors=ink(), zorder=3, label="rows in the mix")
     ends = np.array([weights[y == sign] @ Z[y == sign] for sign in CLASSES])
     if apart:
         label = f"nearest points, {np.linalg.norm(ends[1] - ends[0]):.3g} apart"

@@ -112,6 +112,16 @@ def test_violators_are_marked_in_an_outside_answer(ax):
     assert [text.get_text() for text in ax.texts] == ["1, 3"]
 
 
+def test_violators_in_a_class_pair_keep_their_numbers_in_the_whole_data(ax):
+    from sklearn.datasets import load_iris
+    from sklearn.svm import SVC
+
+    data = load_iris(return_X_y=True)
+    certificate = dfm.audit(SVC(tol=0.9).fit(*data), *data).parts[1, 2]
+    numbers = {int(i) for text in plot.kkt(certificate, ax).texts for i in text.get_text().split(", ")}
+    assert numbers == {row.index for row in certificate.worst(5)}
+
+
 def test_hulls_show_the_nearest_points_or_the_witness(ax):
     assert drawn(plot.hulls(FOUR, ax), "nearest") == pytest.approx(np.array([[0, 0], [2, 0]]))
     crossed = dfm.svm([[0, 0], [2, 2], [0, 2], [2, 0]], [0, 0, 1, 1])

@@ -49,17 +49,17 @@ def _entropy(p):
     return -p * p.ln() + (p if p < 1e-40 else -(1 - p) * (1 - p).ln())
 
 
-def _upper(problem, y, costs, norm2, f):
+def _upper(problem, y, costs, norm2, f, tol):
     if problem.method == "ridge":
         return norm2 / 2 + costs @ (y - f) ** 2 / 2
     if problem.method == "logistic":
         return norm2 / 2 + costs @ np.array([_softplus(-m) for m in y * f])
     # At large C, rounding a margin to just under 1 is dear. Any multiple of (w, w0) is a primal point too.
     margins = y * f
-    stretches = [Decimal(1), *(1 / m for m in margins if 1 - Decimal("1e-6") < m < 1)]
+    stretches = [Decimal(1), *(1 / m for m in margins if 1 - tol < m < 1)]
     if problem.hard_margin:
         least = margins[costs > 0].min()
-        return norm2 / 2 / least**2 if least > 1 - Decimal("1e-6") else Decimal("inf")
+        return norm2 / 2 / least**2 if least > 1 - tol else Decimal("inf")
     return min(s * s * norm2 / 2 + costs @ np.maximum(1 - s * margins, 0) for s in stretches)
 
 
@@ -96,7 +96,7 @@ def bounds(solution):
             b = decimals(solution._found.w)
             g = K @ b
             norm2 = b @ g
-        upper = _upper(problem, y, costs, norm2, g + Decimal(solution.w0))
+        upper = _upper(problem, y, costs, norm2, g + Decimal(solution.w0), Decimal(solution.certificate.tol))
         return lam * _lower(problem, y, costs, K, alpha), lam * upper
 
 

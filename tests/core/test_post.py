@@ -6,7 +6,10 @@ import pickle
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from scipy import sparse
+from scipy.optimize import linprog
 from sklearn.linear_model import LogisticRegression
 
 import dualforms as dfm
@@ -58,6 +61,26 @@ def test_support_needs_no_threshold_at_any_scale(solve, scale):
     plain, scaled = dfm.solve(dfm.svm(X, y, C=math.inf)), solve(dfm.svm(X * scale, y, C=math.inf))
     assert scaled.alpha * scale**2 == pytest.approx(plain.alpha, rel=1e-8, abs=0)
     assert scaled.support.tolist() == np.flatnonzero(np.isclose(y * plain.decision_function(X), 1)).tolist()
+
+
+@pytest.mark.parametrize("X", [[[0], [0], [-2]], [[0, 1], [0, 1], [2, 0]]])
+def test_zeros_are_exact_when_the_support_vectors_lie_at_the_centre(solve, X):
+    assert solve(dfm.svm(X, [-1, 1, 1], C=0.5)).support.tolist() == [0, 1]
+
+
+@given(st.integers(0, 10**6), st.sampled_from([0.1, 1, math.inf]), st.booleans())
+def test_separability_and_uniqueness_against_linear_programs(seed, C, offset):
+    rng = np.random.default_rng(seed)
+    X, y = rng.integers(-2, 3, (6, 2)), np.array([-1, 1] * 3)
+    Z, problem = y[:, None] * np.column_stack([X, [offset] * 6]), dfm.svm(X, y, C=C, offset=offset)
+    if math.isinf(C) and not linprog(np.zeros(3), -Z, -np.ones(6), bounds=(None, None)).success:
+        with pytest.raises(dfm.NotSeparableError):
+            dfm.solve(problem)
+        return
+    solution, direction = dfm.solve(problem), rng.normal(size=6)
+    same = np.vstack([Z.T, np.ones(6)])  # the optimal multipliers share w, y.alpha and their sum
+    ends = [linprog(s * direction, A_eq=same, b_eq=same @ solution.alpha, bounds=(0, C)).fun for s in (1, -1)]
+    assert solution.alpha_unique == (sum(ends) > -1e-6)
 
 
 @pytest.mark.parametrize("C", [0.05, 1, 100])

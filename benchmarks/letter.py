@@ -4,7 +4,7 @@
 
 The targets are a fit 2 times and a prediction 5 times as fast, at the same accuracy. Features are
 standardised on the training rows. Times are the best of three, after a warm-up that compiles. Our fit includes
-certifying all 325 pairs. scikit-learn's SVC uses one core, so CPU time is shown beside the clock's.
+certifying all 325 pairs. scikit-learn's SVC uses one core, so CPU time is shown too.
 """
 
 import sys

@@ -25,6 +25,7 @@ from dualforms.post.certify import TOL
 from dualforms.post.machine import Machine
 from dualforms.problem import Problem
 from dualforms.verifying.parts import overall
+from dualforms.verifying.verification import jobs
 
 
 class Data(NamedTuple):
@@ -124,14 +125,14 @@ class KernelEstimator(BaseEstimator):  # type: ignore[misc]
 
     def _data(self, X: Any, y: Any, sample_weight: Any, **y_options: bool) -> Data:
         for name in ("_machine", "certificate_"):  # a failed fit must not leave the last one's behind
-            vars(self).pop(name, None)
+            self.__dict__.pop(name, None)
         sequences = self._sequences(X)
         with as_input_error():
             if sequences is None:
                 X, y = validate_data(self, X, y, accept_sparse="csr", dtype=np.float64, **y_options)
                 X = _inputs.matrix(X, "X")
             else:
-                vars(self).pop("n_features_in_", None)
+                self.__dict__.pop("n_features_in_", None)
                 X, y = sequences, validate_data(self, y=y, **y_options)
         if y.shape[0] != X.shape[0]:
             raise InputError(f"y has {y.shape[0]} rows and X has {X.shape[0]}. Pass one target per row of X.")
@@ -163,9 +164,7 @@ class KernelEstimator(BaseEstimator):  # type: ignore[misc]
     def _train(
         self, state: Callable[..., Problem], data: Data, tasks: Sequence[Task], **options: Any
     ) -> list[Fitted]:
-        tol, n_jobs = min(_inputs.number(self.tol, "tol", above=0), TOL), getattr(self, "n_jobs", None)
-        if n_jobs is not None and (not isinstance(n_jobs, numbers.Integral) or n_jobs == 0):
-            raise InputError(f"n_jobs is {n_jobs!r}. Pass a number of workers, -1 for all cores, or None.")
+        tol, n_jobs = min(_inputs.number(self.tol, "tol", above=0), TOL), jobs(getattr(self, "n_jobs", None))
         seconds = math.inf if self.max_time is None else _inputs.number(self.max_time, "max_time", above=0)
         deadline = time.time() + seconds
         fits = Training(state, data.kernel, data.X, data.weights, tol, deadline, **options).run(tasks, n_jobs)

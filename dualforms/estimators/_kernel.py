@@ -94,7 +94,7 @@ def _children(node: Any) -> dict[str, Any]:
 
 def parameters(node: Any, prefix: str = "kernel") -> dict[str, Any]:
     """Every field of a kernel and of its parts, such as `kernel__left__gamma`."""
-    found = {}
+    found: dict[str, Any] = {}
     for name, child in _children(node).items():
         found |= {f"{prefix}__{name}": child} | parameters(child, f"{prefix}__{name}")
     return found

@@ -56,19 +56,19 @@ def _naming(path: Any, done: str) -> Iterator[Path]:
 
 def as_model(model: Any, *, schema: Schema | None = None, scaling: Scaling | None = None) -> Model:
     """What `load` would return after `save`, without a file."""
-    model = _plain(model)
-    d = model._machine.n_inputs
+    found = _plain(model)
+    d = found._machine.n_inputs
     if schema is not None:
         if not isinstance(schema, Schema):
             raise InputError("schema is not a Schema. Pass the schema of the Dataset that was fitted.")
         _require_inputs("schema", None if schema.kind == "sequences" else schema.n_features, d)
-        model = replace(model, schema=schema)
+        found = replace(found, schema=schema)
     if scaling is not None:
         if not isinstance(scaling, Scaling):
             raise InputError("scaling is not a Scaling. Pass dualforms.data.Scaling(mean, scale).")
         _require_inputs("scaling", len(scaling.mean), d)
-        model = replace(model, scaling=scaling)
-    return model
+        found = replace(found, scaling=scaling)
+    return found
 
 
 def _require_inputs(name: str, given: int | None, fitted: int | None) -> None:

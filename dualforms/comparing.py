@@ -144,9 +144,9 @@ def _names(problem: Problem, solvers: Sequence[str] | None) -> list[str]:
     if solvers is None:
         first_class = [name for name in backends.FIRST_CLASS if name in backends.installed()]
         return first_class + [solver.name for solver in able(problem)]
-    names = [solvers] if isinstance(solvers, str) else list(map(str, solvers))
+    names = [solvers] if isinstance(solvers, str) else list(map(str, solvers)) if np.iterable(solvers) else []
     if not names:
-        raise InputError("solvers is empty. Name at least one, or leave it out.")
+        raise InputError(f"solvers is {solvers!r}. Pass a list of names, or leave it out.")
     return names
 
 
@@ -159,8 +159,10 @@ def _jobs(problem: Problem, names: list[str], tol: float) -> list[tuple[str, Cal
 
 
 def _run_native(problem: Problem, solver: str, tol: float) -> Run:
-    run, start = Run(f"native {SOLVERS[solver].form}", solver), time.perf_counter()
+    run = Run(f"native {SOLVERS[solver].form}", solver)
     try:
+        solve_quietly(problem, solver, max_time=0.05)  # off the clock, since a first call compiles
+        start = time.perf_counter()
         return _answered(run, solve_quietly(problem, solver, tol=tol), start)
     except (SolverError, TooLargeError) as error:
         return replace(run, verdict="unsupported", status=str(error))

@@ -66,3 +66,15 @@ def test_inseparable_case_gives_its_witness(route):
 @pytest.mark.parametrize("route", ROUTES)
 def test_row_on_the_margin_need_not_be_a_support_vector(route):
     assert solved("on_margin_alpha_zero", route).roles.tolist() == ["margin", "margin", "margin", "outside"]
+
+
+def test_a_broken_bound_is_not_also_blamed_on_w():
+    certificate = dfm.verify(case_problem("no_free_sv"), alpha=[0.05] * 4)
+    assert not certificate.condition("dual feasibility").holds
+    assert certificate.condition("stationarity").holds
+
+
+def test_a_rounded_w0_far_from_the_origin_is_noted():
+    X, y = np.array([[0.0], [0.3], [1.1], [2]]), [0, 0, 1, 1]
+    assert not dfm.solve(dfm.svm(X + 1e4, y, C=100)).certificate.notes
+    assert "w0 is rounded" in dfm.solve(dfm.svm(X + 1e12, y, C=100)).certificate.notes[0]

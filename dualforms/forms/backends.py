@@ -7,7 +7,7 @@ import math
 import sys
 import threading
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache
 from typing import Any
 
@@ -38,6 +38,11 @@ TIGHT: dict[str, dict[str, Any]] = {
 TIME_LIMIT = {"CLARABEL": "time_limit", "OSQP": "time_limit", "SCS": "time_limit_secs", "HIGHS": "time_limit"}
 # These take no quadratic objective, and cvxpy's way of factoring K for them fails on a singular one.
 NEEDS_FACTOR = ("ECOS", "ECOS_BB")
+# These install their own handler for Ctrl-C. Each function tells from the raw result whether it fired.
+CATCHES_CTRL_C: dict[str, Callable[[Any], bool]] = {
+    "ECOS": lambda raw: raw["info"]["exitFlag"] == -4,
+    "OSQP": lambda raw: raw.info.status == "interrupted",
+}
 
 
 @cache
@@ -108,6 +113,19 @@ def _muted() -> Iterator[None]:
         yield
 
 
+def _solve(problem: Any, solver: str, options: dict[str, Any]) -> None:
+    if solver not in CATCHES_CTRL_C or not options.keys() <= {*TIGHT[solver], "time_limit"}:
+        # Without warm_start=False, Clarabel keeps the options of the solve before.
+        problem.solve(solver=solver, **{"warm_start": False} | options)
+        return
+    # In cvxpy's three steps, to see the raw result: `solve` would report an interruption as a failure.
+    data, chain, inverse = problem.get_problem_data(solver)
+    raw = chain.solve_via_data(problem, data, solver_opts=dict(options))
+    if CATCHES_CTRL_C[solver](raw):
+        raise KeyboardInterrupt
+    problem.unpack_results(raw, chain, inverse)
+
+
 def run(problem: Any, solver: str, options: dict[str, Any], seconds: float = math.inf) -> str:
     """Solve, and return the solver's status. Raises SolverError if that leaves no fresh values."""
     import cvxpy as cp
@@ -118,8 +136,7 @@ def run(problem: Any, solver: str, options: dict[str, Any], seconds: float = mat
         chatty = solver == "OSQP" and not options.get("verbose")
         with warnings.catch_warnings(), _muted() if chatty else contextlib.nullcontext():
             warnings.simplefilter("ignore")  # "may be inaccurate" is for the certificate to say
-            # Without warm_start=False, Clarabel keeps the options of the solve before.
-            problem.solve(solver=solver, **{"warm_start": False} | options)
+            _solve(problem, solver, options)
     except (cp.SolverError, ArithmeticError, ValueError, TypeError) as error:
         reason = "it gave up" if "Try another solver" in str(error) else str(error)
         raise SolverError(f"failed: {reason}") from error

@@ -201,5 +201,6 @@ def _nearest_end(dual: BoxDual, b: Array) -> Array:
 def _nearly_bound(gram: Gram, dual: BoxDual, b: Array, free: Array) -> Array:
     """Free rows that only rounding keeps from a bound, as when a row is on the margin with alpha = 0."""
     distance, size = np.abs(_nearest_end(dual, b) - b), np.abs(b)
-    small = (distance <= 1e-12 * size.max()) & (distance * gram.norms <= 1e-12 * (size * gram.norms).max())
+    norms = np.maximum(gram.norms, gram.norms[gram.norms > 0].min(initial=gram.norms.max()))
+    small = (distance <= 1e-12 * size.max()) & (distance * norms <= 1e-12 * (size * norms).max())
     return np.asarray(free & small)

@@ -66,8 +66,10 @@ def bounds(problem: Problem, gram: Gram, candidate: Candidate, fine: bool = Fals
     dual = primal if w is b else gram.measure_dual(b, fine)
     terms = dual_terms(problem, b)
     lower, slack = _lower(problem, gram, b, terms, dual)
-    apart = w - gram.weights(b)
-    stationarity = abs(gram.inner(apart, apart, primal.values - dual.values)) / 2
+    # Against b as it was given: a broken bound is not also a fault in w.
+    given = gram.weights(candidate.b)
+    values = dual.values if b is candidate.b else primal.values if w is given else gram.values(given)
+    stationarity = abs(gram.inner(w - given, w - given, primal.values - values)) / 2
     side = DualSide(b, terms, lower - slack, slack, stationarity)
     return joined(problem, candidate, w, math.sqrt(max(primal.norm2, 0.0)), primal, side)
 

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from dualforms._inputs import frozen, number
+from dualforms._types import EPS
 from dualforms.errors import InputError
 from dualforms.gram import Gram
 from dualforms.post.bounds import Bounds, bounds, relative
@@ -111,8 +112,17 @@ def _certificate(
         rows=RowData(alpha, margin, found.f, lam * found.shares, problem.costs, y, problem.loss),
         convex=bounded,
         projected=gram.was_projected,
-        notes=tuple(_notes(problem, gram, candidate, found, verdict)),
+        notes=(*_notes(problem, gram, candidate, found, verdict), *_offset_note(problem, shift, tol)),
     )
+
+
+def _offset_note(problem: Problem, shift: float, tol: float) -> list[str]:
+    if not EPS * abs(shift) > tol * problem.loss.unit(problem.y) / 100:
+        return []
+    return [
+        f"Far from the origin, w0 is rounded by about {EPS * abs(shift):.0e}. This judges "
+        "decision_function, which centres the features. Centre them yourself to use w and w0 directly."
+    ]
 
 
 def _notes(problem: Problem, gram: Gram, candidate: Candidate, found: Bounds, verdict: Verdict) -> list[str]:

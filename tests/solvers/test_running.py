@@ -11,10 +11,12 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+from cvxpy.reductions.solvers.solving_chain import SolvingChain
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import dualforms as dfm
 from dualforms import kernels, resources, solvers
+from dualforms.forms import backends
 from dualforms.post.candidate import Candidate
 from dualforms.solvers import monitor
 from tests.problems import blobs
@@ -163,3 +165,22 @@ def test_ctrl_c_stops_a_long_solve():
             assert b"KeyboardInterrupt" in child.communicate(timeout=60)[1]  # the solve would take hours
         finally:
             child.kill()
+
+
+@pytest.mark.parametrize("solver", ["ECOS", "OSQP"])
+def test_ctrl_c_inside_a_cvxpy_solver_is_not_taken_for_a_failure(solver, monkeypatch):
+    if solver not in backends.installed():
+        pytest.skip(f"{solver} is not installed")
+    real = SolvingChain.solve_via_data
+
+    def interrupted(*args, **options):
+        raw = real(*args, **options)
+        if solver == "ECOS":
+            raw["info"]["exitFlag"] = -4
+        else:
+            raw.info.status = "interrupted"
+        return raw
+
+    monkeypatch.setattr(SolvingChain, "solve_via_data", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        dfm.compare(dfm.svm(*blobs()), [solver])

@@ -53,9 +53,8 @@ def judged(problem: Problem, gram: Gram, answer: Answer, tol: float, thorough: b
             certificate = _primal_only(problem, gram, answer, tol, thorough)
         else:
             certificate = certify(problem, _candidate(problem, gram, answer, answer.alpha), tol, gram)
-        failed = certificate.verdict == Verdict.SUBOPTIMAL
-        if failed and answer.w is None and _lost_to_rounding(problem, gram, answer, certificate):
-            certificate = replace(certificate, verdict=Verdict.UNDECIDED, notes=(*certificate.notes, ROUNDED))
+            if answer.w is None:
+                certificate = _dual_only(problem, gram, answer, certificate)
         if answer.w0 and not problem.offset:
             residual = abs(answer.w0) / unit(problem)
             return _with(certificate, Condition("no offset", "w0 = 0", residual, CONSTRAINT_LINE, True))
@@ -114,6 +113,16 @@ def _as_one(problem: Problem, certificate: Certificate) -> Certificate:
     broken = total > SHARE_LINE and certificate.verdict == Verdict.INEXACT
     verdict = Verdict.SUBOPTIMAL if broken else certificate.verdict
     return replace(certificate, verdict=verdict, conditions=(*certificate.conditions, whole))
+
+
+def _dual_only(problem: Problem, gram: Gram, answer: Answer, certificate: Certificate) -> Certificate:
+    if certificate.verdict == Verdict.INFEASIBLE:
+        # This w is the given alpha's own. It differs only from that of the feasible copy.
+        own = (replace(c, residual=0.0) if c.name == "stationarity" else c for c in certificate.conditions)
+        return replace(certificate, conditions=tuple(own))
+    if certificate.verdict == Verdict.SUBOPTIMAL and _lost_to_rounding(problem, gram, answer, certificate):
+        return replace(certificate, verdict=Verdict.UNDECIDED, notes=(*certificate.notes, ROUNDED))
+    return certificate
 
 
 def _lost_to_rounding(problem: Problem, gram: Gram, answer: Answer, certificate: Certificate) -> bool:

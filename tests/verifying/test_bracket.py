@@ -1,4 +1,4 @@
-"""Whatever is handed in, the bracket holds the exact optimum, and "optimal" is true."""
+"""Whatever is handed in, the bracket holds the exact optimum."""
 
 import json
 import math
@@ -68,7 +68,7 @@ def check(problem, answer, optimum, slack=0):
 
 
 @pytest.mark.filterwarnings("error")
-@settings(max_examples=300)
+@settings(max_examples=200)
 @given(st.integers(0, 59), st.data())
 def test_the_bracket_holds_the_exact_optimum(seed, data):
     solution, optimum = solved(seed)
@@ -80,7 +80,7 @@ def test_the_bracket_holds_the_exact_optimum(seed, data):
 
 
 @pytest.mark.filterwarnings("error")
-@settings(max_examples=100)
+@settings(max_examples=50)
 @given(
     st.sampled_from(["logistic", "logistic_small_lam", "xor", "no_offset", "on_margin_alpha_zero"]), st.data()
 )

@@ -111,6 +111,7 @@ def test_the_answer_is_not_repaired():
     assert (certificate.verdict, certificate.w0) == ("infeasible", pytest.approx(0.25))
     assert certificate.rows.alpha.tolist() == alpha.tolist()
     assert certificate.condition("dual feasibility").rows.nonzero()[0].tolist() == [2, 5]
+    assert certificate.condition("stationarity").holds
 
 
 @pytest.mark.parametrize("bad", [np.nan, np.inf, -1e308, Fraction(10**400)])

@@ -57,6 +57,11 @@ def dual(problem: Problem, encoding: str | None = None) -> Form:
     return _form(problem, module, name, "dual", None, encoding or ("factor" if narrow else "matrix"))
 
 
+def nearest_points(problem: Problem) -> Form:
+    """A last way to write the hard margin's dual, for classes that all but touch."""
+    return _form(problem, "svm", "nearest_points_dual", "dual", "nearest-points", "factor")
+
+
 def every_form(problem: Problem) -> Iterator[Form]:
     for variant in _functions(problem)[1]:
         yield primal(problem, variant)

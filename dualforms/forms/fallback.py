@@ -13,7 +13,7 @@ import numpy as np
 
 from dualforms.errors import SolverError, TooLargeError
 from dualforms.forms import backends
-from dualforms.forms.build import dual, every_form
+from dualforms.forms.build import dual, every_form, nearest_points
 from dualforms.forms.form import Form
 from dualforms.post.candidate import Candidate
 from dualforms.post.process import certified, conclude, polished, rank
@@ -96,6 +96,8 @@ def _steps(form: Form, named: str | None) -> Iterator[Step]:
             yield from _settings(
                 dual(form.problem, "factor" if start.encoding == "matrix" else "matrix"), first
             )
+        if form.problem.hard_margin and backends.accepts(first, (last := nearest_points(form.problem)).cvxpy):
+            yield from _settings(last, first)
     if named is None:
         others = [other for other in every_form(form.problem) if other.name != form.name]
         for other in others:

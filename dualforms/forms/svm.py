@@ -49,3 +49,14 @@ def soft_margin_dual(quad: Quad, y: Array, C: Array, offset: bool) -> Program:
     if offset:
         constraints["balance"] = y @ alpha == 0
     return Program(objective, constraints, {"alpha": alpha}, lambda: alpha.value)
+
+
+def nearest_points_dual(Phi: Matrix, y: Array, offset: bool) -> Program:
+    """The hard margin's dual with its scale taken out, which no solver can mistake for unbounded."""
+    mix = cp.Variable(len(y), name="mix")
+    apart = Phi.T @ cp.multiply(y, mix)  # from a point in one class's convex hull to one in the other's
+    constraints = {"lower": mix >= 0, "total": cp.sum(mix) == 2}
+    if offset:
+        constraints["balance"] = y @ mix == 0
+    objective = cp.Minimize(cp.norm(apart))
+    return Program(objective, constraints, {"mix": mix}, lambda: 2 * mix.value / objective.value**2)

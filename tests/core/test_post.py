@@ -201,11 +201,6 @@ def test_classes_1e_4_apart_are_separable(form, solver):
     if solver == "ECOS":
         pytest.importorskip("ecos")
     X = np.array([[0, 0], [0, 1], [-1, 0.5], [1e-4, 0], [1e-4, 1], [1, 0.3]]) @ [[0.6, 0.8], [-0.8, 0.6]]
-    try:
-        solution = form(dfm.svm(X, [0, 0, 0, 1, 1, 1], C=math.inf)).solve(solver)
-    except dfm.SolverError:  # which blames the solver, where NotSeparableError would blame the data
-        if solver != "ECOS":
-            raise
-        pytest.xfail("ECOS finds no answer at this scale, and a named solver is never swapped")
+    solution = form(dfm.svm(X, [0, 0, 0, 1, 1, 1], C=math.inf)).solve(solver)
     assert solution.certificate.verdict == "optimal"
     assert solution.margin == pytest.approx(5e-5, rel=1e-6)

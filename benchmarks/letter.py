@@ -3,8 +3,8 @@
     python benchmarks/letter.py [--quick]
 
 The targets are a fit 2 times and a prediction 5 times as fast, at the same accuracy. Features are
-standardised on the training rows. Times are the best of three, after a warm-up that compiles. Our fit includes
-certifying all 325 pairs. scikit-learn's SVC uses one core, so CPU time is shown too.
+standardised on the training rows. Times are the best of three, after a warm-up that compiles. Our fit
+includes certifying all 325 pairs. scikit-learn uses one core, so CPU time is shown too.
 """
 
 import sys

@@ -86,7 +86,8 @@ def test_leave_one_out_on_dask():
     with joblib.parallel_config(backend="sequential"):
         serial = dfm.leave_one_out(problem)
     np.testing.assert_allclose(spread.f, serial.f, rtol=0, atol=1e-10)
-    assert (spread.error, spread.certified) == (serial.error, serial.certified)
+    assert spread.error == serial.error
+    np.testing.assert_array_equal(spread.certified, serial.certified)
 
 
 @pytest.mark.usefixtures("on_dask")

@@ -6,6 +6,7 @@ It is plain NumPy on the data, with no solver and no cvxpy, so a slip in a form 
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -51,7 +52,7 @@ def judge(
         if _limited_by_rounding(found, min(tol, 1e-9)) and (centre := centre_of(problem)):
             found = centred_bounds(bound, problem, gram, candidate, found.w0, centre)
         checked = conditions(problem, candidate.b, found)
-        verdict = _verdict(problem, found, checked, gram.psd, tol)
+        verdict = _verdict(problem, gram, found, checked, tol)
         if _lacks_weights(problem, candidate) and verdict not in (Verdict.OPTIMAL, Verdict.INFEASIBLE):
             verdict = Verdict.UNDECIDED
         return _certificate(problem, gram, candidate, found, checked, verdict, tol), found
@@ -65,20 +66,27 @@ def _limited_by_rounding(found: Bounds, tol: float) -> bool:
     return not found.relative_gap <= tol and not found.rounding < (found.upper - found.lower) / 4
 
 
+def _feasible(gram: Gram, found: Bounds, checked: tuple[Condition, ...]) -> bool:
+    """To rounding. An expansion's own last digits move its margins, and no float64 answer can do better."""
+    blur = 0.0 if gram.explicit else EPS * float(gram.norms.max() * (gram.norms @ np.abs(found.w)))
+    return all(
+        c.residual <= ROUNDING + blur * (c.name == "primal feasibility") for c in checked if c.constraint
+    )
+
+
 def _verdict(
-    problem: Problem, found: Bounds, checked: tuple[Condition, ...], psd: bool, tol: float
+    problem: Problem, gram: Gram, found: Bounds, checked: tuple[Condition, ...], tol: float
 ) -> Verdict:
     if any(c.constraint and c.residual > c.limit for c in checked):
         return Verdict.INFEASIBLE
-    feasible = all(c.residual <= ROUNDING for c in checked if c.constraint)
-    if psd and feasible and 0 <= found.relative_gap <= tol:
+    if gram.psd and 0 <= found.relative_gap <= tol and _feasible(gram, found, checked):
         return Verdict.OPTIMAL
     if any(c.residual > c.limit for c in checked):
         return Verdict.SUBOPTIMAL
     used = problem.costs > 0
     blurred = not found.error[used].max() <= MARGIN_LINE * problem.loss.unit(problem.y[used])
     # A negative gap beyond the allowance means that something assumed here is false.
-    unsound = not psd or not 0 <= found.relative_gap < math.inf or not all(c.holds for c in checked)
+    unsound = not gram.psd or not 0 <= found.relative_gap < math.inf or not all(c.holds for c in checked)
     return Verdict.UNDECIDED if unsound or blurred or _limited_by_rounding(found, tol) else Verdict.INEXACT
 
 
@@ -112,17 +120,22 @@ def _certificate(
         rows=RowData(alpha, margin, found.f, lam * found.shares, problem.costs, y, problem.loss),
         convex=bounded,
         projected=gram.was_projected,
-        notes=(*_notes(problem, gram, candidate, found, verdict), *_offset_note(problem, shift, tol)),
+        notes=(*_notes(problem, gram, candidate, found, verdict), *_caveats(problem, found, shift, tol)),
     )
 
 
-def _offset_note(problem: Problem, shift: float, tol: float) -> list[str]:
-    if not EPS * abs(shift) > tol * problem.loss.unit(problem.y) / 100:
-        return []
-    return [
-        f"Far from the origin, w0 is rounded by about {EPS * abs(shift):.0e}. This judges "
-        "decision_function, which centres the features. Centre them yourself to use w and w0 directly."
-    ]
+def _caveats(problem: Problem, found: Bounds, shift: float, tol: float) -> Iterator[str]:
+    """Where the point that was judged differs, by enough to matter, from the numbers that a user holds."""
+    if EPS * abs(shift) > tol * problem.loss.unit(problem.y) / 100:
+        yield (
+            f"Far from the origin, w0 is rounded by about {EPS * abs(shift):.0e}. This judges "
+            "decision_function, which centres the features. Centre them yourself to use w and w0 directly."
+        )
+    if found.stretch > 1 and found.upper * (1 + tol) < found.objective < math.inf:
+        yield (
+            f"The primal bound is for (w, w0) times 1 + {found.stretch - 1:.0e}. Without that, some margins "
+            f"fall just short of 1 and the objective is {problem.lam * found.objective:.6g}."
+        )
 
 
 def _notes(problem: Problem, gram: Gram, candidate: Candidate, found: Bounds, verdict: Verdict) -> list[str]:

@@ -47,18 +47,11 @@ def polished(solution: Solution, stop: Callable[[], bool] = lambda: False) -> So
         best = again
         if best.certificate.relative_gap <= SETTLED:
             break
-    if not certified(best):
-        last = conclude(problem, _last_resort(best), solution.route, tol, polished=True)
-        best = last if certified(last) else best
+    if not certified(best) and not problem.hard_margin:
+        # An optimum of zero leaves no room for any relative error, and only b = 0 has none.
+        zero = conclude(problem, Candidate(np.zeros(problem.n)), solution.route, tol, polished=True)
+        best = zero if certified(zero) else best
     return best
-
-
-def _last_resort(solution: Solution) -> Candidate:
-    found = solution._found
-    if solution.problem.hard_margin:  # rounding can leave a margin just short, which a stretch mends
-        return Candidate(solution._candidate.b, found.stretch * found.w, found.stretch * found.w0)
-    # An optimum of zero leaves no room for any relative error, and only b = 0 has none.
-    return Candidate(np.zeros(solution.problem.n))
 
 
 def certified(solution: Solution) -> bool:

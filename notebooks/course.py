@@ -1,0 +1,45 @@
+"""What the notebooks share: the size of their pictures, and the marking of exercises."""
+
+import matplotlib.pyplot as plt
+import numpy as np
+from IPython.display import display
+
+BLUE, ORANGE, GREEN, RED, GREY = "#0072B2", "#E69F00", "#009E73", "#D55E00", "#8c8c8c"
+
+
+def panels(columns=1, rows=1, height=3.6, **options):
+    """One matplotlib Axes, or a flat array of them."""
+    size = (6.8 if columns == 1 else 11, height * rows)
+    _, axes = plt.subplots(rows, columns, figsize=size, dpi=88, layout="constrained", **options)
+    return axes if rows * columns == 1 else axes.ravel()
+
+
+def without_legends(axes):
+    """Panels drawn alike, with their legends removed to leave room for the pictures."""
+    for ax in axes:
+        ax.get_legend().remove()
+
+
+def attempted(*answers):
+    """Whether an exercise is filled in. If not, say so, and let the notebook run on."""
+    if any(answer is None for answer in answers):
+        print("Not attempted yet: replace None with your answer, and run this cell again.")
+        return False
+    return True
+
+
+def agrees(mine, truth, tol=1e-6):
+    """Whether two numbers or arrays, of floats or fractions, have the same shape and values."""
+    mine, truth = np.asarray(mine, dtype=float), np.asarray(truth, dtype=float)
+    return mine.shape == truth.shape and bool(np.abs(mine - truth).max() <= tol * np.abs(truth).max())
+
+
+def mark(result, hint):
+    """Mark a truth value, or a certificate from `verify`, which is shown in full if it fails."""
+    if not hasattr(result, "verdict"):
+        print("Correct." if result else f"Not right yet. {hint}")
+    elif result.verdict in ("optimal", "inexact"):
+        print(f"Correct. The verdict is {result.verdict}, with a relative gap of {result.relative_gap:.0e}.")
+    else:
+        print(f"Not right yet. {hint}")
+        display(result)

@@ -18,7 +18,7 @@ from dualforms.kernels.base import require_finite
 from dualforms.resources import budget
 
 ALWAYS_STORED = 1200
-MOST_REFINED = 2500
+MOST_REFINED = 5000
 
 
 class KernelGram(Gram):

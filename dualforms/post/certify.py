@@ -47,7 +47,9 @@ def judge(
     bound = bounds if problem.penalty == "l2" else l1_bounds
     with np.errstate(all="ignore"):  # overflow ends as an infinite bound
         found = bound(problem, gram, candidate)
-        if gram.refinable and _limited_by_rounding(found, min(tol, 1e-9)):
+        # Extended precision takes seconds on a large kernel, so there it is used only to settle the verdict.
+        wanted = min(tol, 1e-9) if gram.explicit or gram.n <= 2000 else tol
+        if gram.refinable and _limited_by_rounding(found, wanted):
             found = bound(problem, gram, candidate, fine=True)
         if _limited_by_rounding(found, min(tol, 1e-9)) and (centre := centre_of(problem)):
             found = centred_bounds(bound, problem, gram, candidate, found.w0, centre)

@@ -27,11 +27,12 @@ def conjugate_gradients(
     precondition: Callable[[Array], Array],
     residual: Array,
     enough: Callable[[Array], bool],
+    most: int = MOST_STEPS,
 ) -> tuple[Array, Array, Array]:
     """x with apply(x) + ridge x near the given residual, apply(x), and what is left of the residual."""
     x = Ax = p = np.zeros(len(residual))
     last = math.inf
-    for _ in range(MOST_STEPS):
+    for _ in range(most):
         z = precondition(residual)
         if not (size := float(residual @ z)) > 0:
             break
@@ -66,7 +67,10 @@ def low_rank_factor(gram: Gram, rows: Indices, rank: int, floor: float, stop: Ca
 
 
 class IterativeExpansion(Expansion):
-    """The preconditioner is a low-rank Nystrom approximation of K, plus the diagonal."""
+    """The preconditioner is a low-rank Nystrom approximation of K, plus the diagonal.
+
+    Once the iterations of one step have cost as much as a factorisation would, and one fits, that takes over.
+    """
 
     def __init__(self, problem: Problem, monitor: Monitor) -> None:
         super().__init__(problem)
@@ -77,6 +81,8 @@ class IterativeExpansion(Expansion):
         if isinstance(self.gram, KernelGram):
             self.gram.store_if_room(budget() - self.F.nbytes)
         self.ridge: Array | None = None
+        self.decrement = math.inf
+        self.fits, self.direct = 16.0 * n * n <= budget(), False
 
     def _preconditioner(self, ridge: Array) -> Callable[[Array], Array]:
         """The inverse of F'F + diag(ridge), by the Woodbury identity."""
@@ -94,6 +100,14 @@ class IterativeExpansion(Expansion):
         return lambda r: (r - cho_solve(factor, F @ (r / d), check_finite=False) @ F) / d
 
     def solve(self, ridge: Array, rhs: Array, total: float, size: float) -> tuple[Array, float, Array]:
+        if not self.direct and (step := self._iterate(ridge, rhs, total, size)) is not None:
+            return step
+        self.direct = True
+        return super().solve(ridge, rhs, total, size)
+
+    def _iterate(
+        self, ridge: Array, rhs: Array, total: float, size: float
+    ) -> tuple[Array, float, Array] | None:
         # The same Hessian twice means a quadratic objective, which one accurate step finishes.
         quadratic = self.ridge is not None and np.array_equal(ridge, self.ridge)
         if not quadratic:
@@ -104,8 +118,12 @@ class IterativeExpansion(Expansion):
         def gap(residual: Array) -> float:
             return float(((residual - ones @ residual) ** 2 / ridge).sum() / 2)
 
+        # The gap bounds the step's error, which must be small beside what the step can gain.
         first = gap(rhs)
-        goal = max(GOAL * size / 10, 0 if quadratic else first * min(1e-2, first / size))
+        goal = max(
+            GOAL * size / 10,
+            0 if quadratic else min(first * min(1e-2, first / size), 1e-3 * min(size, self.decrement)),
+        )
 
         def enough(residual: Array) -> bool:
             self.monitor.advance(gap(residual) / size, GOAL)
@@ -119,10 +137,15 @@ class IterativeExpansion(Expansion):
             return self.gram.product(p, self.rows, self.rows, keep=False)
 
         shift = float(ones @ rhs)
-        x, Kx, residual = conjugate_gradients(apply, ridge, precondition, rhs - shift, enough)
+        most = max(25, len(rhs) // 100) if self.fits else MOST_STEPS
+        x, Kx, residual = conjugate_gradients(apply, ridge, precondition, rhs - shift, enough, most)
+        if self.fits and not enough(residual):
+            return None
         if abs(total) > 1e-14 * np.abs(x).sum():
             x, Kx = x + total * ones, Kx + total * apply(ones)
-        return self.spread(x), shift + float(ones @ residual), self.spread(Kx)
+        x0 = shift + float(ones @ residual)
+        self.decrement = float(x @ Kx + ((Kx + x0) ** 2 / ridge).sum())
+        return self.spread(x), x0, self.spread(Kx)
 
 
 class IterativeFeatures(Features):

@@ -37,7 +37,8 @@ def run(problem: Problem, start: Candidate, monitor: Monitor) -> tuple[Candidate
     if start.w0 is None and problem.offset:
         used = problem.costs > 0
         w0 = problem.loss.offsets(problem.y[used], space.values(x)[used], problem.costs[used])[0]
-    return newton(problem, space, x, w0, accuracy=1e-20, watch=watch), how
+    candidate = newton(problem, space, x, w0, accuracy=1e-20, watch=watch)
+    return candidate, "Cholesky" if isinstance(space, IterativeExpansion) and space.direct else how
 
 
 def _space(problem: Problem, monitor: Monitor) -> tuple[Space, str]:

@@ -183,3 +183,12 @@ def test_cholesky_by_panels_matches_numpy_and_refuses_an_indefinite_matrix():
     assert np.tril(factored) == pytest.approx(np.linalg.cholesky(K))
     K[40, 40] = -1
     assert not cholesky(K, panel=16)
+
+
+def test_slow_conjugate_gradients_give_way_to_cholesky():
+    X, y = blobs(1600, 4)
+    solution = dfm.solve(dfm.ridge(X, y, kernels.RBF(3), 1e-5, offset=False))
+    assert solution.route.settings == "Cholesky"
+    assert solution.predict(X) == pytest.approx(
+        KernelRidge(1e-5, kernel="rbf", gamma=3).fit(X, y).predict(X), abs=1e-6
+    )

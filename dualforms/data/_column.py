@@ -13,7 +13,7 @@ import numpy as np
 
 from dualforms._types import Array
 from dualforms.data import _numbers
-from dualforms.data._text import folded, quoted, tidy
+from dualforms.data._text import folded, listed, quoted, tidy
 from dualforms.errors import InputError
 
 _WITH_UNIT = re.compile(r"([$€£¥<>~] ?)?[-+]?\d[\d.,]*( ?[^\d\s.,-][^\d]{0,11}\d?)?")
@@ -27,6 +27,8 @@ class Column:
     lines: Sequence[int]
     # The decimal marks that the whole file is known to use.
     file_marks: frozenset[str] = frozenset()
+    # A cell whose point may well group thousands.
+    doubtful: str | None = None
 
     def __str__(self) -> str:
         return f"column {quoted(self.name)}" if self.has_name else self.name
@@ -66,6 +68,8 @@ class Column:
 
     def numbers(self, remedy: str = "Correct the cell") -> Array:
         """The values, with NaN where one is missing."""
+        if self.doubtful:
+            raise self._ambiguous(self.doubtful)
         if self._plain is not None and "," not in self.file_marks:
             return self._plain
         mark = self._decimal_mark()
@@ -75,6 +79,8 @@ class Column:
             if value is None and _numbers.is_number(cell):
                 raise self.error(cell, f"does not use the decimal mark '{mark}' as the others do. {remedy}.")
             if value is None or math.isinf(value):
+                if self.has_name and tidy(cell) == self.name:
+                    raise self.error(cell, "repeats the header. Delete the line.")
                 is_top = self.has_name and cell == self.cells[0] and not re.search(r"[\d#]|inf", cell)
                 top = " If the line is a second header, delete it." if is_top else ""
                 raise self.error(cell, f"is not a finite number. {remedy}.{top}")
@@ -88,12 +94,15 @@ class Column:
             return next(iter(self.file_marks))
         for cell in self.counts:
             if ("," in cell or ("." in cell and self.file_marks)) and _numbers.is_number(cell):
-                raise self.error(
-                    cell,
-                    f"could be {_numbers.parse(cell, '.'):g} or {_numbers.parse(cell, ','):g}. "
-                    "Save the file with decimal points and no thousands separators.",
-                )
+                raise self._ambiguous(cell)
         return "."
+
+    def _ambiguous(self, cell: str) -> InputError:
+        return self.error(
+            cell,
+            f"could be {_numbers.parse(cell, '.'):g} or {_numbers.parse(cell, ','):g}. "
+            "Save the file with commas between the cells, decimal points and no thousands separators.",
+        )
 
     def refuse_units(self) -> None:
         """Amounts such as `39.1 mm` or `$5` must not pass for categories, though `3G` or `2nd` may."""
@@ -138,3 +147,22 @@ def settle_decimal_marks(columns: list[Column]) -> None:
         marks = frozenset(mark for column in numeric for mark in _numbers.proven_marks(column.counts))
         for column in columns:
             column.file_marks = marks
+
+
+def question_points(columns: list[Column], notes: list[str]) -> None:
+    """Where nothing proves the decimal mark, 1.250 gets a note, and beside a bare 980 it is an error."""
+    dotted = [column for column in columns if column.is_numeric and any("." in c for c in column.cells)]
+    if any(c.file_marks or any(_numbers.proven_marks([cell]) for cell in c.cells) for c in dotted):
+        return
+    noted = []
+    for column in dotted:
+        cell = next((cell for cell in column.counts if "." in cell and _numbers.is_number(cell)), None)
+        digits = {len(bare) for other in column.counts if (bare := other.lstrip("+-")).isdigit()}
+        if cell and max(digits, default=0) == 3:
+            column.doubtful = cell
+        elif cell and max(digits, default=0) < 3:
+            noted.append(f"{quoted(cell)} in {column}")
+    if noted:
+        notes.append(
+            f"Read the point as a decimal mark in {listed(noted, 3)}. If it groups thousands, remove it."
+        )

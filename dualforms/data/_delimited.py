@@ -20,11 +20,13 @@ Grid: TypeAlias = dict[int, list[str]]
 _SEPARATORS = "\t;,| "
 
 
-def split(lines: list[str]) -> Grid:
+def split(lines: list[str]) -> tuple[Grid, str]:
+    """The rows, and the separator."""
     if declared := re.fullmatch(r'"?sep=([\t;,| ])"?\s*', lines[0], re.IGNORECASE):
         separator, lines = declared[1], ["", *lines[1:]]
     else:
         separator = _find_separator(lines)
+    _source.check_size(_least_cells(lines, separator), _source.MAX_CELLS, "cells")
     reader = _reader(lines, separator)
     grid: Grid = {}
     done = cells = 0
@@ -41,7 +43,14 @@ def split(lines: list[str]) -> Grid:
             f"Line {done + 1} has a quote that is not closed, or a cell of more than "
             f"{csv.field_size_limit():,} characters. Correct that line."
         ) from None
-    return grid
+    return grid, separator
+
+
+def _least_cells(lines: list[str], separator: str) -> int:
+    """A quick count that stores nothing, so that too large a file is refused before it fills the memory."""
+    # Splitting at the quotes leaves what is outside them at the even places.
+    bare = ("x".join(line.split('"')[::2]) if '"' in line else line for line in lines if line)
+    return sum(len(line.split()) if separator == " " else line.count(separator) + 1 for line in bare)
 
 
 def _reader(lines: Iterable[str], separator: str, strict: bool = False) -> Any:

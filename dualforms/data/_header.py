@@ -46,6 +46,13 @@ def locate(rows: list[list[str]], lines: list[int], width: int, expected: Expect
     return next(with_numbers, min(data, len(rows) - 1)), False
 
 
+def is_second(rows: list[list[str]], width: int) -> bool:
+    """Whether the first of the rows under a header has words, and no number, in several numeric columns."""
+    shape = _Shape(rows, width, Expected(set(), set()))
+    numbers, words = shape.tally(rows[0])
+    return len(shape.numeric) > 1 and words > 0 and not numbers and not shape.is_data(rows[0])
+
+
 class _Shape:
     """What the body of the table looks like, judged from a sample."""
 
@@ -91,7 +98,8 @@ class _Shape:
         if set(words.values()) & (self.expected.values | MISSING):
             return False
         is_named = any(name_key(cell) in self.expected.names | _USUAL_NAMES for cell in words.values())
-        return is_named or (_evenly_spaced(row) and not _evenly_spaced(below))
+        counts = _run(row) > 2 and not _run(below) > 2
+        return is_named or counts or (_evenly_spaced(row) and not _evenly_spaced(below))
 
 
 def _filled(row: list[str]) -> int:
@@ -113,12 +121,23 @@ def _evenly_spaced(row: list[str]) -> bool:
     return len(values) > 4 and len(steps) == 1 and 0 not in steps
 
 
+def _run(row: list[str]) -> int:
+    """How many cells count up by one, as 0, 1, 2 or years do, if the row has no other number."""
+    cells = row if row[0] else row[1:]
+    if not (cells and cells[0].isdecimal() and len(cells[0]) < 5):
+        return 0
+    run = len(list(takewhile(lambda pair: pair[0] == str(pair[1]), zip(cells, count(int(cells[0]))))))
+    return 0 if any(map(is_number, cells[run:])) else run
+
+
 def _counts_columns(row: list[str], below: list[str]) -> bool:
     start = 0 if row[0] else 1
-    run = len(list(takewhile(lambda pair: pair[0] == str(pair[1]), zip(row[start:], count()))))
-    if run < 2 or any(map(is_number, row[start + run :])):
+    if (run := _run(row)) < 2:
         return False
-    return run >= 6 or all("." in cell or "," in cell for cell in below[start : start + run])
+    decimals = sum("." in cell or "," in cell for cell in below[start : start + run])
+    if row[start] == "0" and (run >= 6 or decimals == run or (start and run > 2)):
+        return True
+    return run > 2 and 2 * decimals >= run and _run(below) < run
 
 
 def _heads_text(row: list[str], below: list[list[str]], expected: Expected) -> bool:

@@ -6,6 +6,7 @@ import numpy as np
 
 from dualforms._types import Array
 from dualforms.data._column import Column
+from dualforms.data._numbers import is_number
 from dualforms.data._text import TARGET, listed, quoted
 from dualforms.data.schema import Label, Schema
 from dualforms.errors import InputError
@@ -16,6 +17,12 @@ _CHECK = f"Correct the cell, or choose another target with {TARGET}"
 def values(column: Column, task: str | None, schema: Schema | None, notes: list[str]) -> tuple[Array, Array]:
     """The target of each row, and where it is missing."""
     known = [label for label in (schema.labels or ()) if isinstance(label, str)] if schema else []
+    if task == "regression" and not schema and column.counts and not any(map(is_number, column.counts)):
+        column.refuse_units()
+        raise InputError(
+            f"The target, {column}, holds text such as {quoted(next(iter(column.counts)))}, and a regression "
+            f"needs numbers. Choose another with {TARGET}, or use a classifier."
+        )
     if not known and (schema or task == "regression" or column.is_numeric):
         y = column.numbers("Correct the cell" if schema else _CHECK)
         return y, np.isnan(y)

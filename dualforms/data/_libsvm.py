@@ -48,6 +48,7 @@ def recognises(lines: list[str], expected: bool) -> bool:
 
 
 def parse(lines: list[str], notes: list[str]) -> Sparse:
+    _source.check_size(sum(line.partition("#")[0].count(":") for line in lines), _source.MAX_CELLS, "values")
     labels, bodies, numbers, queries = [], [], [], False
     for number, line in enumerate(lines, 1):
         if not (text := line.partition("#")[0].strip()):
@@ -71,7 +72,6 @@ def parse(lines: list[str], notes: list[str]) -> Sparse:
     if queries:
         notes.append("The qid fields are not used.")
     counts = [body.count(":") for body in bodies]
-    _source.check_size(sum(counts), _source.MAX_CELLS, "values")
     rows = np.repeat(np.arange(len(labels)), counts)
     words = " ".join(bodies).replace(":", " ").split()
     indices = np.fromiter(map(int, words[::2]), np.int64, len(rows))

@@ -12,7 +12,7 @@ import zlib
 from dualforms.errors import InputError, TooLargeError
 
 MAX_BYTES = 2**29
-MAX_CELLS = 100_000_000
+MAX_CELLS = 50_000_000
 MAX_FEATURES = 100_000_000
 
 

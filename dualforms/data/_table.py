@@ -47,6 +47,14 @@ def build(grid: Grid, expected: _header.Expected, notes: list[str]) -> Table:
     first = start + has_header
     if first == len(rows):
         raise InputError("It has a header but no rows of data. Save the data again.")
+    if has_header and _header.is_second(rows[first:], width):
+        raise InputError(
+            f"Line {lines[first]} ({quoted(_gist(rows[first]))}) has words where later rows have numbers, "
+            f"so it looks like units or a second header under line {lines[start]}. "
+            "Keep only the line that names the columns."
+        )
+    if has_header and 2 * sum(map(is_number, rows[start])) > width:
+        notes.append(f"Took line {lines[start]} as the names of the columns, although they are numbers.")
     cells = _transposed(rows[first:], lines[first:], width)
     _refuse_summary(rows[-1], lines[-1], cells)
     header = _fitted_header(rows[start], lines[start], cells) if has_header else [""] * width

@@ -11,7 +11,7 @@ import numpy as np
 
 from dualforms._types import Array
 from dualforms.data import _delimited, _encode, _labels, _libsvm, _roles, _source, _table, _workbook
-from dualforms.data._column import Column
+from dualforms.data._column import Column, question_points
 from dualforms.data._header import Expected
 from dualforms.data._numbers import is_number
 from dualforms.data._text import DROP_MISSING, IGNORE, listed, name_key, on_lines, printable, quoted
@@ -70,17 +70,20 @@ class _Reading:
 
     def of(self, content: bytes) -> Dataset:
         wants_sparse = self.schema is not None and self.schema.kind == "libsvm"
+        separator = None
         if content.startswith(b"PK\x03\x04"):
             grid = _workbook.split(content, self.notes)
         elif _libsvm.recognises(lines := _source.text_lines(content, self.notes), wants_sparse):
             return self._sparse(_libsvm.parse(lines, self.notes))
         else:
-            grid = _delimited.split(lines)
+            grid, separator = _delimited.split(lines)
         if wants_sparse:
             raise InputError(
                 "It is a table, and the model was fitted on a LIBSVM file. Use that format for both."
             )
         table = _table.build(grid, self._expected(), self.notes)
+        if separator in (";", "\t"):  # what spreadsheets write where a point groups thousands
+            question_points(table.columns, self.notes)
         return self._table_to_predict(table, self.schema) if self.schema else self._table_to_train(table)
 
     def _expected(self) -> Expected:

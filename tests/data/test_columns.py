@@ -23,7 +23,7 @@ def test_the_target_by_name_or_position(load, target):
         ({"target": "z"}, "no column 'z'.*'a', 'colour'"),
         ({"target": "y", "ignore": ["y"]}, "two roles"),
         ({"ignore": [1, 2, 3]}, "at least one feature"),
-        ({"task": "regression"}, "Line 2, column 'y': 'no'"),
+        ({"task": "regression"}, "column 'y', holds text such as 'no'"),
         ({"task": "ranking"}, "task is 'ranking'"),
     ],
 )

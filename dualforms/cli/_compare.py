@@ -58,7 +58,7 @@ def compare(
     """
     source = _options.gathered(Source, options)
     _console.require_writable(report, source.data)
-    recipe, dataset = _options.gathered(Recipe, options).read(source, "linear")
+    recipe, dataset = _options.gathered(Recipe, options).in_own_terms().read(source, "linear", signs=True)
     if rows is not None:
         dataset = sample(dataset, rows)
     with _console.working():

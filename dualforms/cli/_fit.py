@@ -17,7 +17,6 @@ from dualforms.cli._recipe import Recipe
 from dualforms.cli._search import Search, search
 from dualforms.cli._source import Source, targets
 from dualforms.data import Dataset, Scaling, Schema
-from dualforms.errors import InputError
 from dualforms.post.certify import TOL
 
 FOLDS = 5
@@ -64,11 +63,11 @@ def fit(output: str, cv: int | None, jobs: int | None, as_json: bool, **options:
     source = _options.gathered(Source, options)
     _console.require_writable(output, source.data)
     if options["tol"] > TOL:
-        raise InputError(f"fit always certifies to {TOL:g} or better. Pass a smaller --tol, or leave it out.")
-    recipe, dataset = _options.gathered(Recipe, options).read(source, "rbf")
+        _console.note(f"fit always certifies to {TOL:g} or better, so a larger --tol changes nothing.")
+    recipe, dataset = _options.gathered(Recipe, options).in_own_terms().read(source, "rbf")
     schema, dataset = dataset.schema, _with_discrete_labels(dataset)
     (X, scaling), found = source.scaled(dataset), None
-    settings = {"tol": options["tol"], "max_time": options["max_time"]}
+    settings = {"tol": min(options["tol"], TOL), "max_time": options["max_time"]}
     if weights := recipe.class_weights(dataset):
         settings["class_weight"] = weights
     if scaling is None and source.standardize is None:

@@ -70,7 +70,10 @@ data = together(
     click.option("--drop-missing", is_flag=True, help="Leave out rows with missing values."),
     click.option("--classes", metavar="A,B", help="Use only the rows with these labels."),
     click.option(
-        "--standardize/--no-standardize", default=None, help="Give each feature mean 0 and variance 1."
+        "--standardize/--no-standardize",
+        "--standardise/--no-standardise",
+        default=None,
+        help="Give each feature mean 0 and variance 1.",
     ),
 )
 
@@ -82,6 +85,8 @@ _method = together(
     ),
     click.option(
         "-C",
+        "-c",
+        "--C",
         "C",
         type=Number("a number above 0, or inf", lambda x: x > 0),
         help="svm, svr: the cost of the loss; inf is the hard margin. [default: 1]",

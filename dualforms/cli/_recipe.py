@@ -73,16 +73,44 @@ class Recipe:
     def classifies(self) -> bool:
         return TASKS[str(self.method)] == "classification"
 
-    def read(self, source: Source, default_kernel: str) -> tuple[Recipe, Dataset]:
-        """The data, and this recipe with its method and kernel settled."""
-        kernel = self.kernel or (default_kernel if source.sequence is None else "subsequence")
+    def in_own_terms(self) -> Recipe:
+        """-C for a method that takes lam, or --lam for one that takes C, is the same problem at 1 / value."""
+        if self.method is None or (self.C is None) == (self.lam is None) or self.strength in self.given():
+            return self
+        other = "lam" if self.C is None else "C"
+        if not 0 < (value := 1 / getattr(self, other)) < math.inf:
+            return self
+        _console.note(f"{flag(other)} {getattr(self, other):g} is taken as {flag(self.strength)} {value:g}.")
+        values: dict[str, Any] = {other: None, self.strength: value}
+        return replace(self, **values)
+
+    def _implied_kernel(self, default: str) -> str:
+        """--gamma alone asks for rbf, and --degree for poly."""
+        typed = {name for name in self.given() if any(name in takes for takes in KERNELS.values())}
+        kernel = next((k for k in (default, "rbf", "poly") if typed <= KERNELS[k].keys()), default)
+        if kernel != default:
+            _console.note(f"With {listed(map(flag, sorted(typed)))} and no --kernel, the kernel is {kernel}.")
+        return kernel
+
+    def read(self, source: Source, default_kernel: str, signs: bool = False) -> tuple[Recipe, Dataset]:
+        """The data, and this recipe with its method and kernel settled.
+
+        With `signs`, a regression takes two classes as -1 and +1.
+        """
+        kernel = self.kernel or (
+            self._implied_kernel(default_kernel) if source.sequence is None else "subsequence"
+        )
         recipe = replace(self, kernel="poly" if kernel == "polynomial" else kernel)
         if source.sequence is not None and kernel != "subsequence":
             raise InputError(f"--sequence does not apply to the {kernel} kernel. Use --kernel subsequence.")
         recipe._refuse_others("kernel", KERNELS, "" if self.kernel else ", the default")
         if self.method:
             recipe._refuse_others("method", METHODS, "")
-        dataset = source.read(TASKS.get(self.method or ""), kernel == "subsequence")
+        task = TASKS.get(self.method or "")
+        signs = signs and task == "regression" and source.data is not None
+        dataset = source.read(None if signs else task, kernel == "subsequence")
+        if signs:
+            dataset = _with_signs(dataset)
         if not self.method:
             method, dataset = _suited(dataset)
             recipe = replace(recipe, method=method)
@@ -160,6 +188,19 @@ class Recipe:
         if self.method == "ridge":
             return estimators.KernelRidge(strength, kernel=kernel, fit_intercept=True, **rest)
         return estimators.KernelLogisticRegression(C=1 / strength, kernel=kernel, **rest)
+
+
+def _with_signs(dataset: Dataset) -> Dataset:
+    if (labels := dataset.schema.labels) is None:
+        return dataset
+    if len(labels) != 2:
+        raise InputError(
+            f"The target's labels are {listed(map(quoted, labels))}, and a regression needs numbers or two "
+            "classes. Choose another column with --target, or two labels with --classes."
+        )
+    _console.note(f"The label {quoted(labels[0])} counts as -1, and {quoted(labels[1])} as +1.")
+    y = np.where(targets(dataset) == labels[1], 1.0, -1.0)
+    return replace(dataset, y=y, schema=replace(dataset.schema, labels=None))
 
 
 def _suited(dataset: Dataset) -> tuple[str, Dataset]:

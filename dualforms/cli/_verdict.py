@@ -24,16 +24,22 @@ def text(certificate: Certificate, dataset: Dataset) -> str:
         failed = sum(map(status, parts.values()))
         notes.append(f"{len(parts) - failed:,} of the {len(parts):,} parts pass. --json lists them all.")
         parts = dict([item for item in parts.items() if status(item[1])][:MOST_PARTS])
+    return str(with_lines(replace(certificate, notes=tuple(notes), parts=parts), dataset))
+
+
+def with_lines(certificate: Certificate, dataset: Dataset) -> Certificate:
+    """The certificate with a note of where its worst rows are in the file."""
     lines = [str(dataset.lines[row.index]) for row in certificate.worst() if row.condition]
-    if lines and certificate.verdict != Verdict.OPTIMAL:
-        notes.append(f"Rows count from 0. The file's line for each of the worst: {', '.join(lines)}.")
-    return str(replace(certificate, notes=tuple(notes), parts=parts))
+    if not lines or certificate.verdict == Verdict.OPTIMAL:
+        return certificate
+    note = f"Rows count from 0. The file's line for each of the worst: {', '.join(lines)}."
+    return replace(certificate, notes=(*certificate.notes, note))
 
 
 def figures(certificate: Certificate, dataset: Dataset) -> dict[str, Any]:
-    return _with_lines(certificate.to_dict(), dataset.lines)
+    return _lined(certificate.to_dict(), dataset.lines)
 
 
-def _with_lines(data: dict[str, Any], lines: list[int]) -> dict[str, Any]:
+def _lined(data: dict[str, Any], lines: list[int]) -> dict[str, Any]:
     worst = [row | {"line": lines[row["index"]]} for row in data["worst"]]
-    return data | {"worst": worst, "parts": {key: _with_lines(p, lines) for key, p in data["parts"].items()}}
+    return data | {"worst": worst, "parts": {key: _lined(p, lines) for key, p in data["parts"].items()}}

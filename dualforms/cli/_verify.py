@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import Any
+import math
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -15,7 +16,11 @@ from dualforms.errors import InputError
 from dualforms.post.certificate import Certificate
 from dualforms.problem import Problem
 
+if TYPE_CHECKING:
+    from dualforms.interop.libsvm_file import Model
+
 Judged = tuple[Certificate, Dataset, Problem | None]
+IN_THE_FILE = ("method", "kernel", "gamma", "degree", "coef0")
 
 
 @click.command(
@@ -56,7 +61,7 @@ def verify(model: str | None, as_json: bool, report: str | None, **options: Any)
         else:
             _refuse_with_model([*answer, *recipe.given()])
             certificate, dataset, problem = _libsvm(source, recipe, model, how)
-    _console.write_report(report, certificate, problem)
+    _console.write_report(report, _verdict.with_lines(certificate, dataset), problem)
     if as_json:
         _console.json_result(_verdict.figures(certificate, dataset))
     else:
@@ -69,7 +74,9 @@ def _plain(source: Source, recipe: Recipe, answer: dict[str, Any], how: dict[str
 
     if not answer.keys() & {"alpha", "w"}:
         raise InputError("There is no answer to judge. Pass --model FILE, --alpha FILE or --w FILE.")
-    recipe, dataset = recipe.read(source, "linear")
+    if "alpha" not in answer:  # the size of the multipliers depends on whether C or lam is meant
+        recipe = recipe.in_own_terms()
+    recipe, dataset = recipe.read(source, "linear", signs=True)
     problem = recipe.problem(dataset, source.scaled(dataset)[0])
     if "alpha" in answer:
         answer["alpha"] = _vector.read(answer["alpha"], problem.n, "row of the data, with 0 off the support")
@@ -88,11 +95,28 @@ def _plain(source: Source, recipe: Recipe, answer: dict[str, Any], how: dict[str
 
 
 def _refuse_with_model(given: list[str]) -> None:
-    if spare := [name for name in given if name not in ("C", "epsilon", "class_weight")]:
+    if spare := [name for name in given if name not in ("C", "epsilon", "class_weight", *IN_THE_FILE)]:
         raise InputError(
             f"{flag(spare[0])} does not apply with --model, whose file holds the method, the kernel and the "
             "answer. Leave it out."
         )
+
+
+def _require_agreement(recipe: Recipe, model: Model) -> None:
+    """The options of training may be typed again, if they say what the file says."""
+    from dualforms.interop.libsvm_file import KERNELS
+
+    kernel = next(name for name, (kind, _) in KERNELS.items() if isinstance(model.kernel, kind))
+    held: dict[str, Any] = {"method": "svm" if model.labels else "svr", "kernel": kernel}
+    held |= {name: getattr(model.kernel, name) for name in KERNELS[kernel][1]}
+    for name in (name for name in recipe.given() if name in IN_THE_FILE):
+        typed, stored = getattr(recipe, name), held.get(name)
+        typed = "polynomial" if typed == "poly" else typed
+        numbers = isinstance(typed, float) and stored is not None
+        # Older versions of LIBSVM write six digits.
+        if not (math.isclose(float(typed), held[name], rel_tol=1e-5) if numbers else typed == stored):
+            has = f"a {kernel} kernel" if stored is None else f"{name} {stored}"
+            raise InputError(f"{flag(name)} is {typed}, but the model file has {has}. Leave it out.")
 
 
 def _libsvm(source: Source, recipe: Recipe, path: str, how: dict[str, Any]) -> Judged:
@@ -100,6 +124,7 @@ def _libsvm(source: Source, recipe: Recipe, path: str, how: dict[str, Any]) -> J
     from dualforms.interop import libsvm_file, libsvm_fits
 
     model = libsvm_file.read(path)
+    _require_agreement(recipe, model)
     if recipe.C is None:
         raise InputError(
             "A LIBSVM model file does not hold C. Pass -C as in training; svm-train's default is 1."

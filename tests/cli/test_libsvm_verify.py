@@ -111,7 +111,9 @@ def test_the_command_passes_fails_and_refuses(run, blobs, train, write_sparse, w
     wrong = run.json(*command, data, "-C", 8, status=1)
     assert pytest.approx(4) in [finding["value"] for finding in wrong["diagnosis"]]
     assert "does not hold C" in run.error(*command, data)
-    assert "--gamma does not apply" in run.error(*command, data, "-C", 4, "--gamma", 1)
+    assert "--gamma is 1.0, but the model file has gamma 0.33" in run.error(
+        *command, data, "-C", 4, "--gamma", 1
+    )
     assert "--epsilon does not apply" in run.error(*command, data, "-C", 4, "--epsilon", 1)
 
 

@@ -25,7 +25,10 @@ def judge(program: Program, tol: float) -> KKTReport:
     point = {v.id: flat(v.value) for v in program.variables.values()}
     given = [np.zeros(c.expr.size) if c.multiplier is None else c.multiplier for c in program.conditions]
     with np.errstate(all="ignore"):  # infinite and undefined values are judged, not warned about
-        first = _Judge(program, Lagrangian(program, point, np.concatenate([np.zeros(0), *given])), tol)
+        multipliers = np.concatenate([np.zeros(0), *given])
+        first = _Judge(program, Lagrangian(program, point, multipliers), tol)
+        if first.is_small_but_not_zero():
+            first = _Judge(program, Lagrangian(program, point, multipliers, zeros=False), tol)
         report = first.report()
         if report.verdict == Verdict.OPTIMAL or (tidy := first.without_noise()) is None:
             return report
@@ -48,6 +51,22 @@ class _Judge:
         self.influence = L.influence(self.strict), L.influence(self.lenient)
         self.errors = L.errors(self.theta, self.strict), L.errors(self.theta, self.lenient)
         self.residual = np.where(L.blind, np.nan, L.residual(self.theta))
+
+    def is_small_but_not_zero(self) -> bool:
+        """Whether the answer is tiny beside its data, though zero is not stationary."""
+        L, graph = self.L, self.L.graph
+        tiny = peak(graph, graph.z) <= LOOSE * L.unit
+        if not (tiny.any() and L.cost.any() and L.vanishes(LOOSE)):
+            return False
+        x = np.where(tiny, 0, graph.z[: graph.n])
+        point = {key: x[slot] for key, slot in graph.slots.items()}
+        quiet = np.where(self.influence[1] <= self.loose, 0, L.multipliers)
+        for multipliers in (L.multipliers, quiet, np.zeros_like(quiet)):
+            zero = Lagrangian(self.program, point, multipliers, zeros=False)
+            theta, _ = best_weights(zero, self.tol)
+            if zero.errors(theta, zero.scale(theta, LENIENT)).max(initial=0) <= self.loose:
+                return False
+        return True
 
     def without_noise(self) -> Lagrangian | None:
         """The same point with mere noise set to zero, if it has any and that could make it optimal.
@@ -93,9 +112,11 @@ class _Judge:
         )
 
     def _overall(self) -> Verdict:
-        stake = self.L.stake(self.theta)
+        L, stake = self.L, self.L.stake(self.theta)
+        if L.vanishes(self.tol):  # there is no share to take of an objective of zero
+            return Verdict.OPTIMAL
         # A first-order sum overstates the error in the objective, hence the allowance.
-        verdict = self._grade(stake / 10, stake / 10, Verdict.UNDECIDED)
+        verdict = self._grade(stake / 10, 0 if L.vanishes(LOOSE) else stake / 3, Verdict.UNDECIDED)
         if verdict != Verdict.OPTIMAL:
             advice = "; rescale the data, or solve more tightly" if verdict == Verdict.UNDECIDED else ""
             self.findings.append((verdict, f"the residuals add up to {stake:.2g} of the objective{advice}"))
@@ -162,7 +183,9 @@ class _Judge:
             return VariableRecord(name, value, residual, np.nan, Verdict.UNDECIDED)
         strict, lenient = (errors[slot] for errors in self.errors)
         verdict = self._grade(strict.max(initial=0), lenient.max(initial=0), Verdict.SUBOPTIMAL)
-        if verdict == Verdict.SUBOPTIMAL and (L.doubtful[slot].any() or not self.settled):
+        if verdict == Verdict.INEXACT and self._is_masked(slot):
+            verdict = Verdict.SUBOPTIMAL
+        elif verdict == Verdict.SUBOPTIMAL and (L.doubtful[slot].any() or not self.settled):
             verdict = Verdict.UNDECIDED
             atoms = ", ".join(sorted({atom_name(t.node.atom) for t in L.terms if not t.tangents.whole}))
             why = (
@@ -171,6 +194,17 @@ class _Judge:
                 else "the search for a subgradient failed"
             )
             self.unjudged.append(f"stationarity in {name}: {why}")
-        else:
-            self._find(verdict, name, strict, "has the stationarity residual", residual)
+            return VariableRecord(name, value, residual, float(strict.max(initial=0)), verdict)
+        self._find(verdict, name, strict, "has the stationarity residual", residual)
         return VariableRecord(name, value, residual, float(strict.max(initial=0)), verdict)
+
+    def _is_masked(self, slot: slice) -> bool:
+        """Whether larger neighbours hide a plainly wrong entry that matters to the objective."""
+        L, plain = self.L, 10 * self.loose
+        strict, lenient = (errors[slot] for errors in self.errors)
+        # At a kink, a lenient error near zero means that the search had no reason to go on.
+        searched = not L.has_choice or lenient.max(initial=0) > 10 * self.tol
+        if not searched or L.doubtful[slot].any() or L.vanishes(LOOSE):
+            return False
+        stakes = ratio(self.residual[slot] * L.graph.z[slot], self.strict.objective)
+        return bool(((strict > plain) & (stakes > self.loose)).any())

@@ -38,7 +38,11 @@ class Scale:
 
 
 class Lagrangian:
-    def __init__(self, program: Program, point: dict[int, Array], multipliers: Array) -> None:
+    """With `zeros`, a variable that is tiny beside its data may be a solver's rendering of zero."""
+
+    def __init__(
+        self, program: Program, point: dict[int, Array], multipliers: Array, *, zeros: bool = True
+    ) -> None:
         objective = cp.Constant(0.0) if program.objective is None else program.objective
         self.graph = graph = Graph([objective, *(c.expr for c in program.conditions)], point)
         self.objective, self.rows = graph.outputs[0], stack(graph.outputs[1:], graph.width)
@@ -46,7 +50,7 @@ class Lagrangian:
         self.equality = np.repeat([c.equality for c in program.conditions], counts).astype(bool)
         self.implied = np.repeat([c.multiplier is None for c in program.conditions], counts).astype(bool)
         self.multipliers = multipliers
-        self.unit = scales.units(graph, self.rows, self.equality)
+        self.unit = scales.units(graph, self.rows, self.equality) * zeros
         self.blind = self._mask(program.blind)
         self.doubtful = self._mask(set())
         self.unjudged: list[str] = []
@@ -157,11 +161,13 @@ class Lagrangian:
         In an ill-conditioned problem each residual can be small beside its own terms while this is large.
         """
         z, used = np.abs(self.graph.z), self.cost != 0
-        if (z <= scales.LOOSE * self.sizes[LENIENT])[used].all():
-            return 0.0  # every term vanishes, as in an exact fit, so there is no share to take
         products = np.abs(self.multipliers * self.rows.value)[self.multipliers != 0]
         total = products.sum() + self.gaps @ theta + np.abs(self.residual(theta)) @ z[: self.graph.n]
-        return float(total / (np.abs(self.cost[used]) @ z[used]))
+        return float(scales.ratio(total, np.abs(self.cost[used]) @ z[used]))
+
+    def vanishes(self, share: float) -> bool:
+        """Whether every term of the objective is zero to this share of its scale, as in an exact fit."""
+        return bool((np.abs(self.graph.z) <= share * self.sizes[LENIENT])[self.cost != 0].all())
 
     def influence(self, scale: Scale) -> Array:
         """The largest share that each multiplier has in an entry of the gradient."""

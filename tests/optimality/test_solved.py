@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dualforms.optimality import kkt
-from tests.optimality.problems import CONIC, QUADRATIC, hinge
+from tests.optimality.problems import CONIC, QUADRATIC, data, hinge
 
 ALL = QUADRATIC | CONIC
 CASES = [(name, solver) for name in ALL for solver in ("CLARABEL", "ECOS")] + [
@@ -39,3 +39,38 @@ def test_optimal_means_that_the_objective_is_the_least(seed, C, digits):
     verdict, excess = kkt(problem).verdict, problem.objective.value / least - 1
     assert verdict != "optimal" or excess < 1e-5
     assert verdict in ("optimal", "inexact") or excess > 1e-8
+
+
+@pytest.mark.parametrize("scale", [1, 1e3, 1e5])
+@pytest.mark.parametrize("factor", [0, 0.5, 1.05, 3])
+def test_a_tiny_dual_answer_is_not_mistaken_for_zero(scale, factor):
+    a = cp.Variable(2)  # the points -scale and +scale, both on the margin
+    rows = [a >= 0, a <= 1, a[0] == a[1]]
+    problem = cp.Problem(cp.Maximize(cp.sum(a) - cp.square(scale * cp.sum(a)) / 2), rows)
+    for row in rows:
+        row.dual_variables[0].save_value(np.zeros(row.shape))
+    a.value = np.full(2, 0.5 / scale**2)
+    assert kkt(problem).verdict == "optimal"
+    a.value = factor * a.value
+    assert kkt(problem).verdict in ("suboptimal", "infeasible")
+
+
+@pytest.mark.parametrize("units", [1, [1000, 1, 1, 1, 1]])
+def test_a_nudged_hinge_weight_is_rejected_beside_a_larger_feature(units):
+    X, y, _ = data(0, 60)
+    w, b = cp.Variable(5), cp.Variable()
+    loss = cp.sum(cp.pos(1 - cp.multiply(y, (X * units) @ w + b)))
+    problem = cp.Problem(cp.Minimize(cp.sum_squares(w) / 2 + loss))
+    problem.solve(solver="CLARABEL")
+    assert kkt(problem).verdict in ("optimal", "inexact")
+    w.value = w.value + 0.05 * np.eye(5)[1]
+    assert kkt(problem).verdict == "suboptimal"
+
+
+def test_a_near_fit_is_not_an_exact_one():
+    x = cp.Variable(2)
+    problem = cp.Problem(cp.Minimize(1e12 * cp.square(x[0] - x[1]) + cp.square(cp.sum(x) - 2000)))
+    x.value = [1000, 1000]
+    assert kkt(problem).verdict == "optimal"
+    x.value = [1000.5, 1000.5]
+    assert kkt(problem).verdict != "optimal"

@@ -4,16 +4,21 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import Any
+
+import numpy as np
 
 from dualforms._files import write_text
 from dualforms.interop import libsvm_export, libsvm_file, libsvm_fits
 from dualforms.interop.sklearn_fits import Fit, Fits
+from dualforms.losses import EpsilonInsensitive
 from dualforms.persistence.files import as_model
-from dualforms.post.certificate import Certificate
+from dualforms.post.certificate import Certificate, Finding
 from dualforms.post.certify import TOL, tolerance
 from dualforms.problem import Problem
 from dualforms.verifying.auditing import _audited
+from dualforms.verifying.judging import passes
 from dualforms.verifying.parts import overall
 from dualforms.verifying.verification import jobs
 
@@ -49,9 +54,25 @@ def _judge(fits: Fits, tol: float, n_jobs: int | None) -> tuple[Certificate, Pro
     tol, n_jobs = tolerance(tol), jobs(n_jobs)
     if None in fits:
         fit = fits[None]()
-        return _audited(fit, tol, n_jobs), fit.problem
+        return _with_epsilon(fit, _audited(fit, tol, n_jobs), tol, n_jobs), fit.problem
     done = Parallel(n_jobs)(delayed(_part)(build, tol) for build in fits.values())
     return overall(dict(zip(fits, done, strict=True))), None
+
+
+def _with_epsilon(fit: Fit, certificate: Certificate, tol: float, n_jobs: int | None) -> Certificate:
+    """A regression's free support vectors lie on the edge of its tube, so they show its own epsilon."""
+    stated, rows, size = fit.problem, certificate.rows, np.abs(certificate.rows.alpha)
+    free = (size > 0) & (size < rows.costs * (1 - 1e-6))
+    if passes(certificate) or stated.loss.classifier or not free.any():
+        return certificate
+    edge = float(np.median(np.abs(rows.y - rows.f)[free]))
+    # The solver's tolerance blurs the edge, and the value that was typed is likely to be short.
+    for epsilon in dict.fromkeys(float(f"{edge:.{digits}g}") for digits in (2, 3, 6)):
+        other = Problem(stated.X, stated.y, EpsilonInsensitive(epsilon), stated.kernel, C=stated.C)
+        if passes(_audited(replace(fit, problem=other), tol, n_jobs)):
+            evidence = f"It solves the problem at epsilon = {epsilon:g}, which is svm-train's -p."
+            return replace(certificate, diagnosis=(Finding("other-epsilon", evidence, epsilon),))
+    return certificate
 
 
 def _part(build: Callable[[], Fit], tol: float) -> Certificate:

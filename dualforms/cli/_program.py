@@ -67,7 +67,8 @@ def _message(error: BaseException) -> str:
     if isinstance(error, click.ClickException):
         return error.format_message().replace("\n", " ")
     if isinstance(error, DualformsError):
-        return str(error).replace("\n", " ")
+        # Only Python can look into the error.
+        return str(error).replace("\n", " ").replace(" (see the error's `witness`)", ", counted from 0")
     if _was_interrupted(error):
         return "Interrupted."
     if isinstance(error, MemoryError):

@@ -60,7 +60,8 @@ def report(result: Comparison | Certificate | Solution, problem: Problem | None 
     if problem is not None:
         parts.append(card("Problem", [], problem_table(require_problem(problem))))
     parts += [_image(*picture) for picture in _pictures(result, solution, certificate, problem)]
-    page = _PAGE.format(title=f"dualforms: {type(result).__name__.lower()}", body="\n".join(parts))
+    kind = next(k.__name__ for k in (Comparison, Certificate, Solution) if isinstance(result, k))
+    page = _PAGE.format(title=f"dualforms: {kind.lower()}", body="\n".join(parts))
     return page.encode("ascii", "xmlcharrefreplace").decode()
 
 

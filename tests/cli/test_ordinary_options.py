@@ -54,3 +54,25 @@ def test_the_report_gives_the_files_lines(run, blobs, write_csv):
     command = "verify", write_csv("d.csv", *blobs()), "--alpha", "alpha", "--report", "r.html"
     lines = ", ".join(str(row["line"]) for row in run.json(*command, status=1)["worst"])
     assert f"each of the worst: {lines}." in Path("r.html").read_text()
+
+
+def test_a_report_on_class_pairs_has_a_plain_title(run, blobs, train, write_sparse):
+    X, y = blobs((1, 2, 3))
+    run("verify", write_sparse("d", X, y), "--model", train(X, y, ""), "-C", 1, "--report", "r.html")
+    assert "<h1>dualforms: certificate</h1>" in Path("r.html").read_text()
+
+
+def test_a_forgotten_epsilon_is_named(run, blobs, train, write_sparse):
+    X, _ = blobs()
+    y = np.sin(X).sum(axis=1)
+    command = "verify", write_sparse("d", X, y), "--model", train(X, y, "-s 3 -p 0.35 -c 2")
+    (finding,) = run.json(*command, "-C", 2, status=1)["diagnosis"]
+    assert (finding["cause"], finding["value"]) == ("other-epsilon", 0.35)
+    wrong_cost = run.json(*command, "-C", 0.1, "--epsilon", 0.35, status=1)["diagnosis"]
+    assert "other-epsilon" not in [finding["cause"] for finding in wrong_cost]
+
+
+def test_an_inseparable_file_is_not_sent_to_python(run, blobs, write_csv):
+    message = run.error("fit", write_csv("d.csv", *blobs()), "--kernel", "linear", "-C", "inf", "-o", "m")
+    assert "counted from 0" in message
+    assert "witness" not in message

@@ -17,7 +17,8 @@ from dualforms.solvers.monitor import Monitor
 
 # The relative gap to aim for. It is near the certificate's own allowance for rounding.
 GOAL = 1e-13
-RANK = 8.0
+# The preconditioner has rank RANK sqrt(n), so that building it costs a fixed number of products with K.
+RANK = 6.5
 MOST_STEPS = 1000
 
 

@@ -19,6 +19,7 @@ from dualforms.resources import budget
 from dualforms.solvers.monitor import Monitor
 from dualforms.solvers.twins import first_twins, gathered, shared_out
 
+# The least size of a working set. It grows with the free set.
 WORKING_SET = 512
 # The violation, in the loss's units, at which the finish is first tried.
 ROUGH = 1e-3
@@ -30,7 +31,6 @@ SHRINK, DEEPER = 0.6, 0.05
 # Small working sets zigzag across a large free set. So once it is a third of the rows left, and their matrix
 # fits, they are all one working set. LARGEST must stay under the tag mask of the compiled search.
 WHOLE, LARGEST = 3, 6000
-GROW = 0.5
 
 
 def accepts(problem: Problem) -> bool:
@@ -96,7 +96,7 @@ class Smo:
                 self._step(rows, rows, max(0.9 * tol, 0.7 * gap * self.monitor.record))
             else:
                 cut = 0.7 if self.monitor.record else INNER
-                size = int(max(WORKING_SET, min(free * GROW, self.largest // 2)))
+                size = int(max(WORKING_SET, min(free, self.largest // 2)))
                 self._step(rows, self._choose(rows, up, down, size), max(0.9 * tol, cut * gap))
 
     def _shrunk(self, kept: Indices, dropped: Indices, tol: float) -> None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
 from functools import cache
 from typing import Any
@@ -113,6 +113,11 @@ def serial_blas(wanted: bool = True) -> Iterator[None]:
     finally:
         _holding.reset(token)
         _limit.change(-by)
+
+
+def wide_blas(rows: int) -> AbstractContextManager[None]:
+    """Let BLAS have its threads back for work on this many rows, if that is enough to repay their spinning."""
+    return serial_blas(False) if rows > 1000 else nullcontext()
 
 
 def threads() -> int:

@@ -6,7 +6,6 @@ or else the coefficients of an expansion over the training rows.
 
 from __future__ import annotations
 
-import contextlib
 import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
@@ -18,7 +17,7 @@ import numpy as np
 from dualforms._displayable import Displayable
 from dualforms._types import EPS, Array, Indices, Matrix, Rows
 from dualforms.kernels import Kernel
-from dualforms.resources import require, serial_blas
+from dualforms.resources import require, wide_blas
 
 FINE_EPS = float(np.finfo(np.longdouble).eps)
 
@@ -160,7 +159,7 @@ class Gram(Displayable, ABC):
             if constant:
                 H += constant
             H[np.diag_indices(len(rows))] += ridge + jitter * size
-            with serial_blas(False) if len(rows) > 1000 else contextlib.nullcontext():
+            with wide_blas(len(rows)):
                 if cholesky(H.T):
                     return H.T
             if jitter > 1:

@@ -65,7 +65,7 @@ class KernelGram(Gram):
 
     def store_if_room(self, room: float) -> None:
         """For a solver that will read all of the matrix many times."""
-        if 8.0 * self.n**2 <= room and not self._pairs.cheap:
+        if 8.0 * self.n**2 <= room and (self.n <= ALWAYS_STORED or not self._pairs.cheap):
             self.matrix  # noqa: B018
 
     def with_jobs(self, n_jobs: int | None) -> Gram:

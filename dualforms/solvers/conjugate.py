@@ -12,11 +12,9 @@ from dualforms._types import Array, Indices
 from dualforms.gram import FeatureGram, Gram, KernelGram
 from dualforms.post.newton import Expansion, Features
 from dualforms.problem import Problem
-from dualforms.resources import budget, serial_blas
+from dualforms.resources import budget, wide_blas
 from dualforms.solvers.monitor import Monitor
 
-# The relative gap to aim for. It is near the certificate's own allowance for rounding.
-GOAL = 1e-13
 # The preconditioner has rank RANK sqrt(n), so that building it costs a fixed number of products with K.
 RANK = 6.5
 MOST_STEPS = 1000
@@ -73,11 +71,11 @@ class IterativeExpansion(Expansion):
     Once the iterations of one step have cost as much as a factorisation would, and one fits, that takes over.
     """
 
-    def __init__(self, problem: Problem, monitor: Monitor) -> None:
+    def __init__(self, problem: Problem, monitor: Monitor, goal: float) -> None:
         super().__init__(problem)
-        self.monitor, n = monitor, len(self.rows)
+        self.monitor, self.goal, n = monitor, goal, len(self.rows)
         rank = int(max(1, min(n, RANK * math.sqrt(n), budget() / 2 / (8 * n))))
-        with serial_blas(False):
+        with wide_blas(len(self.rows)):
             self.F = low_rank_factor(self.gram, self.rows, rank, 0.1 / problem.costs.max(), monitor.late)
         if isinstance(self.gram, KernelGram):
             self.gram.store_if_room(budget() - self.F.nbytes)
@@ -95,7 +93,7 @@ class IterativeExpansion(Expansion):
         core = np.eye(len(F))
         for start in range(0, len(d), 2048):
             part = F[:, start : start + 2048] / np.sqrt(d[start : start + 2048])
-            with serial_blas(False):
+            with wide_blas(len(self.rows)):
                 core += part @ part.T
         factor = cho_factor(core, check_finite=False)
         return lambda r: (r - cho_solve(factor, F @ (r / d), check_finite=False) @ F) / d
@@ -122,12 +120,12 @@ class IterativeExpansion(Expansion):
         # The gap bounds the step's error, which must be small beside what the step can gain.
         first = gap(rhs)
         goal = max(
-            GOAL * size / 10,
+            self.goal * size / 10,
             0 if quadratic else min(first * min(1e-2, first / size), 1e-3 * min(size, self.decrement)),
         )
 
         def enough(residual: Array) -> bool:
-            self.monitor.advance(gap(residual) / size, GOAL)
+            self.monitor.advance(gap(residual) / size, self.goal)
             return gap(residual) <= goal or self.monitor.late()
 
         def precondition(residual: Array) -> Array:

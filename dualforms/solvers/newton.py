@@ -4,18 +4,20 @@ from __future__ import annotations
 
 import numpy as np
 
-from dualforms._types import Array
+from dualforms._types import EPS, Array
 from dualforms.gram import FeatureGram
 from dualforms.post.bounds import dual_terms
 from dualforms.post.candidate import Candidate, dual_bounds
 from dualforms.post.newton import Expansion, Features, Space, newton
 from dualforms.problem import Problem
 from dualforms.resources import budget
-from dualforms.solvers.conjugate import GOAL, IterativeExpansion, IterativeFeatures
+from dualforms.solvers.conjugate import IterativeExpansion, IterativeFeatures
 from dualforms.solvers.monitor import Monitor
 
 # Above this many unknowns, conjugate gradients beat a factorisation.
 MOST_FACTORED = 1500
+# The same, for a loss whose Hessian changes, so that each step would need a factorisation of its own.
+MOST_REFACTORED = 400
 
 
 def accepts(problem: Problem) -> bool:
@@ -29,9 +31,9 @@ def run(problem: Problem, start: Candidate, monitor: Monitor) -> tuple[Candidate
 
     def watch(x: Array, b: Array, f: Array, norm2: float) -> bool:
         monitor.note(Candidate(b, x if over_features else gram.weights(x)))
-        if how == "Cholesky" or over_features:
-            return monitor.late()
-        return monitor.late() or _relative_gap(problem, x, f, norm2) <= 10 * GOAL
+        if isinstance(space, IterativeExpansion) and space.goal > EPS:
+            return monitor.late() or _relative_gap(problem, x, f, norm2) <= 10 * space.goal
+        return monitor.late()
 
     x = start.b if not over_features else gram.weights(start.b) if start.w is None else start.w
     if start.w0 is None and problem.offset:
@@ -45,11 +47,14 @@ def _space(problem: Problem, monitor: Monitor) -> tuple[Space, str]:
     gram, limit = problem.gram, min(MOST_FACTORED, (budget() / 32) ** 0.5)
     if isinstance(gram, FeatureGram) and gram.size <= min(problem.n, limit):
         return Features(problem, gram), "Cholesky"
-    if problem.n <= limit:
+    once = problem.loss.box(problem.y) is not None or gram.explicit
+    if problem.n <= (limit if once else min(limit, MOST_REFACTORED)):
         return Expansion(problem), "Cholesky"
     if isinstance(gram, FeatureGram):
         return IterativeFeatures(problem, gram, monitor), "conjugate gradients"
-    return IterativeExpansion(problem, monitor), "conjugate gradients"
+    # On few rows the last digits cost little. On many, stop near the certificate's allowance for rounding.
+    goal = 1e-20 if problem.n <= MOST_FACTORED else 1e-13
+    return IterativeExpansion(problem, monitor, goal), "conjugate gradients"
 
 
 def _relative_gap(problem: Problem, x: Array, f: Array, norm2: float) -> float:

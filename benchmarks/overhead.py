@@ -1,6 +1,7 @@
 """What dualforms adds to a bare cvxpy solve of the RBF dual, and how long it takes to import.
 
-Both sides start from X and y, and use the same solver at its default settings. Each figure is a median.
+Both sides start from X and y, and use the same solver at its default settings.
+Each figure is the median of five runs, or of as many as start within 20 seconds.
 """
 
 import statistics
@@ -52,7 +53,9 @@ def measure(X, y, solver, repeats):
     gamma = 1 / X.shape[1]
     for side in (bare, ours):  # untimed, and large enough to load all compiled code
         side(X[:300], y[:300], gamma, solver)
-    runs = [[timed(side, X, y, gamma, solver) for side in (bare, ours)] for _ in range(repeats)]
+    runs, start = [], time.perf_counter()
+    while len(runs) < repeats and time.perf_counter() - start < 20:
+        runs.append([timed(side, X, y, gamma, solver) for side in (bare, ours)])
     theirs, mine = (statistics.median(seconds for seconds, _ in side) for side in zip(*runs, strict=True))
     (_, value), (_, certificate) = runs[-1]
     met = mine <= MOST_RATIO * theirs and certificate.verdict == "optimal"

@@ -195,10 +195,8 @@ class KernelGram(Gram):
         else:
             entry_eps, (g, sizes) = EPS, self._values_and_sizes(c, used)
         entries = sizes if self.kernel.positive else self.norms * (self.norms[used] @ size)
-        # Compiled products add 32 terms at a time, so their running sums are that much shorter.
-        terms = (
-            len(used) // 32 + 8 if self.threaded and "_cache" not in vars(self) and not fine else len(used)
-        )
+        # Compiled products add a tile of 32 terms at a time, and compensate the running sum.
+        terms = 32 if self.threaded and "_cache" not in vars(self) and not fine else len(used)
         error = (FINE_EPS if fine else EPS) * summation(terms) * sizes
         error += entry_eps * self._rounding * entries + EPS * np.abs(g).astype(float)
         # The certificate is for the repaired matrix, which is this far from the one measured.

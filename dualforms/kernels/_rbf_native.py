@@ -54,11 +54,16 @@ def _fill_tiles(B: Packed, j: Indices, scale: float, tiles: Array) -> None:
 
 @compiled()
 def _evaluate(A: Packed, i: Indices, tiles: Array, V: Array, out: Array) -> None:
-    """out += K V', or out = K if V has no rows."""
+    """out += K V', or out = K if V has no rows.
+
+    One vector is a solver's update, and is summed plainly for speed. Two are the certificate's values and
+    sizes, whose sums are compensated so that their error does not grow with the number of tiles.
+    """
     starts, columns, values, exponents = A
     size, width = tiles.shape[1] * LANES, out.shape[1]
     spare = np.empty(LANES)
     for first in range(0, len(i), 256):
+        lost = np.zeros((256, len(V)))
         for t in range(len(tiles)):
             for p in range(first, min(first + 256, len(i))):
                 row = np.uint64(i[p])
@@ -66,8 +71,13 @@ def _evaluate(A: Packed, i: Indices, tiles: Array, V: Array, out: Array) -> None
                 for k in range(starts[row], starts[row + np.uint64(1)]):
                     power = fma(load(tiles, t * size + columns[k] * LANES), values[k], power)
                 K = exp2(power)
+                if len(V) == 1:
+                    out[p, 0] += total(K * load(V, t * LANES))
+                    continue
                 for v in range(len(V)):
-                    out[p, v] += total(K * load(V, v * V.shape[1] + t * LANES))
+                    term = total(K * load(V, v * V.shape[1] + t * LANES)) - lost[p - first, v]
+                    summed = out[p, v] + term
+                    lost[p - first, v], out[p, v] = (summed - out[p, v]) - term, summed
                 if len(V):
                     continue
                 if (t + 1) * LANES <= width:

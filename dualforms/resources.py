@@ -116,7 +116,7 @@ def serial_blas(wanted: bool = True) -> Iterator[None]:
 
 
 def wide_blas(rows: int) -> AbstractContextManager[None]:
-    """Let BLAS have its threads back for work on this many rows, if that is enough to repay their spinning."""
+    """Give BLAS its threads back for work on this many rows, if that is enough to repay their spinning."""
     return serial_blas(False) if rows > 1000 else nullcontext()
 
 

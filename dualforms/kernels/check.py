@@ -35,7 +35,8 @@ class KernelCheck:
             )
         if self.witness is not None:
             rows = ", ".join(map(str, np.argsort(-np.abs(self.witness))[:5]))
-            return f"Not PSD: the witness c has c'Kc = {self.least_eigenvalue:.3g}. It rests most on rows {rows}."
+            value = f"{self.least_eigenvalue:.3g}"
+            return f"Not PSD: the witness c has c'Kc = {value}. It rests most on rows {rows}."
         return f"Symmetric and PSD on these rows (least eigenvalue {self.least_eigenvalue:.3g})."
 
 

@@ -15,7 +15,7 @@ from dualforms.verifying.verification import jobs, verify
 
 OTHER_DATA = Finding(
     "other-data",
-    "Possibly the model was fitted to other X, y or sample_weight, or its settings were changed since. "
+    "Possibly the model was fitted to other data or weights, or its settings were changed since. "
     "It does not store enough to tell.",
 )
 

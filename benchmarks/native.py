@@ -155,14 +155,20 @@ WORK = {
 }
 
 
+def peak_gib():
+    status = Path("/proc/self/status")
+    if status.exists():  # on Linux, getrusage would count the parent process too
+        return int(status.read_text().split("VmHWM:")[1].split()[0]) / 2**20
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**30
+
+
 def measure_here(name, n):
     d, work = WORK[name]
     first = timed(lambda: work(*generated(1600, d)), 1)[0]
     X, y = generated(int(n), d)
     seconds, result = timed(lambda: work(X, y), 1)
     gap = result.certificate.relative_gap if isinstance(result, dfm.Solution) else None
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**30 if sys.platform == "darwin" else 2**20)
-    print(json.dumps({"seconds": seconds, "peak": peak, "gap": gap, "first": first}))
+    print(json.dumps({"seconds": seconds, "peak": peak_gib(), "gap": gap, "first": first}))
 
 
 def measure(name, n, **env):
@@ -195,7 +201,8 @@ def plot():
         ax.set(xlabel="rows", ylabel=label)
         ax.set_xticks(sizes, [f"{n:,}" for n in sizes])
         ax.set_xticks([], minor=True)
-    axes[0].legend()
+    axes[1].set(yscale="linear", ylim=(0, None))
+    figure.legend(*axes[0].get_legend_handles_labels(), loc="outside upper center", ncols=4)
     figure.savefig(Path(__file__).resolve().parents[1] / "docs" / "images" / "scaling.png", dpi=100)
 
 

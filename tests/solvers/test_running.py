@@ -101,13 +101,29 @@ def test_the_progress_bar_can_be_turned_off(monkeypatch, progress):
     assert ("solving" in terminal.getvalue()) == progress
 
 
-def test_threads_give_the_serial_answer_and_leave_blas_as_it_was():
-    expected, shared = medium_alpha(), medium()
-    before = [library["num_threads"] for library in threadpool_info()]
+def at_once():
+    """The answers of separate and of shared problems, solved from several threads."""
+    shared = medium()
     with ThreadPoolExecutor(4) as pool:
-        answers = [*pool.map(medium_alpha, range(3)), *pool.map(lambda _: dfm.solve(shared).alpha, range(3))]
-    assert all(np.array_equal(alpha, expected) for alpha in answers)
+        return [*pool.map(medium_alpha, range(3)), *pool.map(lambda _: dfm.solve(shared).alpha, range(3))]
+
+
+def test_results_repeat_to_the_bit():
+    assert np.array_equal(medium_alpha(), medium_alpha())
+
+
+def test_threads_give_the_serial_answer_and_leave_blas_as_it_was():
+    expected = medium_alpha()
+    before = [library["num_threads"] for library in threadpool_info()]
+    # One solve's hold on BLAS can reach another's factorisation, whose last digits follow its thread count.
+    assert all(np.abs(alpha - expected).max() < 1e-12 for alpha in at_once())
     assert [library["num_threads"] for library in threadpool_info()] == before
+
+
+def test_threads_give_the_same_bits_when_blas_has_one():
+    with threadpool_limits(1):
+        expected = medium_alpha()
+        assert all(np.array_equal(alpha, expected) for alpha in at_once())
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="fork is not the way on this platform")

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import inspect
-import math
 from functools import partial
 from typing import Any
 
@@ -51,9 +50,10 @@ def ridge(model: Any, X: Any, y: Any, sample_weight: Any) -> Fits:
 
 def logistic_regression(model: Any, X: Any, y: Any, sample_weight: Any) -> Fits:
     """C sum log(1 + exp(-y f)) + |w|^2 / 2, which is C times our objective at lam = 1 / C."""
-    penalty = getattr(model, "penalty", "deprecated")
-    if penalty is None or math.isinf(model.C):
-        raise _unsupported(model, "C=inf or penalty=None", "no penalty")
+    penalty, C = _setting(model, "penalty", "deprecated"), _setting(model, "C", None)
+    lam = float(model.alpha if C is None else 1 / C)  # from scikit-learn 1.10, alpha = 1 / C
+    if penalty is None or lam == 0:
+        raise _unsupported(model, "C=inf, alpha=0 or penalty=None", "no penalty")
     if penalty == "l1" or (penalty != "l2" and model.l1_ratio):
         raise _unsupported(model, "an L1 part in its penalty", "no kernel form")
     if len(model.classes_) > 2:
@@ -66,7 +66,7 @@ def logistic_regression(model: Any, X: Any, y: Any, sample_weight: Any) -> Fits:
     s = s * _class_weights(model, codes, s)[codes]
 
     def state(X: Matrix, offset: bool) -> Problem:
-        return problems.logistic(X, codes, lam=1 / model.C, sample_weight=s, offset=offset)
+        return problems.logistic(X, codes, lam=lam, sample_weight=s, offset=offset)
 
     return {None: partial(_fit, model, X, state, 0, penalised=model.solver == "liblinear")}
 
@@ -103,7 +103,7 @@ def _fit(model: Any, X: Matrix, state: Any, k: int, *, penalised: bool) -> Fit:
     limit = reached_limit(model) if len(model.classes_) == 2 else None
     if not (penalised and model.fit_intercept):
         return Fit(name, state(X, bool(model.fit_intercept)), w0=w0, w=w, limit=limit)
-    scale = float(model.intercept_scaling)
+    scale = float(_setting(model, "intercept_scaling", 1.0))
     note = (
         f"LIBLINEAR penalises the offset: it is the weight on one more feature, equal to {scale:g} in every "
         "row, in a problem with no offset of its own."
@@ -112,6 +112,12 @@ def _fit(model: Any, X: Matrix, state: Any, k: int, *, penalised: bool) -> Fit:
     return Fit(
         f"{name} with a penalised offset", problem, w=np.append(w, w0 / scale), limit=limit, notes=(note,)
     )
+
+
+def _setting(model: Any, name: str, otherwise: Any) -> Any:
+    """A parameter that some releases of scikit-learn lack, or leave at the word "deprecated"."""
+    value = getattr(model, name, otherwise)
+    return otherwise if isinstance(value, str) and value == "deprecated" else value
 
 
 def _rows(model: Any, X: Any) -> Matrix:

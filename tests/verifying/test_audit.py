@@ -206,3 +206,10 @@ def test_a_large_raw_gap_is_no_fault():
     certificate = audited_case("gap_not_exposed", SVC(kernel="poly", degree=2, gamma=1, coef0=1, C=1000))
     assert certificate.verdict == "inexact"
     assert certificate.objective > 1.1 * 5215 / 1098
+
+
+@pytest.mark.skipif("alpha" not in LogisticRegression().get_params(), reason="needs scikit-learn 1.10")
+def test_logistic_regression_stated_with_alpha():
+    certificate = dfm.audit(LogisticRegression(alpha=0.25, **TIGHT).fit(X, y), X, y)
+    assert certificate.verdict == "optimal"
+    assert "lam = 0.25" in certificate.problem

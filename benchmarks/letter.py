@@ -16,7 +16,7 @@ from sklearn import svm
 from sklearn.preprocessing import StandardScaler
 from tabulate import tabulate
 
-from dualforms import resources
+from dualforms._core import resources
 from dualforms.estimators import SVC
 
 SETTINGS = [{}, {"C": 10}, {"C": 10, "gamma": 0.125}]

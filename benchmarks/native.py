@@ -24,7 +24,8 @@ from sklearn.svm import SVC, LinearSVC
 from tabulate import tabulate
 
 import dualforms as dfm
-from dualforms import kernels, resources
+from dualforms import kernels
+from dualforms._core import resources
 
 RBF_WORK = {
     "magic04": (10, 0.1),

@@ -4,6 +4,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from dualforms import kernels, losses
+from dualforms._core.resources import memory_budget
+from dualforms._core.verdict import Verdict
 from dualforms.comparing import Comparison, compare
 from dualforms.errors import (
     DualformsError,
@@ -20,9 +22,7 @@ from dualforms.forms import Form, dual, primal
 from dualforms.post.certificate import Certificate
 from dualforms.post.solution import Solution
 from dualforms.problem import Problem, logistic, ridge, svm
-from dualforms.resources import memory_budget
 from dualforms.solving import solve
-from dualforms.verdict import Verdict
 
 __version__ = "0.1.0"
 

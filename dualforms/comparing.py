@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from dualforms._displayable import Displayable
-from dualforms._text import printable, table
+from dualforms._core.displayable import Displayable
+from dualforms._core.text import printable, table
 from dualforms.errors import InputError, SolverError, TooLargeError
 from dualforms.forms import Form, backends
 from dualforms.forms.build import every_form

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from dualforms._files import write_text
+from dualforms._core.files import write_text
 from dualforms.interop import libsvm_export, libsvm_file, libsvm_fits
 from dualforms.interop.sklearn_fits import Fit, Fits
 from dualforms.losses import EpsilonInsensitive

@@ -11,16 +11,16 @@ from typing import Any, Literal
 
 import numpy as np
 
-from dualforms import _inputs, _labels
-from dualforms._displayable import Displayable
-from dualforms._types import Array, Rows
+from dualforms._core import inputs, labels
+from dualforms._core.displayable import Displayable
+from dualforms._core.resources import require
+from dualforms._core.types import Array, Rows
 from dualforms.errors import IndefiniteKernelError, IndefiniteKernelWarning, InputError
 from dualforms.gram import FeatureGram, Gram, build
 from dualforms.kernels import Kernel, Linear
 from dualforms.kernels.base import width
 from dualforms.kernels.supplied import as_kernel
 from dualforms.losses import Hinge, Logistic, Loss, Squared
-from dualforms.resources import require
 
 Indefinite = Literal["warn", "raise"]
 Penalty = Literal["l2", "l1"]
@@ -72,9 +72,9 @@ class Problem(Displayable):
         self.feature_names = _column_names(X, feature_names, width(self.X))
         self.classes: Array | None = None
         if loss.classifier:
-            self.y, self.classes = _labels.signs(y, self.n)
+            self.y, self.classes = labels.signs(y, self.n)
         else:
-            self.y = _inputs.vector(y, "y", self.n)
+            self.y = inputs.vector(y, "y", self.n)
         loss.check_targets(self.y)
         self._set_strength(C, 1.0 if lam is None and C is None else lam)
         self._set_weights(sample_weight)
@@ -103,7 +103,7 @@ class Problem(Displayable):
         return self.loss.classifier and kinked and self.penalty == "l2"
 
     def _set_weights(self, sample_weight: Any) -> None:
-        s = _inputs.vector(
+        s = inputs.vector(
             np.ones(self.n) if sample_weight is None else sample_weight, "sample_weight", self.n
         )
         if (bad := (s < 0) | (s > _LARGEST)).any():
@@ -122,7 +122,7 @@ class Problem(Displayable):
             raise InputError(
                 f"sample_weight times C underflows to 0 in row {np.argmax(lost)}. Scale the weights up."
             )
-        self.sample_weight, self.costs = s, _inputs.frozen(costs)
+        self.sample_weight, self.costs = s, inputs.frozen(costs)
 
     def replace(
         self, *, C: float | None = None, lam: float | None = None, sample_weight: Any = _KEEP
@@ -172,7 +172,7 @@ class Problem(Displayable):
 
 
 def _strength(value: Any, name: str) -> float:
-    x = _inputs.number(value, name, above=0)
+    x = inputs.number(value, name, above=0)
     if not 1 / _LARGEST <= x <= _LARGEST:
         raise InputError(f"{name} is {x:g}. Pass a number from {1 / _LARGEST:g} to {_LARGEST:g}.")
     return x

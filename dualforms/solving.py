@@ -11,7 +11,8 @@ from typing import Any
 import numpy as np
 
 from dualforms import solvers
-from dualforms._inputs import number, vector
+from dualforms._core.inputs import number, vector
+from dualforms._core.resources import serial_blas
 from dualforms.errors import InputError, SolverError, TooLargeError
 from dualforms.forms import Form, dual, primal
 from dualforms.forms.backends import UnsuitableSolverError
@@ -22,7 +23,6 @@ from dualforms.post.process import certified, conclude, polished, rank, warn_unl
 from dualforms.post.separability import require_separable, require_separable_quickly
 from dualforms.post.solution import Attempt, Solution
 from dualforms.problem import Problem, require_problem, warn_if_projected
-from dualforms.resources import serial_blas
 from dualforms.solvers.monitor import Monitor
 
 # A native answer is polished again if its gap is above this.

@@ -13,8 +13,8 @@ from typing import Any
 
 import click
 
-from dualforms._files import write_text
-from dualforms._text import printable
+from dualforms._core.files import write_text
+from dualforms._core.text import printable
 from dualforms.errors import InputError
 from dualforms.post.certificate import json_ready
 
@@ -137,7 +137,7 @@ def require_writable(path: str | None, *inputs: str | None) -> None:
 
 def write_report(path: str | None, subject: Any, problem: Any = None) -> None:
     if path is not None:
-        from dualforms._displayable import display
+        from dualforms._core.displayable import display
 
         with working("drawing"):
             write_text(path, display().report(subject, problem=problem))

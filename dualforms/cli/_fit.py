@@ -9,8 +9,8 @@ from typing import Any
 import click
 import numpy as np
 
-from dualforms._text import table
-from dualforms._types import Rows
+from dualforms._core.text import table
+from dualforms._core.types import Rows
 from dualforms.cli import _console, _options, _verdict
 from dualforms.cli._program import examples
 from dualforms.cli._recipe import Recipe

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 import click
 import numpy as np
 
-from dualforms._files import write_text
-from dualforms._types import Array
+from dualforms._core.files import write_text
+from dualforms._core.types import Array
 from dualforms.cli import _console, _options
 from dualforms.cli._program import examples
 from dualforms.cli._source import Source

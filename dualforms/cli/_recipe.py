@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from dualforms import kernels, losses
-from dualforms._types import Array, Rows
+from dualforms._core.types import Array, Rows
 from dualforms.cli import _console
 from dualforms.cli._options import real
 from dualforms.cli._source import Source, label, targets

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from dualforms._types import Array, Indices, Rows
+from dualforms._core.types import Array, Indices, Rows
 from dualforms.cli import _console
 from dualforms.cli._recipe import KERNELS, Recipe, flag
 from dualforms.cli._source import some, targets

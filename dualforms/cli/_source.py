@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from dualforms._types import Array, Rows
+from dualforms._core.types import Array, Rows
 from dualforms.cli import _console
 from dualforms.data import Dataset, Scaling, Schema, read
 from dualforms.data._text import listed, quoted

@@ -8,7 +8,7 @@ from itertools import dropwhile
 
 import numpy as np
 
-from dualforms._types import Array
+from dualforms._core.types import Array
 from dualforms.cli._options import real
 from dualforms.data import _source
 from dualforms.data._text import quoted

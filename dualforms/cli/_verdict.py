@@ -5,10 +5,10 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Any
 
+from dualforms._core.verdict import Verdict
 from dualforms.cli._program import FAILED
 from dualforms.data import Dataset
 from dualforms.post.certificate import Certificate
-from dualforms.verdict import Verdict
 from dualforms.verifying.judging import passes
 
 MOST_PARTS = 10

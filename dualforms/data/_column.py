@@ -11,7 +11,7 @@ from functools import cached_property
 
 import numpy as np
 
-from dualforms._types import Array
+from dualforms._core.types import Array
 from dualforms.data import _numbers
 from dualforms.data._text import folded, listed, quoted, tidy
 from dualforms.errors import InputError

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from dualforms._types import Array, Rows
+from dualforms._core.types import Array, Rows
 from dualforms.data import _source
 from dualforms.data._column import Column
 from dualforms.data._numbers import MISSING

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from dualforms._types import Array
+from dualforms._core.types import Array
 from dualforms.data._column import Column
 from dualforms.data._numbers import is_number
 from dualforms.data._text import TARGET, listed, quoted

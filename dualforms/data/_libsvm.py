@@ -11,7 +11,7 @@ from itertools import islice
 
 import numpy as np
 
-from dualforms._types import Array, Matrix
+from dualforms._core.types import Array, Matrix
 from dualforms.data import _numbers, _source
 from dualforms.data._column import Column
 from dualforms.data._text import quoted

@@ -9,7 +9,7 @@ from statistics import median
 
 import numpy as np
 
-from dualforms._types import Array
+from dualforms._core.types import Array
 from dualforms.data._column import Column
 from dualforms.data._numbers import plain
 from dualforms.data._table import Table

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from dualforms._types import Array, Rows
+from dualforms._core.types import Array, Rows
 from dualforms.data.schema import Schema
 
 

@@ -9,7 +9,7 @@ from itertools import chain
 
 import numpy as np
 
-from dualforms._types import Array
+from dualforms._core.types import Array
 from dualforms.data import _delimited, _encode, _labels, _libsvm, _roles, _source, _table, _workbook
 from dualforms.data._column import Column, question_points
 from dualforms.data._header import Expected

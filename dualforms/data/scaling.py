@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dualforms._types import EPS, Array, Matrix
+from dualforms._core.types import EPS, Array, Matrix
 from dualforms.errors import InputError
 
 

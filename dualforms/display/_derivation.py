@@ -5,8 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from dualforms._displayable import Displayable
-from dualforms._text import printable
+from dualforms._core.displayable import Displayable
+from dualforms._core.text import printable
 from dualforms.display import _statements as statements
 from dualforms.display import _tex as tex
 from dualforms.display._notation import Symbols

@@ -8,8 +8,8 @@ from typing import Any
 import cvxpy as cp
 import numpy as np
 
-from dualforms._inputs import dense
-from dualforms._types import Indices
+from dualforms._core.inputs import dense
+from dualforms._core.types import Indices
 from dualforms.display import _tex as tex
 
 SYMBOLS = {"alpha": r"\alpha", "xi": r"\xi", "w0": "w_0"}

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from html import escape
 from typing import Any
 
-from dualforms._text import printable
+from dualforms._core.text import printable
 
 _RULE = "1px solid rgba(128, 128, 128, 0.35)"
 _PLAIN = 'class="mathjax_ignore tex2jax_ignore"'

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dualforms._inputs import dense
-from dualforms._types import Array
+from dualforms._core.inputs import dense
+from dualforms._core.types import Array
 from dualforms.display import _tex as tex
 from dualforms.problem import Problem
 

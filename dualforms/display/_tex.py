@@ -8,8 +8,8 @@ from collections.abc import Iterable, Sequence
 from fractions import Fraction
 from typing import Any
 
-from dualforms._text import printable
-from dualforms._types import Array
+from dualforms._core.text import printable
+from dualforms._core.types import Array
 
 DIGITS = 4
 HALF = r"\tfrac{1}{2}"

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from dualforms._core.verdict import Verdict
 from dualforms.comparing import COLUMNS, Comparison
 from dualforms.display import _kernels
 from dualforms.display import _tex as tex
@@ -39,7 +40,6 @@ from dualforms.post.certificate import Certificate
 from dualforms.post.solution import Solution
 from dualforms.problem import Problem
 from dualforms.testing.checking import SolverReport
-from dualforms.verdict import Verdict
 
 # Up to this many rows are listed one by one.
 LISTED = 12

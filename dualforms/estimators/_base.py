@@ -13,8 +13,8 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from dualforms import _inputs
-from dualforms._types import Array, Rows
+from dualforms._core import inputs
+from dualforms._core.types import Array, Rows
 from dualforms.errors import DualformsError, InputError
 from dualforms.estimators import _certificates, _kernel
 from dualforms.estimators._pairs import Task
@@ -130,7 +130,7 @@ class KernelEstimator(BaseEstimator):  # type: ignore[misc]
         with as_input_error():
             if sequences is None:
                 X, y = validate_data(self, X, y, accept_sparse="csr", dtype=np.float64, **y_options)
-                X = _inputs.matrix(X, "X")
+                X = inputs.matrix(X, "X")
             else:
                 self.__dict__.pop("n_features_in_", None)
                 X, y = sequences, validate_data(self, y=y, **y_options)
@@ -141,7 +141,7 @@ class KernelEstimator(BaseEstimator):  # type: ignore[misc]
         X = kernel.rows(X, "X")
         if isinstance(kernel, Precomputed):
             kernel.diagonal(X)  # refuses a matrix that is not square
-        return Data(kernel, X, _inputs.dense(y), weights)
+        return Data(kernel, X, inputs.dense(y), weights)
 
     def _sequences(self, X: Any) -> Rows | None:
         """X as sequences, if the kernel reads it so."""
@@ -164,8 +164,8 @@ class KernelEstimator(BaseEstimator):  # type: ignore[misc]
     def _train(
         self, state: Callable[..., Problem], data: Data, tasks: Sequence[Task], **options: Any
     ) -> list[Fitted]:
-        tol, n_jobs = min(_inputs.number(self.tol, "tol", above=0), TOL), jobs(getattr(self, "n_jobs", None))
-        seconds = math.inf if self.max_time is None else _inputs.number(self.max_time, "max_time", above=0)
+        tol, n_jobs = min(inputs.number(self.tol, "tol", above=0), TOL), jobs(getattr(self, "n_jobs", None))
+        seconds = math.inf if self.max_time is None else inputs.number(self.max_time, "max_time", above=0)
         deadline = time.time() + seconds
         fits = Training(state, data.kernel, data.X, data.weights, tol, deadline, **options).run(tasks, n_jobs)
         parts = {task.key: fit.certificate for task, fit in zip(tasks, fits, strict=True)}
@@ -185,7 +185,7 @@ def _takes_numbers(kernel: Kernel) -> bool:
 def _weights(sample_weight: Any, n: int) -> Array:
     if sample_weight is None or isinstance(sample_weight, numbers.Real):
         sample_weight = np.full(n, 1.0 if sample_weight is None else sample_weight)
-    weights = _inputs.vector(sample_weight, "sample_weight", n)
+    weights = inputs.vector(sample_weight, "sample_weight", n)
     if weights.min() < 0:
         row = int(np.argmax(weights < 0))
         raise InputError(

@@ -8,10 +8,10 @@ from dataclasses import replace
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
-from dualforms._types import Indices
+from dualforms._core.types import Indices
+from dualforms._core.verdict import Verdict
 from dualforms.errors import IndefiniteKernelWarning, NotCertifiedWarning
 from dualforms.post.certificate import Certificate
-from dualforms.verdict import Verdict
 from dualforms.verifying.parts import on_rows
 
 KEPT_ROWS = 10

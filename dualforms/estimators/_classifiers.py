@@ -13,8 +13,8 @@ from sklearn.utils import check_random_state
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
 
-from dualforms._inputs import number
-from dualforms._types import Array, Indices
+from dualforms._core.inputs import number
+from dualforms._core.types import Array, Indices
 from dualforms.errors import InputError
 from dualforms.estimators._base import Data, KernelEstimator, as_input_error, flag
 from dualforms.estimators._pairs import Task

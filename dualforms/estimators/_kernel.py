@@ -11,8 +11,8 @@ import numpy as np
 from sklearn.metrics.pairwise import pairwise_kernels
 
 from dualforms import kernels
-from dualforms._inputs import is_sparse, number, squared_norms
-from dualforms._types import Array, Matrix, Rows
+from dualforms._core.inputs import is_sparse, number, squared_norms
+from dualforms._core.types import Array, Matrix, Rows
 from dualforms.errors import InputError
 from dualforms.kernels import Kernel
 from dualforms.kernels.supplied import as_kernel

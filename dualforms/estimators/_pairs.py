@@ -10,13 +10,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from dualforms._inputs import frozen
-from dualforms._types import Array, Indices, Rows
+from dualforms._core.inputs import frozen
+from dualforms._core.resources import budget, threads
+from dualforms._core.types import Array, Indices, Rows
 from dualforms.gram import KernelGram
 from dualforms.kernels import Kernel
 from dualforms.kernels.rbf import FusedPairs
 from dualforms.problem import Problem
-from dualforms.resources import budget, threads
 
 # Fewer pairs do not repay loading compiled code, and on more rows the general solver is as quick.
 LEAST_PAIRS, MOST_ROWS = 10, 3000
@@ -68,7 +68,7 @@ def compiled_answers(
     if not (isinstance(bound, FusedPairs) and bound.cheap and largest) or 16 * largest**2 > budget():
         yield from [None] * len(tasks)
         return
-    from dualforms._simd import padded
+    from dualforms._core.simd import padded
     from dualforms.estimators._pairs_native import solve
 
     fused, rooms = bound._fused, queue.SimpleQueue[Array]()

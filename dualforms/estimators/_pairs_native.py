@@ -10,9 +10,9 @@ from __future__ import annotations
 
 import numpy as np
 
-from dualforms._jit import compiled
-from dualforms._simd import LANES, fma, load, splat, store, total
-from dualforms._types import Array, Indices
+from dualforms._core.jit import compiled
+from dualforms._core.simd import LANES, fma, load, splat, store, total
+from dualforms._core.types import Array, Indices
 from dualforms.kernels._rbf_native import Packed, _evaluate
 from dualforms.solvers._smo_native import descend
 

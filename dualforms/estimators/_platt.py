@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from dualforms._types import Array
+from dualforms._core.types import Array
 from dualforms.post.solution import Solution
 from dualforms.problem import Problem, logistic
 from dualforms.solving import solve_quietly

@@ -8,8 +8,8 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import MultiOutputMixin, RegressorMixin
 
-from dualforms import _inputs
-from dualforms._types import Array, Rows
+from dualforms._core import inputs
+from dualforms._core.types import Array, Rows
 from dualforms.errors import InputError
 from dualforms.estimators import _kernel
 from dualforms.estimators._base import KernelEstimator, flag
@@ -49,12 +49,10 @@ class SVR(RegressorMixin, KernelEstimator):  # type: ignore[misc]
         )
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        state = partial(
-            Problem, loss=EpsilonInsensitive(self.epsilon), C=_inputs.number(self.C, "C", above=0)
-        )
+        state = partial(Problem, loss=EpsilonInsensitive(self.epsilon), C=inputs.number(self.C, "C", above=0))
         data = self._data(X, y, sample_weight, y_numeric=True)
         rows = np.flatnonzero(data.weights)
-        (fit,) = self._train(state, data, [Task(0, rows, _inputs.vector(data.y, "y", len(data.y))[rows])])
+        (fit,) = self._train(state, data, [Task(0, rows, inputs.vector(data.y, "y", len(data.y))[rows])])
         self._machine, self.n_iter_ = Machine.of([fit.part], data.kernel, data.X, "single"), fit.iterations
         self.shape_fit_, self.fit_status_ = data.X.shape, int(self.certificate_.verdict != "optimal")
         return self
@@ -92,7 +90,7 @@ class KernelRidge(MultiOutputMixin, RegressorMixin, KernelEstimator):  # type: i
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         state = partial(ridge, offset=flag(self.fit_intercept, "fit_intercept"))
         data = self._data(X, y, sample_weight, y_numeric=True, multi_output=True)
-        Y, rows = _inputs.matrix(data.y.reshape(len(data.y), -1), "y"), np.flatnonzero(data.weights)
+        Y, rows = inputs.matrix(data.y.reshape(len(data.y), -1), "y"), np.flatnonzero(data.weights)
         tasks = [Task(t, rows, Y[rows, t], lam) for t, lam in enumerate(_penalties(self.alpha, Y.shape[1]))]
         parts = [fit.part for fit in self._train(state, data, tasks)]
         self._machine = Machine.of(parts, data.kernel, data.X, "single" if data.y.ndim == 1 else "targets")
@@ -131,4 +129,4 @@ def _penalties(alpha: Any, n_targets: int) -> list[float]:
         raise InputError(
             f"alpha has {len(values)} values for {n_targets} targets. Pass one, or one for each."
         )
-    return [_inputs.number(value, "alpha", above=0) for value in values] * (n_targets // len(values))
+    return [inputs.number(value, "alpha", above=0) for value in values] * (n_targets // len(values))

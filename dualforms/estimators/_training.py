@@ -13,8 +13,9 @@ import numpy as np
 from joblib import Parallel, delayed, effective_n_jobs
 from threadpoolctl import threadpool_limits
 
-from dualforms._inputs import frozen
-from dualforms._types import Array, Rows
+from dualforms._core.inputs import frozen
+from dualforms._core.resources import GIB, budget, memory_budget, threads
+from dualforms._core.types import Array, Rows
 from dualforms.errors import NotSeparableError
 from dualforms.estimators import _certificates, _platt
 from dualforms.estimators._pairs import LEAST_PAIRS, ClassBlocks, Task, compiled_answers
@@ -25,7 +26,6 @@ from dualforms.post.machine import Part
 from dualforms.post.process import certified, conclude
 from dualforms.post.solution import Attempt, Solution
 from dualforms.problem import Problem
-from dualforms.resources import GIB, budget, memory_budget, threads
 from dualforms.solving import AIM, solve_quietly
 from dualforms.verifying.parts import on_rows
 

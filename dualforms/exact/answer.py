@@ -11,15 +11,15 @@ from functools import cached_property
 
 import numpy as np
 
-from dualforms._displayable import Displayable
-from dualforms._inputs import dense
-from dualforms._rational import rational, rationals
-from dualforms._text import table
-from dualforms._types import Indices
+from dualforms._core.displayable import Displayable
+from dualforms._core.inputs import dense
+from dualforms._core.rational import rational, rationals
+from dualforms._core.resources import require
+from dualforms._core.text import table
+from dualforms._core.types import Indices
 from dualforms.exact.vector import Ratios
 from dualforms.kernels import Linear, Polynomial
 from dualforms.problem import Problem
-from dualforms.resources import require
 
 _SHOWN = 30
 

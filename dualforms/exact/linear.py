@@ -13,7 +13,7 @@ from itertools import count, islice
 
 import numpy as np
 
-from dualforms._types import Array, Indices
+from dualforms._core.types import Array, Indices
 from dualforms.exact.vector import Ratios
 
 

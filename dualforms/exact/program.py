@@ -11,15 +11,15 @@ from typing import Any
 
 import numpy as np
 
-from dualforms._rational import rational, rationals
-from dualforms._types import Array
+from dualforms._core.rational import rational, rationals
+from dualforms._core.resources import require
+from dualforms._core.types import Array
 from dualforms.errors import InputError
 from dualforms.exact.psd import is_psd
 from dualforms.exact.vector import Ratios
 from dualforms.losses.base import Box
 from dualforms.post.candidate import dual_bounds
 from dualforms.problem import Problem
-from dualforms.resources import require
 
 _INSTEAD = "solution.certificate bounds the optimum in floating point."
 

@@ -6,7 +6,7 @@ import math
 
 import numpy as np
 
-from dualforms._types import Array
+from dualforms._core.types import Array
 
 
 def is_psd(A: Array) -> bool:

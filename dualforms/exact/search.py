@@ -10,7 +10,7 @@ from fractions import Fraction
 
 import numpy as np
 
-from dualforms._types import Array, Indices
+from dualforms._core.types import Array, Indices
 from dualforms.errors import NotSeparableError, SolverError
 from dualforms.exact import linear
 from dualforms.exact.program import Program

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from dualforms._types import Array
+from dualforms._core.types import Array
 
 
 @dataclass(frozen=True, eq=False)

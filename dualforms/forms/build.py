@@ -9,12 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from dualforms._inputs import is_sparse
+from dualforms._core.inputs import is_sparse
+from dualforms._core.resources import GIB, budget
 from dualforms.errors import InputError, TooLargeError
 from dualforms.forms.form import Form
 from dualforms.gram import FeatureGram
 from dualforms.problem import Problem, require_problem
-from dualforms.resources import GIB, budget
 
 # Method -> its module, its primals by variant (the default first), and its dual.
 FUNCTIONS: dict[str | None, tuple[str, dict[str | None, str], str]] = {

@@ -16,7 +16,7 @@ import cvxpy as cp
 import numpy as np
 from scipy import sparse
 
-from dualforms._types import Array, Expression
+from dualforms._core.types import Array, Expression
 from dualforms.errors import InputError
 from dualforms.losses import Loss
 

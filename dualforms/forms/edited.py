@@ -10,10 +10,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from dualforms._displayable import Displayable, display
-from dualforms._inputs import frozen
-from dualforms._text import printable
-from dualforms._types import Expression
+from dualforms._core.displayable import Displayable, display
+from dualforms._core.inputs import frozen
+from dualforms._core.text import printable
+from dualforms._core.types import Expression
+from dualforms._core.verdict import Verdict
 from dualforms.errors import InputError, NotCertifiedWarning, SolverError
 from dualforms.forms import backends
 from dualforms.forms.edited_solution import EditedSolution
@@ -21,7 +22,6 @@ from dualforms.optimality import kkt
 from dualforms.post.certify import TOL, tolerance
 from dualforms.post.solution import Attempt
 from dualforms.problem import warn_if_projected
-from dualforms.verdict import Verdict
 
 if TYPE_CHECKING:
     from dualforms.forms.form import Form

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from dualforms._displayable import Displayable
-from dualforms._text import table
-from dualforms._types import Array
+from dualforms._core.displayable import Displayable
+from dualforms._core.text import table
+from dualforms._core.types import Array
+from dualforms._core.verdict import Verdict
 from dualforms.errors import InputError
 from dualforms.optimality import KKTReport
 from dualforms.post.model import Predictor, feature_weights
 from dualforms.post.solution import Attempt
-from dualforms.verdict import Verdict
 
 if TYPE_CHECKING:
     from dualforms.forms.edited import EditedForm

@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from dualforms._displayable import Displayable, display
-from dualforms._inputs import frozen
-from dualforms._types import Array, Expression, Indices
+from dualforms._core.displayable import Displayable, display
+from dualforms._core.inputs import frozen
+from dualforms._core.types import Array, Expression, Indices
 from dualforms.errors import InputError, SolverError
 from dualforms.forms import backends
 from dualforms.forms.edited import EditedForm

@@ -5,7 +5,7 @@ from __future__ import annotations
 import cvxpy as cp
 from scipy.special import expit
 
-from dualforms._types import Array, Matrix
+from dualforms._core.types import Array, Matrix
 from dualforms.forms.program import Program, Quad, linear_model
 
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import cvxpy as cp
 
-from dualforms._types import Array, Expression, Matrix
+from dualforms._core.types import Array, Expression, Matrix
 
 # b -> b'Kb in cvxpy.
 Quad = Callable[[Expression], Expression]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import cvxpy as cp
 
-from dualforms._types import Array, Matrix
+from dualforms._core.types import Array, Matrix
 from dualforms.forms.program import Program, Quad, linear_model
 
 

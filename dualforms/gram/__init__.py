@@ -6,13 +6,13 @@ import math
 
 import numpy as np
 
-from dualforms._types import Array, Rows
+from dualforms._core.resources import budget
+from dualforms._core.types import Array, Rows
 from dualforms.gram.base import Gram, GramRecord, Measured
 from dualforms.gram.features import FeatureGram
 from dualforms.gram.matrix import KernelGram
 from dualforms.kernels import Kernel
 from dualforms.kernels.base import width
-from dualforms.resources import budget
 
 __all__ = ["FeatureGram", "Gram", "GramRecord", "KernelGram", "Measured", "build"]
 

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import numpy as np
 
-from dualforms._jit import compiled
-from dualforms._types import Array, Indices
-from dualforms.resources import in_parallel
+from dualforms._core.jit import compiled
+from dualforms._core.resources import in_parallel
+from dualforms._core.types import Array, Indices
 
 
 @compiled("contract")

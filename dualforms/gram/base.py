@@ -14,10 +14,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dualforms._displayable import Displayable
-from dualforms._types import EPS, Array, Indices, Matrix, Rows
+from dualforms._core.displayable import Displayable
+from dualforms._core.resources import require, wide_blas
+from dualforms._core.types import EPS, Array, Indices, Matrix, Rows
 from dualforms.kernels import Kernel
-from dualforms.resources import require, wide_blas
 
 FINE_EPS = float(np.finfo(np.longdouble).eps)
 

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from dualforms._types import Array, Indices
+from dualforms._core.resources import budget
+from dualforms._core.types import Array, Indices
 from dualforms.kernels.base import BLOCK_ENTRIES, Pairs
-from dualforms.resources import budget
 
 
 class RowCache:

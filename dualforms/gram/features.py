@@ -8,8 +8,8 @@ from functools import cached_property
 
 import numpy as np
 
-from dualforms._inputs import dense, frozen, is_sparse, squared_norms
-from dualforms._types import EPS, Array, Indices, Matrix, Rows
+from dualforms._core.inputs import dense, frozen, is_sparse, squared_norms
+from dualforms._core.types import EPS, Array, Indices, Matrix, Rows
 from dualforms.gram.base import FINE_EPS, Gram, GramRecord, Measured, positive, summation
 from dualforms.kernels import Kernel
 from dualforms.kernels.base import BLOCK_ENTRIES, require_finite, select

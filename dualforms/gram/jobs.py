@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from dualforms._types import Array, Indices, Rows
+from dualforms._core.types import Array, Indices, Rows
 from dualforms.kernels import Kernel
 
 # The same whatever n_jobs is, so that the result is too.

@@ -7,15 +7,15 @@ from functools import cached_property
 
 import numpy as np
 
-from dualforms._inputs import frozen
-from dualforms._types import EPS, Array, Indices, Rows
+from dualforms._core.inputs import frozen
+from dualforms._core.resources import budget
+from dualforms._core.types import EPS, Array, Indices, Rows
 from dualforms.errors import InputError
 from dualforms.gram.base import FINE_EPS, Gram, GramRecord, Measured, cholesky, summation
 from dualforms.gram.cache import RowCache
 from dualforms.gram.jobs import shared_product
 from dualforms.kernels import Kernel, spectrum
 from dualforms.kernels.base import require_finite
-from dualforms.resources import budget
 
 ALWAYS_STORED = 1200
 MOST_REFINED = 5000

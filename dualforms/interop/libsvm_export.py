@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from dualforms import kernels
-from dualforms._types import Array, Matrix
+from dualforms._core.types import Array, Matrix
 from dualforms.errors import InputError
 from dualforms.interop.libsvm_file import KERNELS, MAX_INDEX, Model
 from dualforms.post.machine import Machine

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from dualforms import kernels
-from dualforms._text import printable
-from dualforms._types import Array, Matrix
+from dualforms._core.text import printable
+from dualforms._core.types import Array, Matrix
 from dualforms.errors import InputError, TooLargeError
 
 MAX_BYTES = 2**29

@@ -9,8 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from dualforms import _inputs, kernels, losses
-from dualforms._types import Array, Indices, Matrix
+from dualforms import kernels, losses
+from dualforms._core import inputs
+from dualforms._core.types import Array, Indices, Matrix
 from dualforms.errors import InputError
 from dualforms.interop.libsvm_file import Model
 from dualforms.interop.libsvm_rows import match, other_data
@@ -38,14 +39,14 @@ def fits(
         raise InputError(
             f"first_index is {first_index!r}. Pass 1, or 0 if the features were numbered from 0."
         )
-    X = _inputs.matrix(X, "X")
+    X = inputs.matrix(X, "X")
     if model.labels:
         if epsilon is not None:
             raise InputError("epsilon does not apply to a classifier. Leave it out.")
         return _pairs(model, X, _codes(model, y, X.shape[0]), C, _weights(model, class_weight), first_index)
     if class_weight:
         raise InputError("class_weight does not apply to a regression. Leave it out.")
-    return {None: partial(_regression, model, X, _inputs.vector(y, "y", X.shape[0]), C, epsilon, first_index)}
+    return {None: partial(_regression, model, X, inputs.vector(y, "y", X.shape[0]), C, epsilon, first_index)}
 
 
 def _pairs(model: Model, X: Matrix, codes: Indices, C: float, weights: Array, first_index: int) -> Fits:
@@ -95,7 +96,7 @@ def _located(
     from scipy.sparse import csr_array
 
     if isinstance(model.kernel, kernels.Precomputed):
-        X, serials = _precomputed(_inputs.dense(X))
+        X, serials = _precomputed(inputs.dense(X))
         rows, first_index = csr_array(serials[:, None]), 0
     else:
         rows = csr_array(X, copy=True)
@@ -123,7 +124,7 @@ def _precomputed(K: Array) -> tuple[Array, Array]:
 
 
 def _codes(model: Model, y: Any, n: int) -> Indices:
-    labels = _inputs.flat(np.asarray(y), "y", n).tolist()
+    labels = inputs.flat(np.asarray(y), "y", n).tolist()
     known = {label: k for k, label in enumerate(model.labels)}
     codes = np.array([known.get(label, -1) for label in labels], dtype=np.intp)
     if (codes < 0).any():
@@ -140,4 +141,4 @@ def _weights(model: Model, given: Mapping[Any, float] | None) -> Array:
         raise InputError(
             f"class_weight is {given!r}. Pass a dict whose keys are among {sorted(model.labels)}."
         )
-    return np.array([_inputs.number(given.get(k, 1.0), f"class_weight[{k}]", above=0) for k in model.labels])
+    return np.array([inputs.number(given.get(k, 1.0), f"class_weight[{k}]", above=0) for k in model.labels])

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from dualforms._inputs import dense
-from dualforms._types import Array, Indices, Matrix
+from dualforms._core.inputs import dense
+from dualforms._core.types import Array, Indices, Matrix
 from dualforms.errors import InputError
 
 # Twice the most that eight digits can be off by.

@@ -8,8 +8,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from dualforms import _inputs
-from dualforms._types import Array, Indices, Matrix
+from dualforms._core import inputs
+from dualforms._core.types import Array, Indices, Matrix
 from dualforms.errors import InputError
 from dualforms.problem import Problem
 
@@ -80,7 +80,7 @@ def reached_limit(model: Any, part: int = 0) -> int | None:
 def row_weights(sample_weight: Any, n: int) -> Array:
     """scikit-learn also takes one number for all the rows."""
     given = 1.0 if sample_weight is None else sample_weight
-    return _inputs.vector(np.full(n, given) if np.isscalar(given) else given, "sample_weight", n)
+    return inputs.vector(np.full(n, given) if np.isscalar(given) else given, "sample_weight", n)
 
 
 def with_constant(X: Matrix, value: float) -> Matrix:
@@ -88,4 +88,4 @@ def with_constant(X: Matrix, value: float) -> Matrix:
     from scipy import sparse
 
     column = np.full((X.shape[0], 1), value)
-    return sparse.hstack([X, column], format="csr") if _inputs.is_sparse(X) else np.hstack([X, column])
+    return sparse.hstack([X, column], format="csr") if inputs.is_sparse(X) else np.hstack([X, column])

@@ -8,9 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from dualforms import _inputs, kernels, losses
+from dualforms import kernels, losses
 from dualforms import problem as problems
-from dualforms._types import Array, Indices, Rows
+from dualforms._core import inputs
+from dualforms._core.types import Array, Indices, Rows
 from dualforms.errors import InputError
 from dualforms.interop.sklearn_fits import (
     Fit,
@@ -40,7 +41,7 @@ def svc(model: Any, X: Any, y: Any, sample_weight: Any) -> Fits:
         k = int(np.argmax(wrong))
         now, then = labels[codes[support[k]]], labels[stored[k]]
         raise other_data(model, f"row {support[k]} has the label {now!r}, and was fitted as {then!r}")
-    coefficients, weights = _inputs.dense(model.dual_coef_), s * model.class_weight_[codes]
+    coefficients, weights = inputs.dense(model.dual_coef_), s * model.class_weight_[codes]
     binary = len(labels) == 2
 
     def fit(part: int, i: int, j: int) -> Fit:
@@ -62,7 +63,7 @@ def svc(model: Any, X: Any, y: Any, sample_weight: Any) -> Fits:
 def svr(model: Any, X: Any, y: Any, sample_weight: Any) -> Fits:
     kernel, X, s = _libsvm_data(model, X, sample_weight)
     alpha = np.zeros(len(s))
-    alpha[_support(model, X, s)] = _inputs.dense(model.dual_coef_).ravel()
+    alpha[_support(model, X, s)] = inputs.dense(model.dual_coef_).ravel()
     loss = losses.EpsilonInsensitive(model.epsilon)
     problem = problems.Problem(X, y, loss, kernel, C=model.C, sample_weight=s)
     return {None: partial(Fit, "SVR", problem, alpha, model.intercept_[0], limit=reached_limit(model))}
@@ -154,11 +155,11 @@ def _support(model: Any, X: Rows, s: Array) -> Indices:
 
 def _first_difference(stored: Any, X: Rows, rows: Indices) -> int | None:
     """The first of `rows` at which X is not the stored row."""
-    sizes, step = _inputs.dense(abs(X).max(axis=0)).ravel(), max(1, 2**21 // X.shape[1])
-    stored = stored.tocsr() if _inputs.is_sparse(stored) else np.asarray(stored)
+    sizes, step = inputs.dense(abs(X).max(axis=0)).ravel(), max(1, 2**21 // X.shape[1])
+    stored = stored.tocsr() if inputs.is_sparse(stored) else np.asarray(stored)
     for start in range(0, len(rows), step):
         part = rows[start : start + step]
-        apart = np.abs(_inputs.dense(stored[start : start + step]) - _inputs.dense(X[part]))
+        apart = np.abs(inputs.dense(stored[start : start + step]) - inputs.dense(X[part]))
         if (differs := (apart > SAME_ROW * sizes).any(axis=1)).any():
             return int(part[np.argmax(differs)])
     return None

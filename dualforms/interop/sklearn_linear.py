@@ -8,9 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from dualforms import _inputs, losses
+from dualforms import losses
 from dualforms import problem as problems
-from dualforms._types import Array, Indices, Matrix
+from dualforms._core import inputs
+from dualforms._core.types import Array, Indices, Matrix
 from dualforms.errors import InputError
 from dualforms.interop.sklearn_fits import (
     Fit,
@@ -121,14 +122,14 @@ def _setting(model: Any, name: str, otherwise: Any) -> Any:
 
 
 def _rows(model: Any, X: Any) -> Matrix:
-    rows = _inputs.matrix(X, "X")
+    rows = inputs.matrix(X, "X")
     if rows.shape[1] != model.n_features_in_:
         raise other_data(model, f"it has {model.n_features_in_} features and X has {rows.shape[1]}")
     return rows
 
 
 def _weights(model: Any) -> Array:
-    return np.atleast_2d(_inputs.dense(model.coef_)).astype(float)
+    return np.atleast_2d(inputs.dense(model.coef_)).astype(float)
 
 
 def _offset(model: Any, k: int) -> float:

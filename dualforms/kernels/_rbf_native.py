@@ -12,11 +12,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dualforms._inputs import is_sparse, squared_norms
-from dualforms._jit import compiled
-from dualforms._simd import LANES, exp2, fma, load, padded, splat, store, total
-from dualforms._types import Array, Indices, Matrix
-from dualforms.resources import in_parallel
+from dualforms._core.inputs import is_sparse, squared_norms
+from dualforms._core.jit import compiled
+from dualforms._core.resources import in_parallel
+from dualforms._core.simd import LANES, exp2, fma, load, padded, splat, store, total
+from dualforms._core.types import Array, Indices, Matrix
 
 # Entries in one thread's slice: enough to hide the hand-over, few enough for Ctrl-C and an even share.
 SLICE = 2**17

@@ -15,10 +15,10 @@ from typing import Any
 
 import numpy as np
 
-from dualforms._jit import compiled
-from dualforms._simd import LANES, fma, load, splat, store, where_equal
-from dualforms._types import Array, Rows
-from dualforms.resources import in_parallel
+from dualforms._core.jit import compiled
+from dualforms._core.resources import in_parallel
+from dualforms._core.simd import LANES, fma, load, splat, store, where_equal
+from dualforms._core.types import Array, Rows
 
 # Padding. The two differ from each other and from every symbol, so padding never matches.
 PAD_X, PAD_Z = -1.0, -2.0

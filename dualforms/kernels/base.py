@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from dualforms import _inputs
-from dualforms._displayable import Displayable
-from dualforms._types import Array, Indices, Matrix, Rows
+from dualforms._core import inputs
+from dualforms._core.displayable import Displayable
+from dualforms._core.types import Array, Indices, Matrix, Rows
 from dualforms.errors import InputError
 
 # Converts floats to a finer kind of number: np.longdouble or Fraction.
@@ -34,7 +34,7 @@ class Kernel(Displayable, ABC):
 
     def rows(self, X: Any, name: str) -> Rows:
         """A checked private copy of the caller's data."""
-        return _inputs.matrix(X, name)
+        return inputs.matrix(X, name)
 
     def __call__(self, A: Any, B: Any = None) -> Array:
         left = self.rows(A, "A")
@@ -161,7 +161,7 @@ class Pairs:
 
 def evaluated(kernel: Kernel, A: Rows, B: Rows) -> Array:
     """`matrix` as dense float64, whatever a user's subclass returned."""
-    K = np.asarray(_inputs.dense(kernel.matrix(A, B)), dtype=float)
+    K = np.asarray(inputs.dense(kernel.matrix(A, B)), dtype=float)
     if K.shape != (A.shape[0], B.shape[0]):
         raise InputError(
             f"kernel {kernel!r} returned shape {K.shape} for {A.shape[0]} and {B.shape[0]} rows. "

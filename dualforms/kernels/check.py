@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from dualforms._types import Array
+from dualforms._core.resources import require
+from dualforms._core.types import Array
 from dualforms.kernels import spectrum
 from dualforms.kernels.supplied import as_kernel
-from dualforms.resources import require
 
 
 @dataclass(frozen=True, eq=False)

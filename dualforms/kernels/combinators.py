@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from dualforms._inputs import as_matrix, dense, number
-from dualforms._types import Array, Matrix, Rows
+from dualforms._core.inputs import as_matrix, dense, number
+from dualforms._core.types import Array, Matrix, Rows
 from dualforms.errors import InputError
 from dualforms.kernels.base import Convert, Kernel
 from dualforms.kernels.supplied import Precomputed, as_kernel, each_row, returned

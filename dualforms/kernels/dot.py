@@ -12,8 +12,8 @@ from itertools import combinations_with_replacement
 
 import numpy as np
 
-from dualforms._inputs import as_matrix, count, dense, is_sparse, number, squared_norms
-from dualforms._types import Array, Matrix, Rows
+from dualforms._core.inputs import as_matrix, count, dense, is_sparse, number, squared_norms
+from dualforms._core.types import Array, Matrix, Rows
 from dualforms.kernels.base import BLOCK_ENTRIES, Convert, Kernel
 
 

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dualforms._inputs import dense, is_sparse, number, squared_norms
-from dualforms._types import Array, Indices, Matrix, Rows
+from dualforms._core.inputs import dense, is_sparse, number, squared_norms
+from dualforms._core.types import Array, Indices, Matrix, Rows
 from dualforms.kernels.base import BLOCK_ENTRIES, Convert, Kernel, Pairs
 from dualforms.kernels.dot import inner
 

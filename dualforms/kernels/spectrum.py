@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from dualforms._types import EPS, Array
+from dualforms._core.types import EPS, Array
 
 # Wide enough for a matrix that was computed in float32.
 ASYMMETRY = 1e-5

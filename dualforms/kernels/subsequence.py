@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from dualforms._inputs import count, frozen, is_missing, number
-from dualforms._types import Array, Rows
+from dualforms._core.inputs import count, frozen, is_missing, number
+from dualforms._core.types import Array, Rows
 from dualforms.errors import InputError
 from dualforms.kernels.base import Convert, Kernel
 

@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from dualforms import _inputs
-from dualforms._types import Array, Indices, Rows
+from dualforms._core import inputs
+from dualforms._core.types import Array, Indices, Rows
 from dualforms.errors import InputError
 from dualforms.kernels.base import Convert, Kernel, width
 from dualforms.kernels.subsequence import sequences
@@ -21,7 +21,7 @@ class Precomputed(Kernel):
     """X is the n x n Gram matrix itself, and new data is m x n."""
 
     def rows(self, X: Any, name: str) -> Rows:
-        return _inputs.dense(_inputs.matrix(X, name))
+        return inputs.dense(inputs.matrix(X, name))
 
     def matrix(self, A: Rows, B: Rows) -> Array:
         return np.array(A[:, B] if B.ndim == 1 else A)
@@ -65,7 +65,7 @@ class Function(Kernel):
         return self.assume_psd
 
     def rows(self, X: Any, name: str) -> Rows:
-        return sequences(X, name) if _holds_text(X) else _inputs.matrix(X, name)
+        return sequences(X, name) if _holds_text(X) else inputs.matrix(X, name)
 
     def matrix(self, A: Rows, B: Rows) -> Array:
         if not A.shape[0] or not B.shape[0]:
@@ -125,18 +125,18 @@ def _settled(kernel: Function, rows: Rows) -> Function:
 def returned(values: Any, name: str) -> Array:
     """What a user's function gave, as a private array of floats."""
     with contextlib.suppress(TypeError, ValueError, OverflowError):
-        array = _inputs.dense(values)
+        array = inputs.dense(values)
         if array.dtype.kind in "biuf" or (array.dtype == object and None not in array):
             return np.array(array, dtype=float, order="C")
     raise InputError(f"{name} returned {repr(values)[:60]}. Make it return real numbers.")
 
 
 def each_row(X: Rows) -> list[Any]:
-    return list(_inputs.dense(X))
+    return list(inputs.dense(X))
 
 
 def _holds_text(X: Any) -> bool:
-    if _inputs.is_sparse(X) or hasattr(X, "columns") or not np.iterable(X) or isinstance(X, Iterator):
+    if inputs.is_sparse(X) or hasattr(X, "columns") or not np.iterable(X) or isinstance(X, Iterator):
         return False
     first = next((x for x in X if not isinstance(x, list | tuple) or len(x)), "")
     return isinstance(first, str) or (

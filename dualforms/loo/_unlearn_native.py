@@ -9,8 +9,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from dualforms._jit import compiled
-from dualforms._types import Array
+from dualforms._core.jit import compiled
+from dualforms._core.types import Array
 
 
 @compiled("reassoc", "contract")

@@ -11,12 +11,12 @@ from __future__ import annotations
 
 import numpy as np
 
-from dualforms._inputs import dense
-from dualforms._types import Array, Indices
+from dualforms._core.inputs import dense
+from dualforms._core.resources import require
+from dualforms._core.types import Array, Indices
 from dualforms.gram import FeatureGram
 from dualforms.post.solution import Solution
 from dualforms.problem import Problem
-from dualforms.resources import require
 
 # Where a difference keeps less than this share of its terms, too few digits are left.
 _CANCELLED = 1e-6

@@ -9,7 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from dualforms._types import Array, Indices
+from dualforms._core.resources import GIB, budget, memory_budget
+from dualforms._core.types import Array, Indices
 from dualforms.gram import KernelGram
 from dualforms.kernels import Precomputed
 from dualforms.loo.unlearn import Unlearner, applies
@@ -17,7 +18,6 @@ from dualforms.post.candidate import Candidate, feasible_copy
 from dualforms.post.process import certified, conclude, rank
 from dualforms.post.solution import Attempt, Solution
 from dualforms.problem import Problem
-from dualforms.resources import GIB, budget, memory_budget
 from dualforms.solving import AIM, solve_quietly
 
 _ROUTE = Attempt("unlearning", "dual")

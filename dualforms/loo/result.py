@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dualforms._displayable import Displayable
-from dualforms._text import table
-from dualforms._types import Array, Indices
+from dualforms._core.displayable import Displayable
+from dualforms._core.text import table
+from dualforms._core.types import Array, Indices
 from dualforms.post.process import certified
 from dualforms.post.solution import Solution
 

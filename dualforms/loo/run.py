@@ -7,8 +7,8 @@ import warnings
 
 import numpy as np
 
-from dualforms._inputs import frozen
-from dualforms._types import Indices
+from dualforms._core.inputs import frozen
+from dualforms._core.types import Indices
 from dualforms.errors import InputError, NotCertifiedWarning
 from dualforms.loo.one_step import one_step
 from dualforms.loo.refits import refit

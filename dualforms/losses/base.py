@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from dualforms._types import EPS, Array, Expression
+from dualforms._core.types import EPS, Array, Expression
 from dualforms.losses.search import FAR, crossing
 
 

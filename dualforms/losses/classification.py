@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from dualforms._types import EPS, Array, Expression
+from dualforms._core.types import EPS, Array, Expression
 from dualforms.losses.base import Box, Loss
 from dualforms.losses.piecewise import PiecewiseLoss
 

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from dualforms._inputs import vector
-from dualforms._types import Array
+from dualforms._core.inputs import vector
+from dualforms._core.types import Array
 from dualforms.errors import InputError
 from dualforms.losses.base import Loss
 from dualforms.losses.search import FAR, crossing

@@ -10,7 +10,7 @@ from typing import Any
 import cvxpy as cp
 import numpy as np
 
-from dualforms._types import EPS, Array, Expression
+from dualforms._core.types import EPS, Array, Expression
 from dualforms.errors import InputError
 from dualforms.losses.evaluation import Jet, compiled
 from dualforms.losses.search import FAR, crossing

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from dualforms._types import EPS, Array, Expression
+from dualforms._core.types import EPS, Array, Expression
 from dualforms.errors import InputError
 from dualforms.losses.base import Loss, within
 from dualforms.losses.contract import check, probes

@@ -14,8 +14,8 @@ import numpy as np
 from cvxpy.atoms.affine.affine_atom import AffAtom
 from scipy import special
 
-from dualforms._inputs import dense
-from dualforms._types import EPS, Array, Expression
+from dualforms._core.inputs import dense
+from dualforms._core.types import EPS, Array, Expression
 
 
 class Jet(NamedTuple):

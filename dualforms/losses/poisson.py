@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.polynomial.polynomial import polyval
 
-from dualforms._types import EPS, Array, Expression
+from dualforms._core.types import EPS, Array, Expression
 from dualforms.errors import InputError
 from dualforms.losses.base import Loss
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dualforms._inputs import number
-from dualforms._types import Array, Expression
+from dualforms._core.inputs import number
+from dualforms._core.types import Array, Expression
 from dualforms.errors import InputError
 from dualforms.losses.base import Box
 from dualforms.losses.piecewise import PiecewiseLoss

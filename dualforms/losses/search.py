@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from dualforms._types import Array
+from dualforms._core.types import Array
 
 # The ends of the real line, as far as a loss is concerned. Squares of it stay finite.
 FAR = 1e60

@@ -10,7 +10,7 @@ import numpy as np
 from cvxpy.atoms.affine.affine_atom import AffAtom
 from scipy import sparse
 
-from dualforms._types import Array, Expression, Indices, Matrix
+from dualforms._core.types import Array, Expression, Indices, Matrix
 from dualforms.optimality.reading import atom_name, flat
 from dualforms.optimality.tangents import evaluate
 

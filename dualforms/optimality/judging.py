@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from dualforms._types import Array
+from dualforms._core.types import Array
+from dualforms._core.verdict import Verdict
 from dualforms.optimality.lagrangian import Lagrangian
 from dualforms.optimality.reading import Condition, Program, atom_name, flat
 from dualforms.optimality.report import ConstraintRecord, KKTReport, VariableRecord, worst
 from dualforms.optimality.scales import LENIENT, LOOSE, STRICT, peak, ratio
 from dualforms.optimality.search import best_weights
-from dualforms.verdict import Verdict
 
 _LAGRANGIAN = (
     "L = {}objective + sum(multiplier * g) + sum(multiplier * h), minimised over the variables, where\n"

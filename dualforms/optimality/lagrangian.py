@@ -13,7 +13,7 @@ import cvxpy as cp
 import numpy as np
 from scipy import sparse
 
-from dualforms._types import Array
+from dualforms._core.types import Array
 from dualforms.optimality import scales
 from dualforms.optimality.graph import Graph, Node, stack
 from dualforms.optimality.reading import Program, atom_name

@@ -15,7 +15,7 @@ from cvxpy.constraints import Equality, Inequality, NonNeg, NonPos, Zero
 from cvxpy.expressions.leaf import Leaf
 from scipy import sparse
 
-from dualforms._types import Array, Expression
+from dualforms._core.types import Array, Expression
 from dualforms.errors import InputError
 
 _BOUNDS = {"nonneg", "nonpos", "pos", "neg", "bounds"}

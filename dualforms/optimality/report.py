@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from dualforms._displayable import Displayable
-from dualforms._types import Array
-from dualforms.verdict import Verdict
+from dualforms._core.displayable import Displayable
+from dualforms._core.types import Array
+from dualforms._core.verdict import Verdict
 
 _TABLE_ROWS = 20
 # Headers, rows, and a line on the rows left out.

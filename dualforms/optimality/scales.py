@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dualforms._types import Array, Matrix
+from dualforms._core.types import Array, Matrix
 from dualforms.optimality.graph import Affine, Graph
 
 # The relative error that an ordinary solver may leave.

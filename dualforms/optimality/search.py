@@ -11,7 +11,7 @@ import cvxpy as cp
 import numpy as np
 from scipy import sparse
 
-from dualforms._types import Array
+from dualforms._core.types import Array
 from dualforms.optimality.lagrangian import Lagrangian, Scale
 from dualforms.optimality.scales import LENIENT, LOOSE, STRICT, Yardstick
 

@@ -14,7 +14,7 @@ import math
 
 import numpy as np
 
-from dualforms._types import EPS, Array, Indices
+from dualforms._core.types import EPS, Array, Indices
 
 # A rate or a margin within this many eps of the sizes summed for it is rounding.
 NOISE = 32 * EPS

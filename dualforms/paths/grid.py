@@ -9,10 +9,10 @@ from typing import Any, overload
 
 import numpy as np
 
-from dualforms._displayable import Displayable
-from dualforms._inputs import frozen
-from dualforms._text import table
-from dualforms._types import Array
+from dualforms._core.displayable import Displayable
+from dualforms._core.inputs import frozen
+from dualforms._core.text import table
+from dualforms._core.types import Array
 from dualforms.errors import InputError, NotCertifiedWarning
 from dualforms.paths.warm import guess, share_matrix
 from dualforms.post.certify import TOL

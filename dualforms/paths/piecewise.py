@@ -12,10 +12,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dualforms._displayable import Displayable
-from dualforms._inputs import frozen, number
-from dualforms._text import table
-from dualforms._types import EPS, Array, Indices
+from dualforms._core.displayable import Displayable
+from dualforms._core.inputs import frozen, number
+from dualforms._core.resources import require
+from dualforms._core.text import table
+from dualforms._core.types import EPS, Array, Indices
 from dualforms.errors import InputError, NotCertifiedWarning
 from dualforms.gram import KernelGram
 from dualforms.paths.tracing import Piece, Tracer
@@ -24,7 +25,6 @@ from dualforms.post.certify import TOL, tolerance
 from dualforms.post.process import certified, conclude, rank, warn_unless_certified
 from dualforms.post.solution import Attempt, Solution
 from dualforms.problem import Problem, require_problem, warn_if_projected
-from dualforms.resources import require
 from dualforms.solving import solve_quietly
 
 _PLACES = ("outside", "margin", "inside")

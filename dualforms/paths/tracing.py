@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dualforms._types import EPS, Array
+from dualforms._core.types import EPS, Array
 from dualforms.paths.direction import NOISE, direction
 
 

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import numpy as np
 
-from dualforms._types import Array
+from dualforms._core.resources import budget
+from dualforms._core.types import Array
 from dualforms.gram import KernelGram
 from dualforms.kernels.base import width
 from dualforms.post.active_set import BoxDual
 from dualforms.post.solution import Solution
 from dualforms.problem import Problem
-from dualforms.resources import budget
 
 
 def share_matrix(problem: Problem, points: int) -> None:

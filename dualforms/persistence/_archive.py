@@ -15,10 +15,10 @@ from typing import IO, Any
 
 import numpy as np
 
-from dualforms._types import Array
+from dualforms._core.resources import require
+from dualforms._core.types import Array
 from dualforms.errors import InputError
 from dualforms.persistence._fields import check, field
-from dualforms.resources import require
 
 FORMAT, VERSION = "dualforms model", 1
 _FOREIGN = "It is not a dualforms model. Give a file written by dualforms.save or `dualforms fit`."

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from dualforms import _inputs
-from dualforms._types import Array
+from dualforms._core import inputs
+from dualforms._core.types import Array
 from dualforms.data import Schema
 from dualforms.errors import InputError
 
@@ -48,7 +48,7 @@ def _encoded(columns: list[Any], schema: Schema) -> Any:
     blocks = [
         _one_hot(column, name, schema.categories[name])
         if name in schema.categories
-        else _inputs.vector(column, f"Column {name!r}", len(column))
+        else inputs.vector(column, f"Column {name!r}", len(column))
         for name, column in zip(schema.features, columns, strict=True)
     ]
     return np.column_stack(blocks)

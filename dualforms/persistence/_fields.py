@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from dualforms._types import Array
+from dualforms._core.types import Array
 from dualforms.errors import InputError
 
 NONE = type(None)

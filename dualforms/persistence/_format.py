@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from dualforms._inputs import is_sparse
-from dualforms._types import Array, Rows
+from dualforms._core.inputs import is_sparse
+from dualforms._core.types import Array, Rows
 from dualforms.data import Scaling, Schema
 from dualforms.errors import InputError
 from dualforms.kernels import Kernel, Precomputed

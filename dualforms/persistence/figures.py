@@ -7,10 +7,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from dualforms._displayable import Displayable
-from dualforms._text import table
+from dualforms._core.displayable import Displayable
+from dualforms._core.text import table
+from dualforms._core.verdict import Verdict
 from dualforms.persistence._fields import check, field, texts
-from dualforms.verdict import Verdict
 
 _NUMBERS = ("primal", "dual", "relative_gap", "tol")
 

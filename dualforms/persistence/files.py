@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from dualforms._text import printable
+from dualforms._core.text import printable
 from dualforms.data import Scaling, Schema
 from dualforms.errors import InputError
 from dualforms.persistence import _archive, _format, figures

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from dualforms._displayable import Displayable
-from dualforms._inputs import is_sparse
-from dualforms._text import table
-from dualforms._types import Array, Matrix, Rows
+from dualforms._core.displayable import Displayable
+from dualforms._core.inputs import is_sparse
+from dualforms._core.text import table
+from dualforms._core.types import Array, Matrix, Rows
 from dualforms.data import Scaling, Schema
 from dualforms.errors import InputError
 from dualforms.kernels import Kernel, Linear, Polynomial

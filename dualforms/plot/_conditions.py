@@ -10,8 +10,8 @@ from matplotlib.axes import Axes
 from matplotlib.font_manager import FontProperties
 from matplotlib.lines import Line2D
 
-from dualforms._inputs import number
-from dualforms._types import Array
+from dualforms._core.inputs import number
+from dualforms._core.types import Array
 from dualforms.errors import InputError
 from dualforms.losses import Hinge, Logistic, Loss, SquaredHinge
 from dualforms.plot._style import ALPHA, BLUE, CYCLE, DASHES, ELL, GREY, RED, axes, finish, ink, key, require

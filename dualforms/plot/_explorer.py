@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from dualforms._inputs import number
+from dualforms._core.inputs import number
 from dualforms.display._markup import Html, card, paragraph
 from dualforms.display._views import view
 from dualforms.errors import DualformsError, DualformsWarning, InputError

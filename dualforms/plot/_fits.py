@@ -8,8 +8,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
-from dualforms._inputs import dense
-from dualforms._types import Array
+from dualforms._core.inputs import dense
+from dualforms._core.types import Array
 from dualforms.errors import InputError
 from dualforms.forms.edited_solution import EditedSolution
 from dualforms.kernels import Precomputed

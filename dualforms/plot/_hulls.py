@@ -7,8 +7,8 @@ import math
 import numpy as np
 from matplotlib.axes import Axes
 
-from dualforms._inputs import dense
-from dualforms._types import Array
+from dualforms._core.inputs import dense
+from dualforms._core.types import Array
 from dualforms.errors import InputError, NotSeparableError
 from dualforms.kernels import Linear
 from dualforms.plot._fits import class_keys, colours, names

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from dualforms import loo
-from dualforms._types import Array
+from dualforms._core.types import Array
 from dualforms.errors import InputError
 from dualforms.loo.result import LeaveOneOut
 from dualforms.paths import ExactPath, Path

@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from dualforms._types import EPS
+from dualforms._core.types import EPS
 from dualforms.comparing import Comparison
 from dualforms.errors import InputError
 from dualforms.plot._style import BLUE, GREY, ORANGE, axes, finish, ink, require

@@ -13,7 +13,7 @@ from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from dualforms._text import printable
+from dualforms._core.text import printable
 from dualforms.errors import InputError
 
 # From Okabe and Ito's palette, whose colours stay apart under the common kinds of colour blindness.

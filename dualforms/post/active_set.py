@@ -15,7 +15,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dualforms._types import EPS, Array, Indices
+from dualforms._core.types import EPS, Array, Indices
 from dualforms.gram import Gram
 from dualforms.post.candidate import Candidate, dual_bounds
 from dualforms.problem import Problem

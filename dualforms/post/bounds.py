@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dualforms._types import EPS, Array
+from dualforms._core.types import EPS, Array
 from dualforms.gram import Gram, Measured
 from dualforms.post.candidate import Candidate, feasible_copy, imbalance
 from dualforms.problem import Problem

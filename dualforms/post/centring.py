@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from dualforms._types import EPS
+from dualforms._core.types import EPS
 from dualforms.gram import Gram
 from dualforms.post.bounds import Bounds
 from dualforms.post.candidate import Candidate

@@ -8,15 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from dualforms._displayable import Displayable
-from dualforms._inputs import count
-from dualforms._text import printable, table
-from dualforms._types import Array
+from dualforms._core.displayable import Displayable
+from dualforms._core.inputs import count
+from dualforms._core.text import printable, table
+from dualforms._core.types import Array
+from dualforms._core.verdict import Verdict
 from dualforms.errors import InputError
 from dualforms.losses import Loss
 from dualforms.post.bounds import relative
 from dualforms.post.conditions import ROUNDING, Condition
-from dualforms.verdict import Verdict
 
 
 @dataclass(frozen=True)

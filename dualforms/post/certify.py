@@ -11,8 +11,9 @@ from typing import Any
 
 import numpy as np
 
-from dualforms._inputs import frozen, number
-from dualforms._types import EPS
+from dualforms._core.inputs import frozen, number
+from dualforms._core.types import EPS
+from dualforms._core.verdict import Verdict
 from dualforms.errors import InputError
 from dualforms.gram import Gram
 from dualforms.post.bounds import Bounds, bounds, relative
@@ -22,7 +23,6 @@ from dualforms.post.certificate import Certificate, RowData
 from dualforms.post.conditions import MARGIN_LINE, ROUNDING, Condition, conditions
 from dualforms.post.l1 import l1_bounds
 from dualforms.problem import Problem
-from dualforms.verdict import Verdict
 
 TOL = 1e-6
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from dualforms._types import EPS, Array
+from dualforms._core.types import EPS, Array
 from dualforms.gram import FeatureGram
 from dualforms.post.bounds import Bounds, relative
 from dualforms.post.candidate import dual_bounds

@@ -11,7 +11,7 @@ import math
 
 import numpy as np
 
-from dualforms._types import EPS, Array
+from dualforms._core.types import EPS, Array
 from dualforms.gram import FeatureGram, Gram
 from dualforms.gram.base import summation
 from dualforms.post.bounds import Bounds, DualSide, dual_terms, joined, terms_slack

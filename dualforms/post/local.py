@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dualforms._types import EPS, Array
+from dualforms._core.types import EPS, Array
 from dualforms.losses.base import typical
 from dualforms.post.active_set import BoxDual, finish
 from dualforms.post.candidate import Candidate, dual_bounds

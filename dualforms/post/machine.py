@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from dualforms._inputs import dense
-from dualforms._types import Array, Indices, Rows
+from dualforms._core.inputs import dense
+from dualforms._core.types import Array, Indices, Rows
 from dualforms.errors import InputError
 from dualforms.kernels import Kernel
 from dualforms.kernels.base import require_width, width

@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from dualforms._inputs import frozen, is_sparse
-from dualforms._types import Array, Matrix, Rows
+from dualforms._core.inputs import frozen, is_sparse
+from dualforms._core.resources import budget
+from dualforms._core.types import Array, Matrix, Rows
 from dualforms.errors import InputError
 from dualforms.gram import FeatureGram, KernelGram
 from dualforms.kernels import Kernel
 from dualforms.kernels.base import require_finite, require_width, width
 from dualforms.problem import Problem
-from dualforms.resources import budget
 
 
 def feature_weights(problem: Problem, w: Array) -> Array | None:

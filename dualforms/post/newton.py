@@ -8,8 +8,8 @@ from typing import Protocol
 
 import numpy as np
 
-from dualforms._inputs import dense, is_sparse
-from dualforms._types import Array
+from dualforms._core.inputs import dense, is_sparse
+from dualforms._core.types import Array
 from dualforms.gram import FeatureGram
 from dualforms.gram.base import positive
 from dualforms.post.candidate import Candidate, dual_bounds, feasible_copy

@@ -6,7 +6,7 @@ import math
 
 import numpy as np
 
-from dualforms._types import Array, Indices
+from dualforms._core.types import Array, Indices
 
 
 def pairs(k: int) -> tuple[Indices, Indices]:

@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from dualforms._types import EPS, Array
+from dualforms._core.types import EPS, Array
 from dualforms.gram import FeatureGram
 from dualforms.post.active_set import BoxDual, finish
 from dualforms.post.bounds import Bounds

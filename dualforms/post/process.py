@@ -10,13 +10,13 @@ from dataclasses import replace
 
 import numpy as np
 
+from dualforms._core.verdict import Verdict
 from dualforms.errors import NotCertifiedWarning
 from dualforms.post.candidate import Candidate
 from dualforms.post.certify import judge
 from dualforms.post.polish import polish
 from dualforms.post.solution import Attempt, Solution
 from dualforms.problem import Problem
-from dualforms.verdict import Verdict
 
 # A gap that no further work would usefully shrink.
 SETTLED = 1e-10

@@ -11,8 +11,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from dualforms._inputs import dense
-from dualforms._types import EPS, Array
+from dualforms._core.inputs import dense
+from dualforms._core.types import EPS, Array
 from dualforms.post.candidate import Candidate, dual_bounds
 from dualforms.post.local import Pieces, pieces
 from dualforms.problem import Problem

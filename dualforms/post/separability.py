@@ -7,13 +7,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dualforms._inputs import dense
-from dualforms._types import EPS, Array, Indices
+from dualforms._core.inputs import dense
+from dualforms._core.resources import budget
+from dualforms._core.types import EPS, Array, Indices
 from dualforms.errors import NotSeparableError
 from dualforms.gram import FeatureGram
 from dualforms.kernels import spectrum
 from dualforms.problem import Problem
-from dualforms.resources import budget
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,10 +9,11 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from dualforms._displayable import Displayable
-from dualforms._inputs import frozen
-from dualforms._text import table
-from dualforms._types import Array, Indices
+from dualforms._core.displayable import Displayable
+from dualforms._core.inputs import frozen
+from dualforms._core.text import table
+from dualforms._core.types import Array, Indices
+from dualforms._core.verdict import Verdict
 from dualforms.errors import InputError
 from dualforms.post import support
 from dualforms.post.active_set import BoxDual
@@ -24,7 +25,6 @@ from dualforms.post.model import Predictor, feature_weights
 from dualforms.post.polish import snapped
 from dualforms.post.selection import chosen_signs
 from dualforms.problem import Problem
-from dualforms.verdict import Verdict
 
 if TYPE_CHECKING:
     from dualforms.exact import ExactSolution

@@ -6,8 +6,8 @@ from enum import StrEnum
 
 import numpy as np
 
-from dualforms._inputs import dense
-from dualforms._types import Array, Indices
+from dualforms._core.inputs import dense
+from dualforms._core.types import Array, Indices
 from dualforms.gram import FeatureGram
 from dualforms.kernels import spectrum
 from dualforms.post.active_set import BoxDual

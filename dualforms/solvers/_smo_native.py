@@ -11,9 +11,9 @@ from __future__ import annotations
 
 import numpy as np
 
-from dualforms._jit import compiled
-from dualforms._simd import LANES, argmax, fma, load, maximum, splat, store, tagged
-from dualforms._types import Array
+from dualforms._core.jit import compiled
+from dualforms._core.simd import LANES, argmax, fma, load, maximum, splat, store, tagged
+from dualforms._core.types import Array
 
 BARRED = 1e150
 TINY = 1e-150

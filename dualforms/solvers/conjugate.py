@@ -7,12 +7,12 @@ from collections.abc import Callable
 
 import numpy as np
 
-from dualforms._inputs import is_sparse
-from dualforms._types import Array, Indices
+from dualforms._core.inputs import is_sparse
+from dualforms._core.resources import budget, wide_blas
+from dualforms._core.types import Array, Indices
 from dualforms.gram import FeatureGram, Gram, KernelGram
 from dualforms.post.newton import Expansion, Features
 from dualforms.problem import Problem
-from dualforms.resources import budget, wide_blas
 from dualforms.solvers.monitor import Monitor
 
 # The preconditioner has rank RANK sqrt(n), so that building it costs a fixed number of products with K.

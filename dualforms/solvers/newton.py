@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import numpy as np
 
-from dualforms._types import EPS, Array
+from dualforms._core.resources import budget
+from dualforms._core.types import EPS, Array
 from dualforms.gram import FeatureGram
 from dualforms.post.bounds import dual_terms
 from dualforms.post.candidate import Candidate, dual_bounds
 from dualforms.post.newton import Expansion, Features, Space, newton
 from dualforms.problem import Problem
-from dualforms.resources import budget
 from dualforms.solvers.conjugate import IterativeExpansion, IterativeFeatures
 from dualforms.solvers.monitor import Monitor
 

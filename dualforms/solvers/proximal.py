@@ -12,7 +12,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dualforms._types import Array, Expression
+from dualforms._core.types import Array, Expression
 from dualforms.gram import FeatureGram
 from dualforms.losses.base import Box
 from dualforms.losses.piecewise import PiecewiseLoss

@@ -10,12 +10,12 @@ import math
 
 import numpy as np
 
-from dualforms._types import Array, Indices
+from dualforms._core.resources import budget
+from dualforms._core.types import Array, Indices
 from dualforms.post.active_set import BoxDual, finish
 from dualforms.post.candidate import Candidate, feasible_copy
 from dualforms.post.separability import require_separable
 from dualforms.problem import Problem
-from dualforms.resources import budget
 from dualforms.solvers.monitor import Monitor
 from dualforms.solvers.twins import first_twins, gathered, shared_out
 
@@ -119,7 +119,7 @@ class Smo:
         return rows[chosen]
 
     def _step(self, rows: Indices, chosen: Indices, tol: float) -> None:
-        from dualforms._simd import padded
+        from dualforms._core.simd import padded
         from dualforms.solvers._smo_native import descend
 
         q, dual, before = len(chosen), self.dual, self.b[chosen]

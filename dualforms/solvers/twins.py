@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from dualforms._types import Array, Indices
+from dualforms._core.types import Array, Indices
 from dualforms.post.candidate import dual_bounds
 from dualforms.problem import Problem
 

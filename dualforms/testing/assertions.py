@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
+from dualforms._core.verdict import Verdict
 from dualforms.post.certificate import Certificate
 from dualforms.post.certify import TOL
 from dualforms.problem import Problem
-from dualforms.verdict import Verdict
 from dualforms.verifying import verify
 
 

@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from dualforms._displayable import Displayable
-from dualforms._text import printable, table
+from dualforms._core.displayable import Displayable
+from dualforms._core.text import printable, table
 from dualforms.errors import InputError
 from dualforms.kernels import Linear
 from dualforms.post.certificate import Certificate

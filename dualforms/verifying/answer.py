@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from dualforms._inputs import dense
-from dualforms._types import Array
+from dualforms._core.inputs import dense
+from dualforms._core.types import Array
 from dualforms.errors import InputError
 from dualforms.kernels.base import width
 from dualforms.problem import Problem

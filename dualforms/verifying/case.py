@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from dualforms._types import Array
+from dualforms._core.types import Array
 from dualforms.gram import FeatureGram, Gram, KernelGram, Measured
 from dualforms.interop.sklearn_fits import with_constant
 from dualforms.kernels import Linear

@@ -13,7 +13,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from dualforms._types import Array
+from dualforms._core.types import Array
 from dualforms.errors import DualformsError, TooLargeError
 from dualforms.gram import FeatureGram
 from dualforms.gram.base import positive

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from dualforms._inputs import dense
-from dualforms._types import Array
+from dualforms._core.inputs import dense
+from dualforms._core.types import Array
 from dualforms.gram import KernelGram
 from dualforms.kernels.base import BLOCK_ENTRIES, width
 from dualforms.post.certificate import Finding

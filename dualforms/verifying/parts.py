@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from dualforms._types import Indices
+from dualforms._core.types import Indices
 from dualforms.post.certificate import Certificate, Row
 from dualforms.verifying.judging import severity
 

@@ -6,8 +6,8 @@ import math
 
 import numpy as np
 
-from dualforms._inputs import dense
-from dualforms._types import Array
+from dualforms._core.inputs import dense
+from dualforms._core.types import Array
 from dualforms.gram import FeatureGram
 from dualforms.post.bounds import dual_terms
 from dualforms.post.candidate import dual_bounds

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 import dualforms as dfm
 from dualforms import display, kernels, losses
-from dualforms._displayable import Displayable
+from dualforms._core.displayable import Displayable
 from dualforms.display import _tex
 from tests.display import reader
 from tests.problems import blobs

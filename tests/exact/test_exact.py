@@ -11,7 +11,7 @@ from scipy.sparse import csr_array
 
 import dualforms as dfm
 from dualforms import kernels, losses
-from dualforms._rational import rationals
+from dualforms._core.rational import rationals
 from dualforms.exact import proof, search
 from dualforms.exact.program import Program
 from dualforms.exact.vector import Ratios

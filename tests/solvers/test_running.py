@@ -15,7 +15,8 @@ from cvxpy.reductions.solvers.solving_chain import SolvingChain
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import dualforms as dfm
-from dualforms import kernels, resources, solvers
+from dualforms import kernels, solvers
+from dualforms._core import resources
 from dualforms.forms import backends
 from dualforms.post.candidate import Candidate
 from dualforms.solvers import monitor

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from dualforms._inputs import flat, frozen, is_missing
-from dualforms._types import Array
+from dualforms._core.inputs import flat, frozen, is_missing
+from dualforms._core.types import Array
 from dualforms.errors import InputError
 
 

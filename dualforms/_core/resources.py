@@ -10,7 +10,7 @@ from contextvars import ContextVar
 from functools import cache
 from typing import Any
 
-from dualforms._inputs import number
+from dualforms._core.inputs import number
 from dualforms.errors import InputError, TooLargeError
 
 GIB = 2**30

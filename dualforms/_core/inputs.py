@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from dualforms._types import Array, Matrix
+from dualforms._core.types import Array, Matrix
 from dualforms.errors import InputError
 
 

@@ -7,7 +7,7 @@ import shutil
 import uuid
 from pathlib import Path
 
-from dualforms._text import printable
+from dualforms._core.text import printable
 from dualforms.errors import InputError
 
 

@@ -1,0 +1,1 @@
+"""What every layer needs: input checks, text, files, threads and memory, and the compiler's helpers."""

@@ -19,9 +19,9 @@ from dualforms.forms.fallback import suited
 from dualforms.post.certificate import json_ready
 from dualforms.post.certify import TOL, tolerance
 from dualforms.post.process import conclude, polished, rank
-from dualforms.post.separability import require_separable
 from dualforms.post.solution import Attempt, Solution
 from dualforms.problem import Problem, require_problem, warn_if_projected
+from dualforms.problem.separability import require_separable
 from dualforms.solvers import SOLVERS, able
 from dualforms.solving import solve_quietly
 

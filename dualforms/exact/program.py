@@ -18,8 +18,8 @@ from dualforms.errors import InputError
 from dualforms.exact.psd import is_psd
 from dualforms.exact.vector import Ratios
 from dualforms.losses.base import Box
-from dualforms.post.candidate import dual_bounds
 from dualforms.problem import Problem
+from dualforms.problem.feasible import dual_bounds
 
 _INSTEAD = "solution.certificate bounds the optimum in floating point."
 

@@ -11,10 +11,10 @@ from dualforms.exact import search
 from dualforms.exact.answer import ExactSolution
 from dualforms.exact.program import Program
 from dualforms.exact.vector import Ratios
-from dualforms.post.candidate import dual_bounds
 from dualforms.post.process import polished
 from dualforms.post.solution import Solution
 from dualforms.problem import Problem
+from dualforms.problem.feasible import dual_bounds
 
 
 def prove(solution: Solution) -> ExactSolution:

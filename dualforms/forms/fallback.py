@@ -17,8 +17,8 @@ from dualforms.forms.build import dual, every_form, nearest_points
 from dualforms.forms.form import Form
 from dualforms.post.candidate import Candidate
 from dualforms.post.process import certified, conclude, polished, rank
-from dualforms.post.separability import require_separable
 from dualforms.post.solution import Attempt, Solution
+from dualforms.problem.separability import require_separable
 
 # A form, a solver, and the name of its settings.
 Step = tuple[Form, str, str]

@@ -14,10 +14,11 @@ from dualforms._core.types import Array, Indices
 from dualforms.gram import KernelGram
 from dualforms.kernels import Precomputed
 from dualforms.loo.unlearn import Unlearner, applies
-from dualforms.post.candidate import Candidate, feasible_copy
+from dualforms.post.candidate import Candidate
 from dualforms.post.process import certified, conclude, rank
 from dualforms.post.solution import Attempt, Solution
 from dualforms.problem import Problem
+from dualforms.problem.feasible import feasible_copy
 from dualforms.solving import AIM, solve_quietly
 
 _ROUTE = Attempt("unlearning", "dual")

@@ -8,9 +8,9 @@ from dualforms._core.inputs import frozen
 from dualforms._core.resources import budget
 from dualforms._core.types import Array
 from dualforms.gram import KernelGram
-from dualforms.post.active_set import BoxDual
 from dualforms.post.solution import Solution
 from dualforms.problem import Problem
+from dualforms.problem.box import BoxDual
 
 
 def applies(problem: Problem) -> bool:

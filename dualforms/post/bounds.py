@@ -17,8 +17,9 @@ import numpy as np
 
 from dualforms._core.types import EPS, Array
 from dualforms.gram import Gram, Measured
-from dualforms.post.candidate import Candidate, feasible_copy, imbalance
+from dualforms.post.candidate import Candidate
 from dualforms.problem import Problem
+from dualforms.problem.feasible import feasible_copy, imbalance
 
 # For NumPy's pairwise sums of terms that are each good to a few eps.
 SUM_EPS = 16 * EPS

@@ -1,15 +1,10 @@
-"""An answer before it is judged, and the dual constraints that it should meet."""
+"""An answer before it is judged."""
 
 from __future__ import annotations
 
-import math
 from dataclasses import dataclass
 
-import numpy as np
-
 from dualforms._core.types import Array
-from dualforms.losses.piecewise import scale_bounds
-from dualforms.problem import Problem
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,25 +17,3 @@ class Candidate:
     b: Array
     w: Array | None = None
     w0: float | None = None
-
-
-def dual_bounds(problem: Problem) -> tuple[Array, Array]:
-    """The interval for each b_i. It always holds zero, because a loss is bounded below."""
-    least, most = problem.loss.domain(problem.y)
-    return scale_bounds(-most, problem.costs), scale_bounds(-least, problem.costs)
-
-
-def imbalance(b: Array) -> float:
-    """The fraction by which the heavier sign of b must shrink for sum b to be zero."""
-    total = math.fsum(b[b != 0].tolist())
-    return abs(total) / float(np.abs(b[np.sign(b) == np.sign(total)]).sum()) if total else 0.0
-
-
-def feasible_copy(problem: Problem, b: Array, slack: float = 1e-13) -> Array:
-    """b within its bounds and with an `imbalance` of at most `slack`; b itself if it already is."""
-    clipped = np.clip(b, *dual_bounds(problem))
-    if problem.offset and (excess := imbalance(clipped)) > slack:
-        heavier = np.sign(clipped) == np.sign(clipped.sum())
-        ratio = np.abs(clipped[~heavier]).sum() / np.abs(clipped[heavier]).sum()
-        return np.where(heavier, clipped * (ratio if excess > 0.5 else 1 - excess), clipped)
-    return b if np.array_equal(clipped, b) else clipped

@@ -9,9 +9,9 @@ import numpy as np
 from dualforms._core.types import EPS, Array
 from dualforms.gram import FeatureGram
 from dualforms.post.bounds import Bounds, relative
-from dualforms.post.candidate import dual_bounds
 from dualforms.post.l1 import correlations
 from dualforms.problem import Problem
+from dualforms.problem.feasible import dual_bounds
 
 # The line between `inexact` and plainly broken. docs/mathematics.md gives the reasons.
 MARGIN_LINE = 5e-3

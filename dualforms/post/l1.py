@@ -15,8 +15,9 @@ from dualforms._core.types import EPS, Array
 from dualforms.gram import FeatureGram, Gram
 from dualforms.gram.base import summation
 from dualforms.post.bounds import Bounds, DualSide, dual_terms, joined, terms_slack
-from dualforms.post.candidate import Candidate, feasible_copy, imbalance
+from dualforms.post.candidate import Candidate
 from dualforms.problem import Problem
+from dualforms.problem.feasible import feasible_copy, imbalance
 
 
 def l1_bounds(problem: Problem, gram: Gram, candidate: Candidate, fine: bool = False) -> Bounds:

@@ -12,9 +12,11 @@ import numpy as np
 
 from dualforms._core.types import EPS, Array
 from dualforms.losses.base import typical
-from dualforms.post.active_set import BoxDual, finish
-from dualforms.post.candidate import Candidate, dual_bounds
+from dualforms.post.active_set import finish
+from dualforms.post.candidate import Candidate
 from dualforms.problem import Problem
+from dualforms.problem.box import BoxDual
+from dualforms.problem.feasible import dual_bounds
 
 
 class Pieces(NamedTuple):

@@ -12,8 +12,9 @@ from dualforms._core.inputs import dense, is_sparse
 from dualforms._core.types import Array
 from dualforms.gram import FeatureGram
 from dualforms.gram.base import positive
-from dualforms.post.candidate import Candidate, dual_bounds, feasible_copy
+from dualforms.post.candidate import Candidate
 from dualforms.problem import Problem
+from dualforms.problem.feasible import dual_bounds, feasible_copy
 
 
 class Space(Protocol):

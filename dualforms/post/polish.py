@@ -8,13 +8,15 @@ import numpy as np
 
 from dualforms._core.types import EPS, Array
 from dualforms.gram import FeatureGram
-from dualforms.post.active_set import BoxDual, finish
+from dualforms.post.active_set import finish
 from dualforms.post.bounds import Bounds
-from dualforms.post.candidate import Candidate, feasible_copy
+from dualforms.post.candidate import Candidate
 from dualforms.post.local import polish_by_pieces
 from dualforms.post.newton import Expansion, Features, newton
 from dualforms.post.selection import polish_selection
 from dualforms.problem import Problem
+from dualforms.problem.box import BoxDual
+from dualforms.problem.feasible import feasible_copy
 
 
 def polish(

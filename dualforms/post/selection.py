@@ -13,9 +13,10 @@ import numpy as np
 
 from dualforms._core.inputs import dense
 from dualforms._core.types import EPS, Array
-from dualforms.post.candidate import Candidate, dual_bounds
+from dualforms.post.candidate import Candidate
 from dualforms.post.local import Pieces, pieces
 from dualforms.problem import Problem
+from dualforms.problem.feasible import dual_bounds
 
 
 def chosen_signs(problem: Problem, w: Array, b: Array) -> Array:

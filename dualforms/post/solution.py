@@ -16,7 +16,6 @@ from dualforms._core.types import Array, Indices
 from dualforms._core.verdict import Verdict
 from dualforms.errors import InputError
 from dualforms.post import support
-from dualforms.post.active_set import BoxDual
 from dualforms.post.bounds import Bounds
 from dualforms.post.candidate import Candidate
 from dualforms.post.certificate import Certificate
@@ -25,6 +24,7 @@ from dualforms.post.model import Predictor, feature_weights
 from dualforms.post.polish import snapped
 from dualforms.post.selection import chosen_signs
 from dualforms.problem import Problem
+from dualforms.problem.box import BoxDual
 
 if TYPE_CHECKING:
     from dualforms.exact import ExactSolution

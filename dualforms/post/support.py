@@ -10,10 +10,10 @@ from dualforms._core.inputs import dense
 from dualforms._core.types import Array, Indices
 from dualforms.gram import FeatureGram
 from dualforms.kernels import spectrum
-from dualforms.post.active_set import BoxDual
 from dualforms.post.bounds import Bounds
 from dualforms.post.local import local_dual, pieces
 from dualforms.problem import Problem
+from dualforms.problem.box import BoxDual
 
 
 class Role(StrEnum):

@@ -8,9 +8,10 @@ from dualforms._core.resources import budget
 from dualforms._core.types import EPS, Array
 from dualforms.gram import FeatureGram
 from dualforms.post.bounds import dual_terms
-from dualforms.post.candidate import Candidate, dual_bounds
+from dualforms.post.candidate import Candidate
 from dualforms.post.newton import Expansion, Features, Space, newton
 from dualforms.problem import Problem
+from dualforms.problem.feasible import dual_bounds
 from dualforms.solvers.conjugate import IterativeExpansion, IterativeFeatures
 from dualforms.solvers.monitor import Monitor
 

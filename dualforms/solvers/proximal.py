@@ -16,11 +16,12 @@ from dualforms._core.types import Array, Expression
 from dualforms.gram import FeatureGram
 from dualforms.losses.base import Box
 from dualforms.losses.piecewise import PiecewiseLoss
-from dualforms.post.active_set import BoxDual, finish
+from dualforms.post.active_set import finish
 from dualforms.post.candidate import Candidate
 from dualforms.post.newton import Features, newton
 from dualforms.post.polish import balanced
 from dualforms.problem import Problem
+from dualforms.problem.box import BoxDual
 from dualforms.solvers.monitor import Monitor
 from dualforms.solvers.newton import MOST_FACTORED
 

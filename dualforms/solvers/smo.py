@@ -12,10 +12,12 @@ import numpy as np
 
 from dualforms._core.resources import budget
 from dualforms._core.types import Array, Indices
-from dualforms.post.active_set import BoxDual, finish
-from dualforms.post.candidate import Candidate, feasible_copy
-from dualforms.post.separability import require_separable
+from dualforms.post.active_set import finish
+from dualforms.post.candidate import Candidate
 from dualforms.problem import Problem
+from dualforms.problem.box import BoxDual
+from dualforms.problem.feasible import feasible_copy
+from dualforms.problem.separability import require_separable
 from dualforms.solvers.monitor import Monitor
 from dualforms.solvers.twins import first_twins, gathered, shared_out
 

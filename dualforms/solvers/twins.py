@@ -8,8 +8,8 @@ from __future__ import annotations
 import numpy as np
 
 from dualforms._core.types import Array, Indices
-from dualforms.post.candidate import dual_bounds
 from dualforms.problem import Problem
+from dualforms.problem.feasible import dual_bounds
 
 
 def first_twins(problem: Problem) -> Indices:

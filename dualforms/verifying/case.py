@@ -14,11 +14,11 @@ from dualforms.gram import FeatureGram, Gram, KernelGram, Measured
 from dualforms.interop.sklearn_fits import with_constant
 from dualforms.kernels import Linear
 from dualforms.losses import Loss
-from dualforms.post.candidate import dual_bounds
 from dualforms.post.certificate import Certificate
 from dualforms.post.certify import TOL
 from dualforms.post.conditions import CONSTRAINT_LINE
 from dualforms.problem import Problem
+from dualforms.problem.feasible import dual_bounds
 from dualforms.verifying.answer import Answer
 from dualforms.verifying.judging import judged
 

@@ -12,9 +12,9 @@ from dualforms._core.verdict import Verdict
 from dualforms.errors import InputError
 from dualforms.gram import Gram, KernelGram
 from dualforms.post.bounds import dual_terms
-from dualforms.post.candidate import dual_bounds
 from dualforms.post.certificate import Certificate, Finding
 from dualforms.problem import Problem
+from dualforms.problem.feasible import dual_bounds
 from dualforms.verifying import numerics
 from dualforms.verifying.answer import Answer
 from dualforms.verifying.case import Case, Remembering

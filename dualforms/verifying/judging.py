@@ -12,11 +12,12 @@ from dualforms._core.types import EPS, Array
 from dualforms._core.verdict import Verdict
 from dualforms.gram import FeatureGram, Gram
 from dualforms.post.bounds import best_offsets
-from dualforms.post.candidate import Candidate, imbalance
+from dualforms.post.candidate import Candidate
 from dualforms.post.certificate import Certificate
 from dualforms.post.certify import certify
 from dualforms.post.conditions import CONSTRAINT_LINE, MARGIN_LINE, ROUNDING, SHARE_LINE, Condition
 from dualforms.problem import Problem
+from dualforms.problem.feasible import imbalance
 from dualforms.verifying.answer import HUGE, Answer
 from dualforms.verifying.multipliers import BANDS, multipliers, suited, unit
 

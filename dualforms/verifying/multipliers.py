@@ -18,11 +18,12 @@ from dualforms.errors import DualformsError, TooLargeError
 from dualforms.gram import FeatureGram
 from dualforms.gram.base import positive
 from dualforms.losses.piecewise import scale_bounds
-from dualforms.post.active_set import BoxDual, finish
-from dualforms.post.candidate import dual_bounds, feasible_copy
+from dualforms.post.active_set import finish
 from dualforms.post.conditions import MARGIN_LINE
 from dualforms.post.newton import Features, newton
 from dualforms.problem import Problem
+from dualforms.problem.box import BoxDual
+from dualforms.problem.feasible import dual_bounds, feasible_copy
 from dualforms.solving import solve_quietly
 
 NEWTON_STEPS = 12

@@ -10,8 +10,8 @@ from dualforms._core.inputs import dense
 from dualforms._core.types import Array
 from dualforms.gram import FeatureGram
 from dualforms.post.bounds import dual_terms
-from dualforms.post.candidate import dual_bounds
 from dualforms.post.conditions import MARGIN_LINE
+from dualforms.problem.feasible import dual_bounds
 from dualforms.verifying.case import Case
 from dualforms.verifying.multipliers import slopes, suited, unit
 

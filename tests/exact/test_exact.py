@@ -15,7 +15,7 @@ from dualforms._core.rational import rationals
 from dualforms.exact import proof, search
 from dualforms.exact.program import Program
 from dualforms.exact.vector import Ratios
-from dualforms.post.candidate import dual_bounds
+from dualforms.problem.feasible import dual_bounds
 from tests.problems import CASES, blobs, case_problem
 
 RATIONAL = [name for name, case in CASES.items() if isinstance(case["expect"].get("optimum"), str)]

@@ -13,7 +13,7 @@ from dualforms._core.types import EPS, Array, Indices
 from dualforms.errors import NotSeparableError
 from dualforms.gram import FeatureGram
 from dualforms.kernels import spectrum
-from dualforms.problem import Problem
+from dualforms.problem.definition import Problem
 
 
 @dataclass(frozen=True, eq=False)

@@ -20,7 +20,7 @@ from dualforms.gram import FeatureGram, Gram, build
 from dualforms.kernels import Kernel, Linear
 from dualforms.kernels.base import width
 from dualforms.kernels.supplied import as_kernel
-from dualforms.losses import Hinge, Logistic, Loss, Squared
+from dualforms.losses import Loss
 
 Indefinite = Literal["warn", "raise"]
 Penalty = Literal["l2", "l1"]
@@ -235,66 +235,3 @@ def warn_if_projected(problem: Problem) -> None:
             f"The Gram matrix is indefinite: it is {problem.gram.record}. The projected problem is solved."
         )
         warnings.warn(message, IndefiniteKernelWarning, stacklevel=3)
-
-
-def _given(strength: float | None, name: str) -> float:
-    return _strength(strength, name) if strength is None else strength
-
-
-def _named(method: str, problem: Problem) -> Problem:
-    problem.method = method
-    return problem
-
-
-def svm(
-    X: Any,
-    y: Any,
-    kernel: Any = None,
-    C: float = 1.0,
-    *,
-    sample_weight: Any = None,
-    offset: bool = True,
-    indefinite: Indefinite = "warn",
-    penalty: Penalty = "l2",
-    feature_names: Iterable[Any] | None = None,
-) -> Problem:
-    """Minimise 1/2 |w|^2 + C sum max(0, 1 - y_i f_i). `C=math.inf` is the hard margin."""
-    rest: Any = {"sample_weight": sample_weight, "offset": offset, "indefinite": indefinite}
-    rest |= {"penalty": penalty, "feature_names": feature_names}
-    return _named("svm", Problem(X, y, Hinge(), kernel, C=_given(C, "C"), **rest))
-
-
-def ridge(
-    X: Any,
-    y: Any,
-    kernel: Any = None,
-    lam: float = 1.0,
-    *,
-    sample_weight: Any = None,
-    offset: bool = True,
-    indefinite: Indefinite = "warn",
-    penalty: Penalty = "l2",
-    feature_names: Iterable[Any] | None = None,
-) -> Problem:
-    """Minimise 1/2 sum (y_i - f_i)^2 + lam/2 |w|^2."""
-    rest: Any = {"sample_weight": sample_weight, "offset": offset, "indefinite": indefinite}
-    rest |= {"penalty": penalty, "feature_names": feature_names}
-    return _named("ridge", Problem(X, y, Squared(), kernel, lam=_given(lam, "lam"), **rest))
-
-
-def logistic(
-    X: Any,
-    y: Any,
-    kernel: Any = None,
-    lam: float = 1.0,
-    *,
-    sample_weight: Any = None,
-    offset: bool = True,
-    indefinite: Indefinite = "warn",
-    penalty: Penalty = "l2",
-    feature_names: Iterable[Any] | None = None,
-) -> Problem:
-    """Minimise sum log(1 + exp(-y_i f_i)) + lam/2 |w|^2."""
-    rest: Any = {"sample_weight": sample_weight, "offset": offset, "indefinite": indefinite}
-    rest |= {"penalty": penalty, "feature_names": feature_names}
-    return _named("logistic", Problem(X, y, Logistic(), kernel, lam=_given(lam, "lam"), **rest))

@@ -16,9 +16,9 @@ from dualforms.errors import InputError, SolverError, TooLargeError
 from dualforms.forms import Form, backends
 from dualforms.forms.build import every_form
 from dualforms.forms.fallback import suited
+from dualforms.polish.process import conclude, polished, rank
 from dualforms.post.certificate import json_ready
 from dualforms.post.certify import TOL, tolerance
-from dualforms.post.process import conclude, polished, rank
 from dualforms.post.solution import Attempt, Solution
 from dualforms.problem import Problem, require_problem, warn_if_projected
 from dualforms.problem.separability import require_separable

@@ -17,9 +17,9 @@ from dualforms.errors import InputError, SolverError, TooLargeError
 from dualforms.forms import Form, dual, primal
 from dualforms.forms.backends import UnsuitableSolverError
 from dualforms.forms.fallback import solve_form
+from dualforms.polish.process import certified, conclude, polished, rank, warn_unless_certified
 from dualforms.post.candidate import Candidate
 from dualforms.post.certify import TOL, tolerance
-from dualforms.post.process import certified, conclude, polished, rank, warn_unless_certified
 from dualforms.post.solution import Attempt, Solution
 from dualforms.problem import Problem, require_problem, warn_if_projected
 from dualforms.problem.feasible import feasible_copy

@@ -20,10 +20,10 @@ from dualforms.errors import NotSeparableError
 from dualforms.estimators import _certificates, _platt
 from dualforms.estimators._pairs import LEAST_PAIRS, ClassBlocks, Task, compiled_answers
 from dualforms.kernels import Kernel, Precomputed
+from dualforms.polish.process import certified, conclude
 from dualforms.post.candidate import Candidate
 from dualforms.post.certificate import Certificate
 from dualforms.post.machine import Part
-from dualforms.post.process import certified, conclude
 from dualforms.post.solution import Attempt, Solution
 from dualforms.problem import Problem
 from dualforms.solving import AIM, solve_quietly

@@ -11,7 +11,7 @@ from dualforms.exact import search
 from dualforms.exact.answer import ExactSolution
 from dualforms.exact.program import Program
 from dualforms.exact.vector import Ratios
-from dualforms.post.process import polished
+from dualforms.polish.process import polished
 from dualforms.post.solution import Solution
 from dualforms.problem import Problem
 from dualforms.problem.feasible import dual_bounds

@@ -12,7 +12,7 @@ from dualforms._core.types import Array
 from dualforms._core.verdict import Verdict
 from dualforms.errors import InputError
 from dualforms.optimality import KKTReport
-from dualforms.post.model import Predictor, feature_weights
+from dualforms.post.predictor import Predictor, feature_weights
 from dualforms.post.solution import Attempt
 
 if TYPE_CHECKING:

@@ -15,8 +15,8 @@ from dualforms.errors import SolverError, TooLargeError
 from dualforms.forms import backends
 from dualforms.forms.build import dual, every_form, nearest_points
 from dualforms.forms.form import Form
+from dualforms.polish.process import certified, conclude, polished, rank
 from dualforms.post.candidate import Candidate
-from dualforms.post.process import certified, conclude, polished, rank
 from dualforms.post.solution import Attempt, Solution
 from dualforms.problem.separability import require_separable
 

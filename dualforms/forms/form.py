@@ -18,10 +18,10 @@ from dualforms.errors import InputError, SolverError
 from dualforms.forms import backends
 from dualforms.forms.edited import EditedForm
 from dualforms.gram import FeatureGram
+from dualforms.polish.process import warn_unless_certified
 from dualforms.post.candidate import Candidate
 from dualforms.post.certify import TOL, tolerance
-from dualforms.post.model import coordinates_at
-from dualforms.post.process import warn_unless_certified
+from dualforms.post.predictor import coordinates_at
 from dualforms.post.solution import Solution
 from dualforms.problem import Problem, warn_if_projected
 

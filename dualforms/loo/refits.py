@@ -14,8 +14,8 @@ from dualforms._core.types import Array, Indices
 from dualforms.gram import KernelGram
 from dualforms.kernels import Precomputed
 from dualforms.loo.unlearn import Unlearner, applies
+from dualforms.polish.process import certified, conclude, rank
 from dualforms.post.candidate import Candidate
-from dualforms.post.process import certified, conclude, rank
 from dualforms.post.solution import Attempt, Solution
 from dualforms.problem import Problem
 from dualforms.problem.feasible import feasible_copy

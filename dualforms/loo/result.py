@@ -9,7 +9,7 @@ import numpy as np
 from dualforms._core.displayable import Displayable
 from dualforms._core.text import table
 from dualforms._core.types import Array, Indices
-from dualforms.post.process import certified
+from dualforms.polish.process import certified
 from dualforms.post.solution import Solution
 
 

@@ -13,8 +13,8 @@ from dualforms.errors import InputError, NotCertifiedWarning
 from dualforms.loo.one_step import one_step
 from dualforms.loo.refits import refit
 from dualforms.loo.result import LeaveOneOut
+from dualforms.polish.process import certified
 from dualforms.post.certify import TOL
-from dualforms.post.process import certified
 from dualforms.post.solution import Solution
 from dualforms.problem import Problem, require_problem, warn_if_projected
 from dualforms.problem.box import BoxDual

@@ -15,8 +15,8 @@ from dualforms._core.text import table
 from dualforms._core.types import Array
 from dualforms.errors import InputError, NotCertifiedWarning
 from dualforms.paths.warm import guess, share_matrix
+from dualforms.polish.process import certified, rank
 from dualforms.post.certify import TOL
-from dualforms.post.process import certified, rank
 from dualforms.post.solution import Solution
 from dualforms.problem import Problem, require_problem, warn_if_projected
 from dualforms.solving import solve_quietly

@@ -20,9 +20,9 @@ from dualforms._core.types import EPS, Array, Indices
 from dualforms.errors import InputError, NotCertifiedWarning
 from dualforms.gram import KernelGram
 from dualforms.paths.tracing import Piece, Tracer
+from dualforms.polish.process import certified, conclude, rank, warn_unless_certified
 from dualforms.post.candidate import Candidate
 from dualforms.post.certify import TOL, tolerance
-from dualforms.post.process import certified, conclude, rank, warn_unless_certified
 from dualforms.post.solution import Attempt, Solution
 from dualforms.problem import Problem, require_problem, warn_if_projected
 from dualforms.problem.feasible import feasible_copy

@@ -14,7 +14,7 @@ from dualforms.errors import InputError
 from dualforms.kernels import Kernel
 from dualforms.kernels.base import require_width, width
 from dualforms.post import pairwise
-from dualforms.post.model import Predictor
+from dualforms.post.predictor import Predictor
 from dualforms.post.solution import Solution
 
 BLOCK_VALUES = 2**21

@@ -20,9 +20,8 @@ from dualforms.post.bounds import Bounds
 from dualforms.post.candidate import Candidate
 from dualforms.post.certificate import Certificate
 from dualforms.post.local import pieces
-from dualforms.post.model import Predictor, feature_weights
-from dualforms.post.polish import snapped
-from dualforms.post.selection import chosen_signs
+from dualforms.post.predictor import Predictor, feature_weights
+from dualforms.post.support import chosen_signs, snapped
 from dualforms.problem import Problem
 from dualforms.problem.box import BoxDual
 

@@ -99,3 +99,29 @@ def _has_ray(A: Array) -> bool:
     A = np.where(np.abs(A) > 1e-9, A, 0)
     best = linprog(-A.sum(axis=0), A_ub=-A, b_ub=np.zeros(len(A)), bounds=(-1, 1))
     return bool(best.success and -best.fun > 1e-5)
+
+
+def snapped(dual: BoxDual, b: Array, f: Array) -> Array:
+    """b with each entry that belongs at a bound, or at zero, put there.
+
+    An interior-point answer has no zeros. A row belongs at a bound when it is nearer to that, in units of
+    the mean |b|, than its margin is to the kink: one of the two must vanish, so no threshold is needed.
+    """
+    b = np.clip(b, dual.lower, dual.upper)
+    rate = np.abs(b).mean() / dual.unit
+    moved = b + rate * (dual.target - f - dual.ridge * b)
+    moved = np.clip(
+        np.sign(moved) * np.maximum(np.abs(moved) - rate * dual.epsilon, 0), dual.lower, dual.upper
+    )
+    return np.where(dual.free(moved), b, moved)
+
+
+def chosen_signs(problem: Problem, w: Array, b: Array) -> Array:
+    """The sign of each weight, or 0 where it belongs at zero.
+
+    Either w_j or 1 - |Phi_j'b| vanishes at the optimum, so comparing the two needs no threshold.
+    """
+    Phi, used = problem.gram.coordinates, problem.costs > 0
+    spread = np.sqrt(np.asarray((Phi * Phi).T @ used.astype(float)) / used.sum())
+    moved = w * spread / problem.loss.unit(problem.y[used]) + problem.gram.weights(b)
+    return np.asarray(np.sign(moved) * (np.abs(moved) > 1 + 1e-12))

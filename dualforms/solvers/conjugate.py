@@ -11,7 +11,7 @@ from dualforms._core.inputs import is_sparse
 from dualforms._core.resources import budget, wide_blas
 from dualforms._core.types import Array, Indices
 from dualforms.gram import FeatureGram, Gram, KernelGram
-from dualforms.post.newton import Expansion, Features
+from dualforms.polish.newton import Expansion, Features
 from dualforms.problem import Problem
 from dualforms.solvers.monitor import Monitor
 

@@ -7,9 +7,9 @@ import numpy as np
 from dualforms._core.resources import budget
 from dualforms._core.types import EPS, Array
 from dualforms.gram import FeatureGram
+from dualforms.polish.newton import Expansion, Features, Space, newton
 from dualforms.post.bounds import dual_terms
 from dualforms.post.candidate import Candidate
-from dualforms.post.newton import Expansion, Features, Space, newton
 from dualforms.problem import Problem
 from dualforms.problem.feasible import dual_bounds
 from dualforms.solvers.conjugate import IterativeExpansion, IterativeFeatures

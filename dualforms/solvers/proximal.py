@@ -16,10 +16,10 @@ from dualforms._core.types import Array, Expression
 from dualforms.gram import FeatureGram
 from dualforms.losses.base import Box
 from dualforms.losses.piecewise import PiecewiseLoss
-from dualforms.post.active_set import finish
+from dualforms.polish.active_set import finish
+from dualforms.polish.dispatch import balanced
+from dualforms.polish.newton import Features, newton
 from dualforms.post.candidate import Candidate
-from dualforms.post.newton import Features, newton
-from dualforms.post.polish import balanced
 from dualforms.problem import Problem
 from dualforms.problem.box import BoxDual
 from dualforms.solvers.monitor import Monitor

@@ -12,7 +12,7 @@ import numpy as np
 
 from dualforms._core.resources import budget
 from dualforms._core.types import Array, Indices
-from dualforms.post.active_set import finish
+from dualforms.polish.active_set import finish
 from dualforms.post.candidate import Candidate
 from dualforms.problem import Problem
 from dualforms.problem.box import BoxDual

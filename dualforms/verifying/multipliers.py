@@ -18,9 +18,9 @@ from dualforms.errors import DualformsError, TooLargeError
 from dualforms.gram import FeatureGram
 from dualforms.gram.base import positive
 from dualforms.losses.piecewise import scale_bounds
-from dualforms.post.active_set import finish
+from dualforms.polish.active_set import finish
+from dualforms.polish.newton import Features, newton
 from dualforms.post.conditions import MARGIN_LINE
-from dualforms.post.newton import Features, newton
 from dualforms.problem import Problem
 from dualforms.problem.box import BoxDual
 from dualforms.problem.feasible import dual_bounds, feasible_copy

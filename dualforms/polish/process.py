@@ -12,9 +12,9 @@ import numpy as np
 
 from dualforms._core.verdict import Verdict
 from dualforms.errors import NotCertifiedWarning
+from dualforms.polish.dispatch import polish
 from dualforms.post.candidate import Candidate
 from dualforms.post.certify import judge
-from dualforms.post.polish import polish
 from dualforms.post.solution import Attempt, Solution
 from dualforms.problem import Problem
 

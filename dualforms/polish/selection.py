@@ -15,19 +15,9 @@ from dualforms._core.inputs import dense
 from dualforms._core.types import EPS, Array
 from dualforms.post.candidate import Candidate
 from dualforms.post.local import Pieces, pieces
+from dualforms.post.support import chosen_signs
 from dualforms.problem import Problem
 from dualforms.problem.feasible import dual_bounds
-
-
-def chosen_signs(problem: Problem, w: Array, b: Array) -> Array:
-    """The sign of each weight, or 0 where it belongs at zero.
-
-    Either w_j or 1 - |Phi_j'b| vanishes at the optimum, so comparing the two needs no threshold.
-    """
-    Phi, used = problem.gram.coordinates, problem.costs > 0
-    spread = np.sqrt(np.asarray((Phi * Phi).T @ used.astype(float)) / used.sum())
-    moved = w * spread / problem.loss.unit(problem.y[used]) + problem.gram.weights(b)
-    return np.asarray(np.sign(moved) * (np.abs(moved) > 1 + 1e-12))
 
 
 def polish_selection(

@@ -8,12 +8,13 @@ import numpy as np
 
 from dualforms._core.types import EPS, Array
 from dualforms.gram import FeatureGram
-from dualforms.post.active_set import finish
+from dualforms.polish.active_set import finish
+from dualforms.polish.kinked import polish_by_pieces
+from dualforms.polish.newton import Expansion, Features, newton
+from dualforms.polish.selection import polish_selection
 from dualforms.post.bounds import Bounds
 from dualforms.post.candidate import Candidate
-from dualforms.post.local import polish_by_pieces
-from dualforms.post.newton import Expansion, Features, newton
-from dualforms.post.selection import polish_selection
+from dualforms.post.support import snapped
 from dualforms.problem import Problem
 from dualforms.problem.box import BoxDual
 from dualforms.problem.feasible import feasible_copy
@@ -42,21 +43,6 @@ def polish(
             problem, Expansion(problem), keep * feasible_copy(problem, candidate.b), w0, watch=watch
         )
     return polish_by_pieces(problem, candidate.b, found.f, stop)
-
-
-def snapped(dual: BoxDual, b: Array, f: Array) -> Array:
-    """b with each entry that belongs at a bound, or at zero, put there.
-
-    An interior-point answer has no zeros. A row belongs at a bound when it is nearer to that, in units of
-    the mean |b|, than its margin is to the kink: one of the two must vanish, so no threshold is needed.
-    """
-    b = np.clip(b, dual.lower, dual.upper)
-    rate = np.abs(b).mean() / dual.unit
-    moved = b + rate * (dual.target - f - dual.ridge * b)
-    moved = np.clip(
-        np.sign(moved) * np.maximum(np.abs(moved) - rate * dual.epsilon, 0), dual.lower, dual.upper
-    )
-    return np.where(dual.free(moved), b, moved)
 
 
 def balanced(problem: Problem, dual: BoxDual, b: Array) -> Array:

@@ -31,7 +31,7 @@ _LATE = {
     "audit": "verifying",
     "derive": "display",
     "exact_path": "paths",
-    "kkt": "optimality",
+    "kkt": "convex.optimality",
     "leave_one_out": "loo",
     "load": "persistence",
     "path": "paths",
@@ -47,9 +47,9 @@ if TYPE_CHECKING:
     from dualforms import libsvm as libsvm
     from dualforms import plot as plot
     from dualforms import testing as testing
+    from dualforms.convex.optimality import kkt
     from dualforms.display import derive
     from dualforms.loo import leave_one_out
-    from dualforms.optimality import kkt
     from dualforms.paths import exact_path, path
     from dualforms.persistence import load, save
     from dualforms.verifying import audit, verify

@@ -10,6 +10,7 @@ import numpy as np
 
 from dualforms._core.verdict import Verdict
 from dualforms.comparing import COLUMNS, Comparison
+from dualforms.convex.optimality import KKTReport
 from dualforms.display import _kernels
 from dualforms.display import _tex as tex
 from dualforms.display._derivation import Derivation
@@ -34,7 +35,6 @@ from dualforms.forms.edited_solution import EditedSolution
 from dualforms.gram import Gram, GramRecord
 from dualforms.kernels import Kernel
 from dualforms.loo.result import LeaveOneOut
-from dualforms.optimality import KKTReport
 from dualforms.paths import ExactPath, Path
 from dualforms.post.certificate import Certificate
 from dualforms.post.solution import Solution

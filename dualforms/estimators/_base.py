@@ -17,13 +17,13 @@ from dualforms._core import inputs
 from dualforms._core.types import Array, Rows
 from dualforms.errors import DualformsError, InputError
 from dualforms.estimators import _certificates, _kernel
-from dualforms.estimators._pairs import Task
 from dualforms.estimators._training import Fitted, Training
 from dualforms.kernels import Kernel, Linear, Precomputed
 from dualforms.kernels.supplied import as_kernel
 from dualforms.post.certify import TOL
 from dualforms.post.machine import Machine
 from dualforms.problem import Problem
+from dualforms.solvers.pairs import Task
 from dualforms.verifying.parts import overall
 from dualforms.verifying.verification import jobs
 

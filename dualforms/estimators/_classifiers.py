@@ -17,10 +17,10 @@ from dualforms._core.inputs import number
 from dualforms._core.types import Array, Indices
 from dualforms.errors import InputError
 from dualforms.estimators._base import Data, KernelEstimator, as_input_error, flag
-from dualforms.estimators._pairs import Task
 from dualforms.post import pairwise
 from dualforms.post.machine import Machine
 from dualforms.problem import logistic, svm
+from dualforms.solvers.pairs import Task
 
 
 class _Classifier(ClassifierMixin, KernelEstimator):  # type: ignore[misc]

@@ -13,11 +13,11 @@ from dualforms._core.types import Array, Rows
 from dualforms.errors import InputError
 from dualforms.estimators import _kernel
 from dualforms.estimators._base import KernelEstimator, flag
-from dualforms.estimators._pairs import Task
 from dualforms.kernels import Kernel, Precomputed
 from dualforms.losses import EpsilonInsensitive
 from dualforms.post.machine import Machine
 from dualforms.problem import Problem, ridge
+from dualforms.solvers.pairs import Task
 
 
 class SVR(RegressorMixin, KernelEstimator):  # type: ignore[misc]

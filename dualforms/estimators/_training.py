@@ -18,7 +18,7 @@ from dualforms._core.resources import GIB, budget, memory_budget, threads
 from dualforms._core.types import Array, Rows
 from dualforms.errors import NotSeparableError
 from dualforms.estimators import _certificates, _platt
-from dualforms.estimators._pairs import LEAST_PAIRS, ClassBlocks, Task, compiled_answers
+from dualforms.estimators._pairs import ClassBlocks
 from dualforms.kernels import Kernel, Precomputed
 from dualforms.polish.process import certified, conclude
 from dualforms.post.candidate import Candidate
@@ -26,6 +26,7 @@ from dualforms.post.certificate import Certificate
 from dualforms.post.machine import Part
 from dualforms.post.solution import Attempt, Solution
 from dualforms.problem import Problem
+from dualforms.solvers.pairs import LEAST_PAIRS, Task, compiled_answers
 from dualforms.solving import AIM, solve_quietly
 from dualforms.verifying.parts import on_rows
 

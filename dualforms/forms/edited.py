@@ -15,10 +15,10 @@ from dualforms._core.inputs import frozen
 from dualforms._core.text import printable
 from dualforms._core.types import Expression
 from dualforms._core.verdict import Verdict
+from dualforms.convex.optimality import kkt
 from dualforms.errors import InputError, NotCertifiedWarning, SolverError
 from dualforms.forms import backends
 from dualforms.forms.edited_solution import EditedSolution
-from dualforms.optimality import kkt
 from dualforms.post.certify import TOL, tolerance
 from dualforms.post.solution import Attempt
 from dualforms.problem import warn_if_projected

@@ -10,8 +10,8 @@ from dualforms._core.displayable import Displayable
 from dualforms._core.text import table
 from dualforms._core.types import Array
 from dualforms._core.verdict import Verdict
+from dualforms.convex.optimality import KKTReport
 from dualforms.errors import InputError
-from dualforms.optimality import KKTReport
 from dualforms.post.predictor import Predictor, feature_weights
 from dualforms.post.solution import Attempt
 

@@ -23,7 +23,7 @@ class Unlearner:
     """Holds the inverse over the full fit's free rows, from which every refit starts."""
 
     def __init__(self, full: Solution) -> None:
-        from dualforms.loo._unlearn_native import join
+        from dualforms.solvers._unlearn_native import join
 
         gram, dual, self.b = full.problem.gram, BoxDual.of(full.problem), full._candidate.b
         assert dual is not None
@@ -40,7 +40,7 @@ class Unlearner:
 
     def without(self, i: int) -> Array | None:
         """The coefficients b with row i left out, or None where rounding defeats the updates."""
-        from dualforms.loo._unlearn_native import unlearn
+        from dualforms.solvers._unlearn_native import unlearn
 
         b, dual = self.b.copy(), self.dual
         fit, inverse = (b, self.pull.copy(), float(self.w0)), (self.P.copy(), self.basis.copy(), self.m)

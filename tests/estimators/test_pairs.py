@@ -12,9 +12,10 @@ from sklearn import svm
 from sklearn.datasets import make_blobs
 
 import dualforms as dfm
-from dualforms.estimators import SVC, KernelLogisticRegression, KernelRidge, _pairs_native, _training
+from dualforms.estimators import SVC, KernelLogisticRegression, KernelRidge, _training
 from dualforms.kernels import RBF, Function, Polynomial
 from dualforms.post import machine
+from dualforms.solvers import _pairs_native
 
 X, y = make_blobs(400, n_features=4, centers=5, cluster_std=5, random_state=0)
 
@@ -47,7 +48,7 @@ def test_the_compiled_route_agrees_with_the_general_one(seed, gamma, C, sparse):
 def test_the_compiled_route_needs_no_help_on_ordinary_data(threads, monkeypatch):
     wanted = SVC().fit(X, y)
     monkeypatch.delattr(_training, "solve_quietly")
-    monkeypatch.setattr("dualforms.estimators._pairs.threads", lambda: threads)
+    monkeypatch.setattr("dualforms.solvers.pairs.threads", lambda: threads)
     model = SVC().fit(X, y)
     assert model.certificate_.relative_gap < 1e-9
     np.testing.assert_array_equal(model.dual_coef_, wanted.dual_coef_)

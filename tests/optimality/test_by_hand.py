@@ -9,8 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
 
+from dualforms.convex.optimality import kkt
 from dualforms.errors import InputError
-from dualforms.optimality import kkt
 
 REJECTED = ("suboptimal", "infeasible")
 

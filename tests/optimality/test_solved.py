@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dualforms.optimality import kkt
+from dualforms.convex.optimality import kkt
 from tests.optimality.problems import CONIC, QUADRATIC, data, hinge
 
 ALL = QUADRATIC | CONIC

@@ -9,11 +9,11 @@ import numpy as np
 
 from dualforms._core.types import Array
 from dualforms._core.verdict import Verdict
-from dualforms.optimality.lagrangian import Lagrangian
-from dualforms.optimality.reading import Condition, Program, atom_name, flat
-from dualforms.optimality.report import ConstraintRecord, KKTReport, VariableRecord, worst
-from dualforms.optimality.scales import LENIENT, LOOSE, STRICT, peak, ratio
-from dualforms.optimality.search import best_weights
+from dualforms.convex.optimality.lagrangian import Lagrangian
+from dualforms.convex.optimality.reading import Condition, Program, atom_name, flat
+from dualforms.convex.optimality.report import ConstraintRecord, KKTReport, VariableRecord, worst
+from dualforms.convex.optimality.scales import LENIENT, LOOSE, STRICT, peak, ratio
+from dualforms.convex.optimality.search import best_weights
 
 _LAGRANGIAN = (
     "L = {}objective + sum(multiplier * g) + sum(multiplier * h), minimised over the variables, where\n"

@@ -11,7 +11,7 @@ from dualforms._core.types import Array
 from dualforms.gram import KernelGram
 from dualforms.kernels.base import BLOCK_ENTRIES, width
 from dualforms.post.certificate import Finding
-from dualforms.verifying.case import Case
+from dualforms.verifying.diagnosis.case import Case
 from dualforms.verifying.judging import meets_margins
 
 EPS32 = float(np.finfo(np.float32).eps)

@@ -12,7 +12,7 @@ from dualforms.gram import FeatureGram
 from dualforms.post.bounds import dual_terms
 from dualforms.post.conditions import MARGIN_LINE
 from dualforms.problem.feasible import dual_bounds
-from dualforms.verifying.case import Case
+from dualforms.verifying.diagnosis.case import Case
 from dualforms.verifying.multipliers import slopes, suited, unit
 
 # The most entries in the linear program that finds C from w alone.

@@ -14,11 +14,11 @@ import numpy as np
 from scipy import sparse
 
 from dualforms._core.types import Array
-from dualforms.optimality import scales
-from dualforms.optimality.graph import Graph, Node, stack
-from dualforms.optimality.reading import Program, atom_name
-from dualforms.optimality.scales import LENIENT, STRICT, Yardstick, magnitude, rss
-from dualforms.optimality.tangents import NEAR, Tangents, tangents
+from dualforms.convex.optimality import scales
+from dualforms.convex.optimality.graph import Graph, Node, stack
+from dualforms.convex.optimality.reading import Program, atom_name
+from dualforms.convex.optimality.scales import LENIENT, STRICT, Yardstick, magnitude, rss
+from dualforms.convex.optimality.tangents import NEAR, Tangents, tangents
 
 
 @dataclass(frozen=True)

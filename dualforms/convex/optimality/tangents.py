@@ -15,7 +15,7 @@ import numpy as np
 from scipy import sparse, special
 
 from dualforms._core.types import Array, Indices, Matrix
-from dualforms.optimality.reading import atom_name, flat
+from dualforms.convex.optimality.reading import atom_name, flat
 
 # A kink or an edge within this share of an argument's size is taken into account. Its gap is charged, so a
 # wide reach costs only time.

@@ -11,8 +11,8 @@ from cvxpy.atoms.affine.affine_atom import AffAtom
 from scipy import sparse
 
 from dualforms._core.types import Array, Expression, Indices, Matrix
-from dualforms.optimality.reading import atom_name, flat
-from dualforms.optimality.tangents import evaluate
+from dualforms.convex.optimality.reading import atom_name, flat
+from dualforms.convex.optimality.tangents import evaluate
 
 _SELECTIONS = {"index", "special_index", "transpose", "reshape", "Promote", "broadcast_to"}
 

@@ -12,8 +12,8 @@ from collections.abc import Mapping
 from numbers import Real
 from typing import Any
 
+from dualforms.convex.optimality.report import KKTReport
 from dualforms.errors import InputError
-from dualforms.optimality.report import KKTReport
 
 __all__ = ["KKTReport", "kkt"]
 
@@ -24,8 +24,8 @@ def kkt(problem: Any, names: Mapping[str, Any] | None = None, *, tol: float = 1e
     `names` maps a name to a constraint. Other constraints go by their cvxpy label, or by their position.
     `tol` is the relative error up to which the verdict is `optimal`. The problem is left untouched.
     """
-    from dualforms.optimality.judging import judge
-    from dualforms.optimality.reading import read
+    from dualforms.convex.optimality.judging import judge
+    from dualforms.convex.optimality.reading import read
 
     if not isinstance(tol, Real) or not 0 < tol < math.inf:
         raise InputError(f"tol must be a positive number, such as 1e-6, but is {tol!r}.")

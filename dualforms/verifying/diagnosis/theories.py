@@ -14,9 +14,9 @@ from dualforms.gram import KernelGram
 from dualforms.kernels import RBF
 from dualforms.post.certificate import Finding
 from dualforms.post.conditions import CONSTRAINT_LINE, MARGIN_LINE
-from dualforms.verifying.case import Case
+from dualforms.verifying.diagnosis.case import Case
+from dualforms.verifying.diagnosis.strength import implied_C, implied_scale
 from dualforms.verifying.multipliers import unit
-from dualforms.verifying.strength import implied_C, implied_scale
 
 # Each other kernel costs a pass over the rows, so it is tried only up to this many.
 MOST_REGRAMMED = 5000

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from dualforms._core.types import Array, Matrix
-from dualforms.optimality.graph import Affine, Graph
+from dualforms.convex.optimality.graph import Affine, Graph
 
 # The relative error that an ordinary solver may leave.
 LOOSE = 1e-3

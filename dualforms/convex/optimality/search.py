@@ -12,8 +12,8 @@ import numpy as np
 from scipy import sparse
 
 from dualforms._core.types import Array
-from dualforms.optimality.lagrangian import Lagrangian, Scale
-from dualforms.optimality.scales import LENIENT, LOOSE, STRICT, Yardstick
+from dualforms.convex.optimality.lagrangian import Lagrangian, Scale
+from dualforms.convex.optimality.scales import LENIENT, LOOSE, STRICT, Yardstick
 
 
 def best_weights(L: Lagrangian, tol: float) -> tuple[Array, bool]:

@@ -15,11 +15,11 @@ from dualforms.post.bounds import dual_terms
 from dualforms.post.certificate import Certificate, Finding
 from dualforms.problem import Problem
 from dualforms.problem.feasible import dual_bounds
-from dualforms.verifying import numerics
 from dualforms.verifying.answer import Answer
-from dualforms.verifying.case import Case, Remembering
+from dualforms.verifying.diagnosis import numerics
+from dualforms.verifying.diagnosis.case import Case, Remembering
+from dualforms.verifying.diagnosis.theories import Theory, halves, signs, theories
 from dualforms.verifying.judging import passes
-from dualforms.verifying.theories import Theory, halves, signs, theories
 
 # These describe a failure without showing where it came from.
 OPEN_CAUSES = ("stopped-early", "unexplained", "bound", "equality")

@@ -13,9 +13,10 @@ import numpy as np
 from dualforms._core.displayable import Displayable
 from dualforms._core.text import printable, table
 from dualforms.errors import InputError, SolverError, TooLargeError
-from dualforms.forms import Form, backends
-from dualforms.forms.build import every_form
+from dualforms.forms import backends
 from dualforms.forms.fallback import suited
+from dualforms.forms.form import every_form
+from dualforms.forms.stated import StatedForm
 from dualforms.polish.process import conclude, polished, rank
 from dualforms.post.certificate import json_ready
 from dualforms.post.certify import TOL, tolerance
@@ -168,7 +169,7 @@ def _run_native(problem: Problem, solver: str, tol: float) -> Run:
         return replace(run, verdict="unsupported", status=str(error))
 
 
-def _run(form: Form, solver: str, tol: float) -> Run:
+def _run(form: StatedForm, solver: str, tol: float) -> Run:
     variables, constraints = (
         sum(p.size for p in parts) for parts in (form.cvxpy.variables(), form.cvxpy.constraints)
     )

@@ -132,7 +132,7 @@ def _run(
     except np.linalg.LinAlgError:
         candidate, how = start, "failed"
     exact = how in ("exact finish", "Cholesky", "conjugate gradients") and not monitor.late()
-    solution = conclude(problem, candidate, Attempt(solver.name, solver.form, how), tol, polished=exact)
+    solution = conclude(problem, candidate, Attempt(solver.name, solver.form, how), tol, is_polished=exact)
     found = solution._found
     settled = found.relative_gap <= AIM or found.upper - found.lower <= 2 * found.rounding
     if (certified(solution) and settled) or monitor.late():

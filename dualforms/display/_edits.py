@@ -6,8 +6,8 @@ from typing import Any
 
 from dualforms.display import _tex as tex
 from dualforms.display._statements import Statement
-from dualforms.forms import Form
 from dualforms.forms.edited import EditedForm
+from dualforms.forms.stated import StatedForm
 
 
 def with_edits(statement: Statement, form: EditedForm) -> Statement:
@@ -29,7 +29,7 @@ def with_edits(statement: Statement, form: EditedForm) -> Statement:
     )
 
 
-def _named(form: Form) -> list[tuple[Any, str]]:
+def _named(form: StatedForm) -> list[tuple[Any, str]]:
     variables = form.variables
     names = {"f": "f", "alpha": r"\alpha"} | ({"w0": "w_0"} if form.problem.offset else {})
     named = [(variables[key], name) for key, name in names.items() if key in variables]
@@ -39,7 +39,7 @@ def _named(form: Form) -> list[tuple[Any, str]]:
     ]
 
 
-def _meanings(form: Form) -> dict[str, str]:
+def _meanings(form: StatedForm) -> dict[str, str]:
     meanings = {
         "f": r"f_i = w^\top \phi(x_i)" + " + w_0" * form.problem.offset,
         r"\tilde{w}_0": r"\tilde{w}_0 \text{ is } f \text{ at the median of the features}",

@@ -15,8 +15,8 @@ from dualforms.display._edits import with_edits
 from dualforms.display._notation import TINY, Numbers, Symbols
 from dualforms.display._statements import STATEMENTS, Constraint, Statement
 from dualforms.errors import InputError
-from dualforms.forms import Form
 from dualforms.forms.edited import EditedForm
+from dualforms.forms.stated import StatedForm
 from dualforms.gram import FeatureGram
 from dualforms.problem import Problem
 
@@ -32,12 +32,12 @@ def latex(form: Any, numbers: bool = True) -> str:
     """
     if isinstance(form, EditedForm):
         return _block(form.original, numbers, form)
-    if not isinstance(form, Form):
+    if not isinstance(form, StatedForm):
         raise InputError(f"form is a {type(form).__name__}. Pass dualforms.primal(problem) or the dual.")
     return _block(form, numbers, None)
 
 
-def _block(form: Form, numbers: bool, edited: EditedForm | None) -> str:
+def _block(form: StatedForm, numbers: bool, edited: EditedForm | None) -> str:
     def state(t: Symbols) -> Statement:
         statement = STATEMENTS[form._function.__name__](t)
         return statement if edited is None else with_edits(statement, edited)
@@ -56,7 +56,7 @@ def _block(form: Form, numbers: bool, edited: EditedForm | None) -> str:
     return tex.aligned(rows)
 
 
-def _is_tiny(form: Form) -> bool:
+def _is_tiny(form: StatedForm) -> bool:
     problem = form.problem
     shows_features = form.kind == "primal" or problem.penalty == "l1"
     if len(form.rows) > TINY or problem.n > 99:
@@ -129,7 +129,7 @@ def inner_products(problem: Problem, dual: bool) -> str:
     return r"\phi(x) = x" if definition.endswith(r"= x^\top z") else rf"\phi(x)^\top \phi(z) = {definition}"
 
 
-def remarks(form: Form, edited: bool = False) -> list[str]:
+def remarks(form: StatedForm, edited: bool = False) -> list[str]:
     """Where the cvxpy problem differs from the mathematics, in ways that change no answer."""
     gram, found = form.problem.gram, []
     if form.constraints or edited:

@@ -98,7 +98,7 @@ class Training:
     def _solution(self, task: Task, problem: Problem, b: Array | None) -> Solution:
         if b is not None and np.isfinite(b).all():
             solution = conclude(
-                problem, Candidate(b), Attempt("smo", "dual", "compiled"), self.tol, polished=True
+                problem, Candidate(b), Attempt("smo", "dual", "compiled"), self.tol, is_polished=True
             )
             exact = certified(solution) and solution.certificate.relative_gap <= AIM
             return solution if exact else self._solve(problem, solution.alpha)

@@ -2,29 +2,25 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from fractions import Fraction
 
 import numpy as np
 
-from dualforms.errors import InputError, SolverError
+from dualforms._core.types import Array
+from dualforms.errors import SolverError
 from dualforms.exact import search
 from dualforms.exact.answer import ExactSolution
 from dualforms.exact.program import Program
 from dualforms.exact.vector import Ratios
-from dualforms.polish.process import polished
-from dualforms.post.solution import Solution
 from dualforms.problem import Problem
 from dualforms.problem.feasible import dual_bounds
 
 
-def prove(solution: Solution) -> ExactSolution:
-    """The optimum of the solution's problem in fractions. The solution is only a first guess."""
-    if not isinstance(solution, Solution):
-        raise InputError(f"solution is a {type(solution).__name__}. Pass what dualforms.solve returns.")
-    problem = solution.problem
+def exact_optimum(problem: Problem, guess: Callable[[], Array]) -> ExactSolution:
+    """The optimum in fractions. `guess` gives a first b, and is called only if the problem is rational."""
     program = Program.of(problem)
-    guess = solution if solution.polished else polished(solution)
-    b = search.start(program, np.nan_to_num(guess._settled, posinf=0, neginf=0), *dual_bounds(problem))
+    b = search.start(program, np.nan_to_num(guess(), posinf=0, neginf=0), *dual_bounds(problem))
     return checked(problem, program, search.optimum(program, b))
 
 

@@ -1,8 +1,7 @@
 """Each problem as a cvxpy primal and dual. Importing the modules that state them loads cvxpy."""
 
-from dualforms.forms.build import dual, primal
 from dualforms.forms.edited import EditedForm
 from dualforms.forms.edited_solution import EditedSolution
-from dualforms.forms.form import Form
+from dualforms.forms.form import Form, dual, primal
 
 __all__ = ["EditedForm", "EditedSolution", "Form", "dual", "primal"]

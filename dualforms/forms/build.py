@@ -5,14 +5,14 @@ from __future__ import annotations
 import inspect
 from collections.abc import Callable, Iterator
 from importlib import import_module
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
 from dualforms._core.inputs import is_sparse
 from dualforms._core.resources import GIB, budget
 from dualforms.errors import InputError, TooLargeError
-from dualforms.forms.form import Form
+from dualforms.forms.stated import StatedForm
 from dualforms.gram import FeatureGram
 from dualforms.problem import Problem, require_problem
 
@@ -28,9 +28,10 @@ FUNCTIONS: dict[str | None, tuple[str, dict[str | None, str], str]] = {
 # cvxpy and the solver between them hold about this much for each entry of the data matrix.
 BYTES_PER_ENTRY = 160
 
+S = TypeVar("S", bound=StatedForm)
 
-def primal(problem: Problem, variant: str | None = None) -> Form:
-    """The primal, over explicit features or the Gram factor. The SVM's `variant` is "slack" or "hinge"."""
+
+def primal(cls: type[S], problem: Problem, variant: str | None = None) -> S:
     module, primals, _ = _functions(problem)
     if problem.hard_margin and variant in ("slack", "hinge"):
         variant = None  # with no slack allowed, the two are the same
@@ -40,11 +41,10 @@ def primal(problem: Problem, variant: str | None = None) -> Form:
         )
         raise InputError(f"variant is {variant!r}. {remedy}.")
     variant = variant or next(iter(primals))
-    return _form(problem, module, primals[variant], "primal", variant, "factor")
+    return _form(cls, problem, module, primals[variant], "primal", variant, "factor")
 
 
-def dual(problem: Problem, encoding: str | None = None) -> Form:
-    """The dual. `encoding` says how b'Kb is written: with the "matrix" K, or as the squares of a "factor"."""
+def dual(cls: type[S], problem: Problem, encoding: str | None = None) -> S:
     module, _, name = _functions(problem)
     if encoding not in (None, "matrix", "factor"):
         raise InputError(f"encoding is {encoding!r}. Pass 'matrix' or 'factor'.")
@@ -54,18 +54,18 @@ def dual(problem: Problem, encoding: str | None = None) -> Form:
         encoding = "factor"
     gram = problem.raw_gram
     narrow = isinstance(gram, FeatureGram) and (gram.size <= 2 * problem.n or is_sparse(gram.Phi))
-    return _form(problem, module, name, "dual", None, encoding or ("factor" if narrow else "matrix"))
+    return _form(cls, problem, module, name, "dual", None, encoding or ("factor" if narrow else "matrix"))
 
 
-def nearest_points(problem: Problem) -> Form:
+def nearest_points(problem: Problem) -> StatedForm:
     """A last way to write the hard margin's dual, for classes that all but touch."""
-    return _form(problem, "svm", "nearest_points_dual", "dual", "nearest-points", "factor")
+    return _form(StatedForm, problem, "svm", "nearest_points_dual", "dual", "nearest-points", "factor")
 
 
-def every_form(problem: Problem) -> Iterator[Form]:
+def every_form(cls: type[S], problem: Problem) -> Iterator[S]:
     for variant in _functions(problem)[1]:
-        yield primal(problem, variant)
-    yield dual(problem)
+        yield primal(cls, problem, variant)
+    yield dual(cls, problem)
 
 
 def _functions(problem: Problem) -> tuple[str, dict[str | None, str], str]:
@@ -74,13 +74,15 @@ def _functions(problem: Problem) -> tuple[str, dict[str | None, str], str]:
     return FUNCTIONS["hard margin" if problem.hard_margin else problem.method]
 
 
-def _form(problem: Problem, module: str, name: str, kind: str, variant: str | None, encoding: str) -> Form:
+def _form(
+    cls: type[S], problem: Problem, module: str, name: str, kind: str, variant: str | None, encoding: str
+) -> S:
     _require_room(problem, encoding)
     function = getattr(import_module(f"dualforms.forms.{module}"), name)
     rows = np.flatnonzero(problem.costs)
     data = _data(problem, rows, encoding)
     program = function(**{key: data[key]() for key in inspect.signature(function).parameters})
-    return Form(problem, kind, variant, encoding, rows, function, program)
+    return cls(problem, kind, variant, encoding, rows, function, program)
 
 
 def _data(problem: Problem, rows: Any, encoding: str) -> dict[str, Callable[[], Any]]:

@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from types import MappingProxyType
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -19,18 +19,16 @@ from dualforms.convex.optimality import kkt
 from dualforms.errors import InputError, NotCertifiedWarning, SolverError
 from dualforms.forms import backends
 from dualforms.forms.edited_solution import EditedSolution
+from dualforms.forms.stated import StatedForm
 from dualforms.post.certify import TOL, tolerance
 from dualforms.post.solution import Attempt
 from dualforms.problem import warn_if_projected
-
-if TYPE_CHECKING:
-    from dualforms.forms.form import Form
 
 
 class EditedForm(Displayable):
     """What `Form.edit` returns. It shares its variables with `original`, which stays as it was."""
 
-    def __init__(self, original: Form, added: dict[str, Any], terms: tuple[Expression, ...]) -> None:
+    def __init__(self, original: StatedForm, added: dict[str, Any], terms: tuple[Expression, ...]) -> None:
         import cvxpy as cp
 
         self.original, self._added, self._terms = original, added, terms

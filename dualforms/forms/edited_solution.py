@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 from dualforms._core.displayable import Displayable
 from dualforms._core.text import table
@@ -12,11 +12,15 @@ from dualforms._core.types import Array
 from dualforms._core.verdict import Verdict
 from dualforms.convex.optimality import KKTReport
 from dualforms.errors import InputError
+from dualforms.forms.stated import StatedForm
 from dualforms.post.predictor import Predictor, feature_weights
 from dualforms.post.solution import Attempt
 
-if TYPE_CHECKING:
-    from dualforms.forms.edited import EditedForm
+
+class Edited(Protocol):
+    """What an answer needs of the EditedForm that gave it."""
+
+    original: StatedForm
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -26,7 +30,7 @@ class EditedSolution(Displayable):
     `objective` is in the primal's units. `values` holds each of the form's variables, and your own, by name.
     """
 
-    form: EditedForm
+    form: Edited
     certificate: KKTReport
     route: Attempt
     objective: float

@@ -14,18 +14,18 @@ import numpy as np
 from dualforms.errors import SolverError, TooLargeError
 from dualforms.forms import backends
 from dualforms.forms.build import dual, every_form, nearest_points
-from dualforms.forms.form import Form
+from dualforms.forms.stated import StatedForm
 from dualforms.polish.process import certified, conclude, polished, rank
 from dualforms.post.candidate import Candidate
 from dualforms.post.solution import Attempt, Solution
 from dualforms.problem.separability import require_separable
 
 # A form, a solver, and the name of its settings.
-Step = tuple[Form, str, str]
+Step = tuple[StatedForm, str, str]
 
 
 def solve_form(
-    form: Form,
+    form: StatedForm,
     solver: str | None,
     polish: bool,
     tol: float,
@@ -66,7 +66,7 @@ def solve_form(
     return replace(min(found, key=rank), attempts=tuple(attempts))
 
 
-def _from_nothing(form: Form, polish: bool, tol: float, late: Any) -> Solution:
+def _from_nothing(form: StatedForm, polish: bool, tol: float, late: Any) -> Solution:
     """The last resort: the polish is itself a slow solver, and can start from zero."""
     zero = conclude(
         form.problem, Candidate(np.zeros(form.problem.n)), Attempt("polish", "dual", "from zero"), tol
@@ -74,32 +74,32 @@ def _from_nothing(form: Form, polish: bool, tol: float, late: Any) -> Solution:
     return polished(zero, late) if polish else zero
 
 
-def label(form: Form, asked: Form) -> str:
+def label(form: StatedForm, asked: StatedForm) -> str:
     recoded = form.kind == asked.kind and form.encoding != asked.encoding
     return f"{form.name} by {form.encoding}" if recoded else form.name
 
 
-def suited(form: Form, solver: str) -> Form:
+def suited(form: StatedForm, solver: str) -> StatedForm:
     return (
-        dual(form.problem, "factor")
+        dual(StatedForm, form.problem, "factor")
         if form.encoding == "matrix" and solver in backends.NEEDS_FACTOR
         else form
     )
 
 
-def _steps(form: Form, named: str | None) -> Iterator[Step]:
+def _steps(form: StatedForm, named: str | None) -> Iterator[Step]:
     first = named or next(name for name in backends.installed() if backends.accepts(name, form.cvxpy))
     start = suited(form, first)
     yield from _settings(start, first)
     with contextlib.suppress(TooLargeError):
         if start.kind == "dual" and form.problem.penalty == "l2" and first not in backends.NEEDS_FACTOR:
             yield from _settings(
-                dual(form.problem, "factor" if start.encoding == "matrix" else "matrix"), first
+                dual(StatedForm, form.problem, "factor" if start.encoding == "matrix" else "matrix"), first
             )
         if form.problem.hard_margin and backends.accepts(first, (last := nearest_points(form.problem)).cvxpy):
             yield from _settings(last, first)
     if named is None:
-        others = [other for other in every_form(form.problem) if other.name != form.name]
+        others = [other for other in every_form(StatedForm, form.problem) if other.name != form.name]
         for other in others:
             yield from _settings(other, first)
         for solver in backends.FIRST_CLASS:
@@ -107,7 +107,7 @@ def _steps(form: Form, named: str | None) -> Iterator[Step]:
                 yield from ((suited(other, solver), solver, "default") for other in (form, *others))
 
 
-def _settings(form: Form, solver: str) -> Iterator[Step]:
+def _settings(form: StatedForm, solver: str) -> Iterator[Step]:
     yield form, solver, "default"
     if solver in backends.TIGHT:
         yield form, solver, "tight"

@@ -1,113 +1,23 @@
-"""One way of writing a problem in cvxpy, with the way back from its variables to an answer."""
+"""The form that users hold: one that can be edited, and solved with fallbacks."""
 
 from __future__ import annotations
 
-import inspect
-import math
-import threading
-from collections.abc import Callable, Mapping
-from types import MappingProxyType
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterator
+from typing import Any
 
-import numpy as np
-
-from dualforms._core.displayable import Displayable, display
-from dualforms._core.inputs import frozen
-from dualforms._core.types import Array, Expression, Indices
-from dualforms.errors import InputError, SolverError
-from dualforms.forms import backends
+from dualforms._core.types import Expression
+from dualforms.forms import build
 from dualforms.forms.edited import EditedForm
-from dualforms.gram import FeatureGram
+from dualforms.forms.fallback import solve_form
+from dualforms.forms.stated import StatedForm
 from dualforms.polish.process import warn_unless_certified
-from dualforms.post.candidate import Candidate
 from dualforms.post.certify import TOL, tolerance
-from dualforms.post.predictor import coordinates_at
 from dualforms.post.solution import Solution
 from dualforms.problem import Problem, warn_if_projected
 
-if TYPE_CHECKING:
-    from dualforms.forms.program import Program
 
-
-class Form(Displayable):
+class Form(StatedForm):
     """A primal or a dual. It is stated over `rows`, which are those of positive weight."""
-
-    def __init__(
-        self,
-        problem: Problem,
-        kind: str,
-        variant: str | None,
-        encoding: str,
-        rows: Indices,
-        function: Callable[..., Program],
-        program: Program,
-    ) -> None:
-        import cvxpy as cp
-
-        self.problem, self.kind, self.variant, self.encoding, self.rows = (
-            problem,
-            kind,
-            variant,
-            encoding,
-            rows,
-        )
-        self._function, self._program = function, program
-        for name, constraint in program.constraints.items():
-            constraint.set_label(name)
-        self._cvxpy = cp.Problem(program.objective, list(program.constraints.values()))
-        self._lock = threading.Lock()  # a cvxpy Problem holds its answer, so threads must take turns
-
-    @property
-    def cvxpy(self) -> Any:
-        """The real `cvxpy.Problem`."""
-        return self._cvxpy
-
-    @cvxpy.setter
-    def cvxpy(self, problem: Any) -> None:
-        raise InputError(
-            "form.cvxpy cannot be replaced, since its answer would be judged as the original problem. "
-            "Use form.edit(constraints=..., term=...), or solve your own and pass it to dualforms.kkt."
-        )
-
-    @property
-    def name(self) -> str:
-        return f"{self.variant} {self.kind}" if self.variant else self.kind
-
-    @property
-    def constraints(self) -> Mapping[str, Any]:
-        return MappingProxyType(self._program.constraints)
-
-    @property
-    def variables(self) -> dict[str, Expression]:
-        """Variables and expressions by name. "w0" is for the features as given, not centred."""
-        variables, gram = dict(self._program.variables), self.problem.gram
-        if "w0" in variables and isinstance(gram, FeatureGram) and gram.centre.any():
-            variables["w0"] = variables["w0"] - gram.centre @ variables["w"]
-        return variables
-
-    @property
-    def scale(self) -> float:
-        """The primal's optimum is this times the form's."""
-        return self.problem.lam if self.kind == "dual" else 1.0
-
-    @property
-    def source(self) -> str:
-        """The Python function that states this form."""
-        return inspect.getsource(self._function)
-
-    def latex(self) -> str:
-        """The optimization problem as LaTeX, with each constraint's multiplier named."""
-        return str(display().latex(self))
-
-    def at(self, X_new: Any) -> Expression:
-        """f at the rows of X_new, as an expression in the primal's variables, for use in `edit`."""
-        if self.kind == "dual":
-            raise InputError("In a dual, w0 is a multiplier, so f cannot be constrained. Edit the primal.")
-        variables = self._program.variables
-        Phi, centre = coordinates_at(self.problem, X_new)
-        return Phi @ variables["w"] + (
-            variables["w0"] - centre @ variables["w"] if centre.any() else variables["w0"]
-        )
 
     def edit(self, constraints: Any = None, term: Expression | None = None) -> EditedForm:
         """A new form with more constraints, by name or in a list, and `term` added to the objective.
@@ -124,50 +34,21 @@ class Form(Displayable):
         With no solver named, other solvers and forms are tried too. A named one is never swapped.
         `polish=False` keeps the solver's raw answer. Any `options` go to the solver, which then runs once.
         """
-        from dualforms.forms.fallback import solve_form
-
         warn_if_projected(self.problem)
         solution = solve_form(self, solver, polish, tolerance(tol), options)
         warn_unless_certified(solution)
         return solution
 
-    def _run(
-        self, solver: str, options: dict[str, Any], seconds: float = math.inf
-    ) -> tuple[Candidate, str, float]:
-        """One run: the raw answer, the solver's status, and the objective as written."""
-        with self._lock, np.errstate(all="ignore"):
-            status = backends.run(self._cvxpy, solver, options, seconds)
-            # Not problem.value, which is minus infinity if an entropy's argument ends at -1e-12.
-            return self._candidate(), status, float(self._cvxpy.solution.opt_val)
 
-    def _candidate(self) -> Candidate:
-        problem, variables = self.problem, self._program.variables
-        b = np.zeros(problem.n)
-        b[self.rows] = np.asarray(self._program.alpha(), dtype=float) * problem.signs[self.rows]
-        if not np.isfinite(b).all():
-            raise SolverError("returned no finite multipliers")
-        if self.kind == "dual":
-            return Candidate(b, None if self._program.w is None else np.asarray(self._program.w()))
-        return Candidate(b, problem.gram.from_coordinates(variables["w"].value), float(variables["w0"].value))
+def primal(problem: Problem, variant: str | None = None) -> Form:
+    """The primal, over explicit features or the Gram factor. The SVM's `variant` is "slack" or "hinge"."""
+    return build.primal(Form, problem, variant)
 
-    def _point(self) -> tuple[Array | None, Array | None, float | None]:
-        """A dual's alpha, and (w, w0) as solved. After an edit, the loss no longer says what w0 should be."""
-        problem, variables = self.problem, self._program.variables
-        if self.kind == "primal":
-            return (
-                None,
-                problem.gram.from_coordinates(np.array(variables["w"].value)),
-                float(variables["w0"].value),
-            )
-        alpha = np.zeros(problem.n)
-        alpha[self.rows] = variables["alpha"].value
-        if any(constraint.dual_value is None for constraint in self.constraints.values()):
-            return frozen(alpha), None, None
-        w = problem.gram.weights(alpha * problem.signs) if self._program.w is None else self._program.w()
-        return frozen(alpha), w, float(self.constraints["balance"].dual_value) if problem.offset else 0.0
 
-    def __repr__(self) -> str:
-        return f"<Form: {self.name} of {self.problem}>"
+def dual(problem: Problem, encoding: str | None = None) -> Form:
+    """The dual. `encoding` says how b'Kb is written: with the "matrix" K, or as the squares of a "factor"."""
+    return build.dual(Form, problem, encoding)
 
-    def __str__(self) -> str:
-        return f"The {self.name} of: {self.problem}\n\n{self.source}"
+
+def every_form(problem: Problem) -> Iterator[Form]:
+    return build.every_form(Form, problem)

@@ -139,7 +139,9 @@ def _at(problem: Problem, C: float) -> Problem:
 
 def _judged(problem: Problem, alpha: Array, tol: float) -> Solution:
     alpha = np.where(alpha >= problem.costs * (1 - 16 * EPS), problem.costs, alpha)
-    return conclude(problem, Candidate(feasible_copy(problem, problem.y * alpha)), _ROUTE, tol, polished=True)
+    return conclude(
+        problem, Candidate(feasible_copy(problem, problem.y * alpha)), _ROUTE, tol, is_polished=True
+    )
 
 
 def _certified_pieces(problem: Problem, goal: float, tol: float) -> tuple[list[Piece], float]:

@@ -23,12 +23,12 @@ SETTLED = 1e-10
 
 
 def conclude(
-    problem: Problem, candidate: Candidate, route: Attempt, tol: float, polished: bool = False
+    problem: Problem, candidate: Candidate, route: Attempt, tol: float, is_polished: bool = False
 ) -> Solution:
     """The candidate as it stands, with its certificate."""
     certificate, found = judge(problem, candidate, tol)
     route = replace(route, verdict=certificate.verdict)
-    return Solution(problem, certificate, route, polished, candidate, found, attempts=(route,))
+    return Solution(problem, certificate, route, is_polished, candidate, found, polished, attempts=(route,))
 
 
 def polished(solution: Solution, stop: Callable[[], bool] = lambda: False) -> Solution:
@@ -41,7 +41,7 @@ def polished(solution: Solution, stop: Callable[[], bool] = lambda: False) -> So
             candidate = polish(problem, best._candidate, best._found, stop)
         if candidate is None or not np.isfinite(candidate.b).all():
             break
-        again = conclude(problem, candidate, solution.route, tol, polished=True)
+        again = conclude(problem, candidate, solution.route, tol, is_polished=True)
         if rank(again) > rank(best) and (best.polished or not certified(again)):
             break
         best = again
@@ -49,7 +49,7 @@ def polished(solution: Solution, stop: Callable[[], bool] = lambda: False) -> So
             break
     if not certified(best) and not problem.hard_margin:
         # An optimum of zero leaves no room for any relative error, and only b = 0 has none.
-        zero = conclude(problem, Candidate(np.zeros(problem.n)), solution.route, tol, polished=True)
+        zero = conclude(problem, Candidate(np.zeros(problem.n)), solution.route, tol, is_polished=True)
         best = zero if certified(zero) else best
     return best
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -61,6 +62,7 @@ class Solution(Displayable):
     polished: bool
     _candidate: Candidate
     _found: Bounds
+    _polish: Callable[[Solution], Solution]  # handed in, since this package imports no optimiser
     attempts: tuple[Attempt, ...] = ()
     history: tuple[Iteration, ...] = ()
 
@@ -166,11 +168,11 @@ class Solution(Displayable):
 
     def exact(self) -> ExactSolution:
         """The optimum in fractions, proved exactly, for an SVM or ridge with a rational Gram matrix."""
-        from dualforms.exact import prove
+        from dualforms.exact import exact_optimum
 
         if self.problem.penalty != "l2":
             raise InputError("Exact answers exist only for the l2 penalty. Use solution.certificate.")
-        return prove(self)
+        return exact_optimum(self.problem, lambda: (self if self.polished else self._polish(self))._settled)
 
     def __repr__(self) -> str:
         return f"<Solution: {self.certificate.verdict}, objective {self.objective:.10g}, by {self.route}>"

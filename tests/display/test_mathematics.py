@@ -10,7 +10,8 @@ from scipy.special import expit
 
 import dualforms as dfm
 from dualforms import display, kernels, losses
-from dualforms.forms.build import FUNCTIONS, every_form
+from dualforms.forms.build import FUNCTIONS
+from dualforms.forms.form import every_form
 from tests.display import reader
 
 # Far from the origin, so that centring matters. A line through the origin separates the classes.

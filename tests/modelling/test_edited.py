@@ -12,7 +12,7 @@ from sklearn.linear_model import ElasticNet
 import dualforms as dfm
 from dualforms import kernels, losses
 from dualforms.convex.optimality import KKTReport
-from dualforms.forms.build import every_form
+from dualforms.forms.form import every_form
 from tests.modelling.cases import automatic, data
 
 X, Y, WEIGHTS = data(losses.Squared())

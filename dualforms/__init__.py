@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from dualforms import kernels, losses
+from dualforms._core import moved as _moved
 from dualforms._core.resources import memory_budget
 from dualforms._core.verdict import Verdict
 from dualforms.comparing import Comparison, compare
@@ -25,6 +26,8 @@ from dualforms.problem import Problem, logistic, ridge, svm
 from dualforms.solving import solve
 
 __version__ = "0.1.0"
+
+_moved.keep_old_names()
 
 # Name -> the module that defines it. These load on first use, to keep the import quick.
 _LATE = {

@@ -1,6 +1,7 @@
 """Each layer imports only from those before it, and heavy libraries load on first use."""
 
 import ast
+import functools
 import subprocess
 import sys
 
@@ -8,47 +9,89 @@ import pytest
 
 from tests.support import ROOT
 
-PACKAGE = ROOT / "dualforms"
 LAYERS = [
-    {"errors", "verdict", "resources", "kernels", "losses"},
+    {"_core", "errors"},
+    {"kernels", "losses", "convex"},
     {"gram", "problem"},
-    {"post", "exact", "optimality"},
+    {"exact"},
+    {"post"},
+    {"polish"},
     {"forms", "solvers", "interop"},
     {"solving", "comparing", "verifying", "paths", "loo", "estimators", "testing"},
     {"display", "plot", "data", "persistence", "libsvm", "cli", "__main__"},
 ]
-SIDE_BY_SIDE = LAYERS[3]
-MODULES = [path for path in sorted(PACKAGE.rglob("*.py")) if path != PACKAGE / "__init__.py"]
+SIDE_BY_SIDE = [LAYERS[1], LAYERS[6]]
+OPTIMISERS = ("dualforms.polish", "dualforms.solvers", "dualforms.forms", "dualforms.solving")
+MODULES = {
+    ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__"): path
+    for path in sorted((ROOT / "dualforms").rglob("*.py"))
+}
 
 
-def layer(part):
-    if part.startswith("_") and part != "__main__":
-        return 0
-    return next(k for k, parts in enumerate(LAYERS) if part in parts)
+def part(module):
+    return module.split(".")[1]
 
 
-def imports(path):
-    for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+def layer(module):
+    return next(k for k, parts in enumerate(LAYERS) if part(module) in parts)
+
+
+@functools.cache
+def imports(module):
+    """Every module that it names, inside functions and for type checking too."""
+    named = set()
+    for node in ast.walk(ast.parse(MODULES[module].read_text(encoding="utf-8"))):
         if isinstance(node, ast.Import):
-            yield from (alias.name for alias in node.names)
+            named.update(alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
-            assert not node.level, f"{path} has a relative import, which this test cannot follow"
-            yield from (f"{node.module}.{alias.name}" for alias in node.names)
+            assert not node.level, f"{module} has a relative import, which this test cannot follow"
+            inner = (f"{node.module}.{alias.name}" for alias in node.names)
+            named.update(name if name in MODULES else node.module for name in inner)
+    return named
+
+
+def own_imports(module):
+    return (imports(module) & MODULES.keys()) - {"dualforms"}
+
+
+def reach(module):
+    """Our modules that it imports, directly or not."""
+    found, waiting = set(), [module]
+    while waiting:
+        new = own_imports(waiting.pop()) - found
+        found |= new
+        waiting += new
+    return found
 
 
 def test_no_module_imports_from_a_later_layer():
-    faults = []
-    for path in MODULES:
-        own = path.relative_to(PACKAGE).parts[0].removesuffix(".py")
-        for part in {name.split(".")[1] for name in imports(path) if name.startswith("dualforms.")} - {own}:
-            if layer(part) > layer(own) or {own, part} <= SIDE_BY_SIDE:
-                faults.append(f"{path.relative_to(ROOT)} imports {part}")
+    faults = [
+        f"{module} imports {other}"
+        for module in MODULES.keys() - {"dualforms"}
+        for other in own_imports(module)
+        if part(module) != part(other)
+        and (layer(other) > layer(module) or any({part(module), part(other)} <= row for row in SIDE_BY_SIDE))
+    ]
     assert not faults
 
 
-def test_the_certificate_names_no_solver():
-    named = {name.split(".")[0] for path in (PACKAGE / "post").glob("*.py") for name in imports(path)}
-    assert not named & {"cvxpy", "numba", "sklearn", "osqp", "clarabel", "ecos"}
+def test_the_post_processor_imports_nothing_that_optimises():
+    for module in (name for name in MODULES if name.startswith(("dualforms.post", "dualforms.exact"))):
+        assert not [other for other in reach(module) if other.startswith(OPTIMISERS)], module
+        libraries = {name.split(".")[0] for name in imports(module)}
+        assert not libraries & {"cvxpy", "numba", "sklearn", "osqp", "clarabel", "ecos"}, module
+
+
+def test_the_verdict_rests_on_no_search():
+    """Not even on the searches that describe an answer, or that prove one in fractions."""
+    searches = ("dualforms.exact", "dualforms.problem.separability", "dualforms.post.support")
+    assert not [other for other in reach("dualforms.post.certify") if other.startswith(searches)]
+
+
+def test_imports_run_in_no_circle():
+    """But for the kernels: `a + b` on the base class builds a Sum, which is a kernel."""
+    circular = [module for module in MODULES if module in reach(module)]
+    assert not [module for module in circular if part(module) != "kernels"]
 
 
 @pytest.mark.parametrize(

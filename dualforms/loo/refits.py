@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import copy
 import math
 import threading
 from typing import Any
@@ -94,9 +93,7 @@ def _held_out(full: Solution, i: int, quick: Unlearner | None) -> tuple[float, b
 
 def without(problem: Problem, i: int) -> Problem:
     """Row i at weight zero. Unlike `replace`, this may leave one class, which is fine with no offset."""
-    other, kept = copy.copy(problem), np.arange(problem.n) != i
-    other.sample_weight, other.costs = problem.sample_weight * kept, np.where(kept, problem.costs, 0.0)
-    return other
+    return problem.variant(sample_weight=problem.sample_weight * (np.arange(problem.n) != i))
 
 
 def _solved(problem: Problem, full: Solution) -> Solution:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import copy
 import math
 import warnings
 from collections.abc import Iterator
@@ -73,7 +72,7 @@ class ExactPath(Displayable):
 
     def at(self, C: float) -> Solution:
         """The certified Solution at any C. Beyond `C_max` it is solved from the end of the path."""
-        problem = _at(self.problem, C)
+        problem = self.problem.variant(C=C)
         if self.C_max < problem.C or (problem.hard_margin and self._last_rates.any()):
             start = self.alpha[-1] if len(self.alpha) else None
             solution = solve_quietly(problem, tol=self._tol, warm_start=start)
@@ -130,13 +129,6 @@ def _require_svm(problem: Problem) -> None:
         raise InputError("The exact path is for the l2 penalty. Use path() for the l1 penalty.")
 
 
-def _at(problem: Problem, C: float) -> Problem:
-    """The problem stated with this C, even if it was stated with lam."""
-    other = copy.copy(problem)
-    other._set_strength(C, None)
-    return other.replace()
-
-
 def _judged(problem: Problem, alpha: Array, tol: float) -> Solution:
     alpha = np.where(alpha >= problem.costs * (1 - 16 * EPS), problem.costs, alpha)
     return conclude(
@@ -155,7 +147,7 @@ def _certified_pieces(problem: Problem, goal: float, tol: float) -> tuple[list[P
             continue
         C = stop if stop < math.inf else 2 * piece.start or 1.0
         alpha = piece.b + (C - piece.start) * piece.d
-        if not 1e-100 <= C <= 1e100 or not certified(_judged(_at(problem, C), alpha, tol)):
+        if not 1e-100 <= C <= 1e100 or not certified(_judged(problem.variant(C=C), alpha, tol)):
             break
         if not kept or (piece.side != kept[-1].side).any():
             kept.append(piece)

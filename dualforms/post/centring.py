@@ -5,7 +5,6 @@ With an offset, moving every target and w0 by one constant changes neither objec
 
 from __future__ import annotations
 
-import copy
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
@@ -40,8 +39,7 @@ def centred_bounds(
     bound: Callable[..., Bounds], problem: Problem, gram: Gram, candidate: Candidate, w0: float, centre: float
 ) -> Bounds:
     """`bound` at this same w0, worked out about `centre`."""
-    moved = copy.copy(problem)
-    moved.y = problem.y - centre
+    moved = problem.variant(y=problem.y - centre)
     found = bound(moved, gram, replace(candidate, w0=w0 - centre), gram.refinable)
     (low, high), f = found.offsets, found.f + centre
     return replace(

@@ -20,13 +20,19 @@ from dualforms.gram import FeatureGram, Gram, build
 from dualforms.kernels import Kernel, Linear
 from dualforms.kernels.base import width
 from dualforms.kernels.supplied import as_kernel
-from dualforms.losses import Loss
+from dualforms.losses import Hinge, Logistic, Loss, Squared
 
 Indefinite = Literal["warn", "raise"]
 Penalty = Literal["l2", "l1"]
 _KEEP: Any = object()
 # Beyond this range the squares of multipliers leave float64.
 _LARGEST = 1e100
+# (loss, whether stated with C) -> the textbook method. A subclass of a loss may be another loss.
+_METHODS: dict[tuple[type[Loss], bool], str] = {
+    (Hinge, True): "svm",
+    (Squared, False): "ridge",
+    (Logistic, False): "logistic",
+}
 
 
 class Problem(Displayable):
@@ -65,7 +71,6 @@ class Problem(Displayable):
         if penalty not in ("l2", "l1"):
             raise InputError(f"penalty is {penalty!r}. Pass 'l2' or 'l1'.")
         self.loss, self.offset, self.penalty = loss, bool(offset), penalty
-        self.method: str | None = None  # the textbook method, whose forms are written out literally
         self.kernel = Linear() if kernel is None else as_kernel(kernel, X)
         self.X = self.kernel.rows(X, "X")
         self.n = int(self.X.shape[0])
@@ -78,6 +83,7 @@ class Problem(Displayable):
         loss.check_targets(self.y)
         self._set_strength(C, 1.0 if lam is None and C is None else lam)
         self._set_weights(sample_weight)
+        self._require_both_classes()
         represent = build if penalty == "l2" else _explicit
         self.raw_gram: Gram = represent(self.kernel, self.X, self.costs if self.offset else None)
         if indefinite == "raise" and _really_indefinite(self):
@@ -112,32 +118,77 @@ class Problem(Displayable):
             raise InputError(f"sample_weight is {kind} in row {row}: {s[row]:g}. Use 0 to leave a row out.")
         if not s.any():
             raise InputError("sample_weight is zero from row 0 on. Give some row a positive weight.")
-        if self.classes is not None and np.ptp(self.y[s > 0]) == 0:
-            raise InputError(
-                f"sample_weight is zero for one whole class, from row "
-                f"{np.argmax(self.y != self.y[s > 0][0])}. Give both classes some weight."
-            )
         costs = np.where(s > 0, self.C, 0.0) * s
         if (lost := (s > 0) & (costs == 0)).any():
             raise InputError(
                 f"sample_weight times C underflows to 0 in row {np.argmax(lost)}. Scale the weights up."
             )
-        self.sample_weight, self.costs = s, inputs.frozen(costs)
+        self.sample_weight = s
+        self.costs = inputs.frozen(costs)
+
+    def _require_both_classes(self) -> None:
+        used = self.y[self.sample_weight > 0]
+        if self.classes is not None and np.ptp(used) == 0:
+            raise InputError(
+                f"sample_weight is zero for one whole class, from row {np.argmax(self.y != used[0])}. "
+                "Give both classes some weight."
+            )
 
     def replace(
         self, *, C: float | None = None, lam: float | None = None, sample_weight: Any = _KEEP
     ) -> Problem:
         """The same problem at another C, lam or weights. The two share one Gram matrix."""
-        other = copy.copy(self)
-        if C is not None or lam is not None:
-            if (C if self.uses_C else lam) is None:
-                name = "C" if self.uses_C else "lam"
-                raise InputError(
-                    f"This problem is stated with {name}. Pass {name}=, noting that C = 1 / lam."
-                )
-            other._set_strength(C, lam)
-        other._set_weights(self.sample_weight if sample_weight is _KEEP else sample_weight)
+        if (C is not None or lam is not None) and (C if self.uses_C else lam) is None:
+            name = "C" if self.uses_C else "lam"
+            raise InputError(f"This problem is stated with {name}. Pass {name}=, noting that C = 1 / lam.")
+        other = self.variant(C=C, lam=lam, sample_weight=sample_weight)
+        other._require_both_classes()
         return other
+
+    def variant(
+        self,
+        *,
+        C: float | None = None,
+        lam: float | None = None,
+        sample_weight: Any = _KEEP,
+        loss: Loss | None = None,
+        y: Array | None = None,
+        offset: bool | None = None,
+        gram: Gram | None = None,
+    ) -> Problem:
+        """The one way in which the package derives a problem from another. Users call `replace`.
+
+        What is changed is checked as the constructor checks it, and `costs` follow. Unlike `replace`, this
+        may trade C for lam and, where there is no offset, leave only one class.
+        """
+        other = copy.copy(self)
+        other.loss = self.loss if loss is None else loss
+        other.y = self.y if y is None else inputs.vector(y, "y", self.n)
+        other.offset = self.offset if offset is None else offset
+        other.raw_gram = self.raw_gram if gram is None else gram
+        if loss is not None or y is not None:
+            other.loss.check_targets(other.y)
+        if C is not None or lam is not None:
+            other._set_strength(C, lam)
+        elif loss is not None and self.hard_margin:
+            other._set_strength(self.C, None)  # refuses a loss that has no hard margin
+        other._set_weights(self.sample_weight if sample_weight is _KEEP else sample_weight)
+        if other.offset:
+            other._require_both_classes()
+        other._require_own_gram()
+        return other
+
+    def _require_own_gram(self) -> None:
+        gram = self.raw_gram
+        if gram.n != self.n:
+            raise InputError(f"gram has {gram.n} rows, and the problem {self.n}. Build it from the same X.")
+        if not self.offset and isinstance(gram, FeatureGram) and gram.centre.any():
+            raise InputError("gram is centred, which only an offset makes up for. Pass one that is not.")
+
+    @property
+    def method(self) -> str | None:
+        """The textbook method that this is, if any. Its forms are written out literally."""
+        return _METHODS.get((type(self.loss), self.uses_C))
 
     @property
     def gram(self) -> Gram:
@@ -154,18 +205,25 @@ class Problem(Displayable):
         return self.y if self.loss.classifier else np.ones(self.n)
 
     def __str__(self) -> str:
-        names = {"svm": "soft-margin SVM", "ridge": "kernel ridge", "logistic": "kernel logistic regression"}
+        parts = [self._name()]
         if self.penalty == "l1":
-            names["ridge"], names["logistic"] = "least squares", "logistic regression"
-        parts = [
-            "hard-margin SVM" if self.hard_margin else names.get(self.method or "", f"{self.loss!r} loss")
-        ]
-        parts += ["l1 penalty"] * (self.penalty == "l1")
+            parts.append("l1 penalty")
         if not self.hard_margin:
             parts.append(f"C = {self.C:g}" if self.uses_C else f"lam = {self.lam:g}")
         parts += [str(self.kernel), f"{self.n:,} rows"]
-        parts += ["weighted"] * bool((self.sample_weight != 1).any()) + ["no offset"] * (not self.offset)
+        if (self.sample_weight != 1).any():
+            parts.append("weighted")
+        if not self.offset:
+            parts.append("no offset")
         return ", ".join(parts)
+
+    def _name(self) -> str:
+        if self.hard_margin:
+            return "hard-margin SVM"
+        names = {"svm": "soft-margin SVM", "ridge": "kernel ridge", "logistic": "kernel logistic regression"}
+        if self.penalty == "l1":
+            names |= {"ridge": "least squares", "logistic": "logistic regression"}
+        return names.get(self.method or "", f"{self.loss!r} loss")
 
     def __repr__(self) -> str:
         return f"<Problem: {self}>"

@@ -18,11 +18,6 @@ def _given(strength: float | None, name: str) -> float:
     return _strength(strength, name) if strength is None else strength
 
 
-def _named(method: str, problem: Problem) -> Problem:
-    problem.method = method
-    return problem
-
-
 def svm(
     X: Any,
     y: Any,
@@ -36,9 +31,18 @@ def svm(
     feature_names: Iterable[Any] | None = None,
 ) -> Problem:
     """Minimise 1/2 |w|^2 + C sum max(0, 1 - y_i f_i). `C=math.inf` is the hard margin."""
-    rest: Any = {"sample_weight": sample_weight, "offset": offset, "indefinite": indefinite}
-    rest |= {"penalty": penalty, "feature_names": feature_names}
-    return _named("svm", Problem(X, y, Hinge(), kernel, C=_given(C, "C"), **rest))
+    return Problem(
+        X,
+        y,
+        Hinge(),
+        kernel,
+        C=_given(C, "C"),
+        sample_weight=sample_weight,
+        offset=offset,
+        indefinite=indefinite,
+        penalty=penalty,
+        feature_names=feature_names,
+    )
 
 
 def ridge(
@@ -54,9 +58,18 @@ def ridge(
     feature_names: Iterable[Any] | None = None,
 ) -> Problem:
     """Minimise 1/2 sum (y_i - f_i)^2 + lam/2 |w|^2."""
-    rest: Any = {"sample_weight": sample_weight, "offset": offset, "indefinite": indefinite}
-    rest |= {"penalty": penalty, "feature_names": feature_names}
-    return _named("ridge", Problem(X, y, Squared(), kernel, lam=_given(lam, "lam"), **rest))
+    return Problem(
+        X,
+        y,
+        Squared(),
+        kernel,
+        lam=_given(lam, "lam"),
+        sample_weight=sample_weight,
+        offset=offset,
+        indefinite=indefinite,
+        penalty=penalty,
+        feature_names=feature_names,
+    )
 
 
 def logistic(
@@ -72,6 +85,15 @@ def logistic(
     feature_names: Iterable[Any] | None = None,
 ) -> Problem:
     """Minimise sum log(1 + exp(-y_i f_i)) + lam/2 |w|^2."""
-    rest: Any = {"sample_weight": sample_weight, "offset": offset, "indefinite": indefinite}
-    rest |= {"penalty": penalty, "feature_names": feature_names}
-    return _named("logistic", Problem(X, y, Logistic(), kernel, lam=_given(lam, "lam"), **rest))
+    return Problem(
+        X,
+        y,
+        Logistic(),
+        kernel,
+        lam=_given(lam, "lam"),
+        sample_weight=sample_weight,
+        offset=offset,
+        indefinite=indefinite,
+        penalty=penalty,
+        feature_names=feature_names,
+    )

@@ -7,7 +7,6 @@ is formed. As mu falls, the rows on the rounded part dwindle to the free set, an
 
 from __future__ import annotations
 
-import copy
 from dataclasses import dataclass
 
 import numpy as np
@@ -49,15 +48,15 @@ def run(problem: Problem, start: Candidate, monitor: Monitor) -> tuple[Candidate
     assert isinstance(gram, FeatureGram)
     assert dual is not None
     assert box is not None
-    inner = copy.copy(problem)
+    inner = problem
     if problem.hard_margin:  # an open box, with the costs only setting the scale of mu
-        inner.costs = np.where(problem.costs > 0, 1 / (gram.diagonal.mean() or 1.0), 0.0)
+        inner = problem.variant(C=1.0, sample_weight=(problem.costs > 0) / (gram.diagonal.mean() or 1.0))
         box = box._replace(lower=dual.lower, upper=dual.upper)
     b, w, w0 = start.b, np.zeros(gram.size) if start.w is None else start.w, start.w0 or 0.0
     mu, goal = dual.unit * (1.0 if start.w is None else 0.03), 1e-4 * dual.unit
     for _ in range(40):
         centre = b / np.where(inner.costs > 0, inner.costs, 1.0)
-        inner.loss = Rounded(box._replace(target=box.target + mu * centre, curvature=mu))
+        inner = inner.variant(loss=Rounded(box._replace(target=box.target + mu * centre, curvature=mu)))
         step = newton(inner, Features(inner, gram), w, w0, accuracy=1e-9, watch=lambda *_: monitor.late())
         assert step.w is not None
         w, w0 = step.w, inner.loss.offsets(problem.y, gram.values(step.w), inner.costs)[0] * problem.offset

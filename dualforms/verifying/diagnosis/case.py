@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import copy
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -60,13 +59,13 @@ class Case:
         return replace(self, problem=other)
 
     def with_loss(self, loss: Loss) -> Case:
-        return replace(self, problem=_changed(self.problem, loss=loss, method=None))
+        return replace(self, problem=self.problem.variant(loss=loss))
 
     def with_offset(self, offset: bool) -> Case:
         gram = self.gram
         if isinstance(gram, FeatureGram):
             gram = FeatureGram(gram.kernel, gram.X, self.problem.costs if offset else None)
-        return Case(_changed(self.problem, offset=offset, raw_gram=gram), gram, self.answer)
+        return Case(self.problem.variant(offset=offset, gram=gram), gram, self.answer)
 
     def with_penalised_offset(self, w0: float) -> Case:
         """The offset as the weight on one more feature, equal to 1, so that K becomes K + 1."""
@@ -75,15 +74,7 @@ class Case:
         else:
             gram = FeatureGram(Linear(), with_constant(self.gram.kernel.features(self.gram.X), 1.0), None)
         w = None if self.answer.w is None else np.append(self.answer.w, w0)
-        return Case(
-            _changed(self.problem, offset=False, raw_gram=gram), gram, Answer(self.answer.alpha, None, w)
-        )
-
-
-def _changed(problem: Problem, **attributes: Any) -> Problem:
-    other = copy.copy(problem)
-    vars(other).update(attributes)
-    return other
+        return Case(self.problem.variant(offset=False, gram=gram), gram, Answer(self.answer.alpha, None, w))
 
 
 class Remembering(KernelGram):

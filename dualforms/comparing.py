@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from dualforms._core.displayable import Displayable
+from dualforms._core.inputs import tolerance
 from dualforms._core.text import printable, table
 from dualforms.errors import InputError, SolverError, TooLargeError
 from dualforms.forms import backends
@@ -19,7 +20,7 @@ from dualforms.forms.form import every_form
 from dualforms.forms.stated import StatedForm
 from dualforms.polish.process import conclude, polished, rank
 from dualforms.post.certificate import json_ready
-from dualforms.post.certify import TOL, tolerance
+from dualforms.post.certify import TOL
 from dualforms.post.solution import Attempt, Solution
 from dualforms.problem import Problem, require_problem, warn_if_projected
 from dualforms.problem.separability import require_separable

@@ -10,17 +10,17 @@ from typing import Any
 import numpy as np
 
 from dualforms._core.files import write_text
+from dualforms._core.inputs import jobs, tolerance
 from dualforms.interop import libsvm_export, libsvm_file, libsvm_fits
 from dualforms.interop.sklearn_fits import Fit, Fits
 from dualforms.losses import EpsilonInsensitive
 from dualforms.persistence.files import as_model
 from dualforms.post.certificate import Certificate, Finding
-from dualforms.post.certify import TOL, tolerance
+from dualforms.post.certify import TOL
 from dualforms.problem import Problem
 from dualforms.verifying.auditing import _audited
 from dualforms.verifying.judging import passes
 from dualforms.verifying.parts import overall
-from dualforms.verifying.verification import jobs
 
 __all__ = ["export", "verify"]
 

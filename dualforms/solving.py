@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from dualforms import solvers
-from dualforms._core.inputs import number, vector
+from dualforms._core.inputs import number, tolerance, vector
 from dualforms._core.resources import serial_blas
 from dualforms.errors import InputError, SolverError, TooLargeError
 from dualforms.forms import Form, dual, primal
@@ -19,7 +19,7 @@ from dualforms.forms.backends import UnsuitableSolverError
 from dualforms.forms.fallback import solve_form
 from dualforms.polish.process import certified, conclude, polished, rank, warn_unless_certified
 from dualforms.post.candidate import Candidate
-from dualforms.post.certify import TOL, tolerance
+from dualforms.post.certify import TOL
 from dualforms.post.solution import Attempt, Solution
 from dualforms.problem import Problem, require_problem, warn_if_projected
 from dualforms.problem.feasible import feasible_copy

@@ -7,13 +7,13 @@ import shutil
 import uuid
 from pathlib import Path
 
+from dualforms._core.inputs import file_path
 from dualforms._core.text import printable
 from dualforms.errors import InputError
 
 
 def write_text(path: str | os.PathLike[str], text: str) -> None:
-    if not isinstance(path, str | os.PathLike) or "\0" in str(path):
-        raise InputError(f"path is {path!r}. Give the path of a file to write.")
+    path = file_path(path, "a file to write")
     content = text.encode("utf-8", "backslashreplace")
     try:
         if Path(path).exists() and not Path(path).is_file():  # a pipe or a device is not to be replaced

@@ -1,16 +1,22 @@
-"""Checks that turn a caller's values into private, finite float64 arrays."""
+"""One check for each kind of argument. Arrays come back as private, finite float64 copies."""
 
 from __future__ import annotations
 
 import math
 import numbers
+import os
 import sys
-from typing import Any
+from collections.abc import Collection
+from typing import Any, TypeVar
 
 import numpy as np
 
 from dualforms._core.types import Array, Matrix
 from dualforms.errors import InputError
+
+T = TypeVar("T")
+
+LONGEST_QUOTE = 60  # characters of a refused value that an error repeats
 
 
 def is_sparse(X: Any) -> bool:
@@ -51,6 +57,49 @@ def count(value: Any, name: str) -> int:
     if number(value, name, least=1) != int(value):
         raise InputError(f"{name} is {value!r}. Pass a whole number of at least 1.")
     return int(value)
+
+
+def flag(value: Any, name: str) -> bool:
+    """True or False, Python's or NumPy's."""
+    if not isinstance(value, bool | np.bool_):
+        raise InputError(f"{name} is {_quoted(value)}. Pass True or False.")
+    return bool(value)
+
+
+def choice(value: T, name: str, options: Collection[str | None]) -> T:
+    """One of several names. None counts only if it is among the `options`."""
+    if isinstance(value, str | None) and value in options:
+        return value
+    *others, last = map(repr, options)
+    listed = f"{', '.join(others)} or {last}" if others else last
+    raise InputError(f"{name} is {_quoted(value)}. Pass {listed}.")
+
+
+def tolerance(tol: Any) -> float:
+    """A bound on a relative error. Any answer meets a bound of 1, so it must lie strictly between 0 and 1."""
+    if number(tol, "tol", above=0) >= 1:
+        raise InputError(f"tol is {tol!r}. It bounds a relative gap, so pass a number below 1.")
+    return float(tol)
+
+
+def jobs(n_jobs: Any) -> int | None:
+    """A number of workers as joblib counts them, or None for joblib's default."""
+    if n_jobs is None:
+        return None
+    if not isinstance(n_jobs, numbers.Integral) or n_jobs == 0:
+        raise InputError(f"n_jobs is {_quoted(n_jobs)}. Pass a number of workers, -1 for all cores, or None.")
+    return int(n_jobs)
+
+
+def file_path(path: Any, of: str = "a file") -> str:
+    """A path as text. A number is refused, since `open` would take it for a file descriptor."""
+    if not isinstance(path, str | os.PathLike) or "\0" in os.fsdecode(path):
+        raise InputError(f"path is {_quoted(path)}. Give the path of {of}.")
+    return os.fsdecode(path)
+
+
+def _quoted(value: Any) -> str:
+    return repr(value)[:LONGEST_QUOTE]
 
 
 def matrix(X: Any, name: str) -> Matrix:
@@ -141,7 +190,7 @@ def _not_numeric(row: Any, i: int) -> str:
     if is_missing(cell):
         return f"has a missing value in row {i}{column}. Drop that row or replace the value."
     return (
-        f"is not numeric in row {i}{column}: {repr(cell)[:60]}. "
+        f"is not numeric in row {i}{column}: {_quoted(cell)}. "
         "Encode it as numbers, or use a kernel on sequences."
     )
 

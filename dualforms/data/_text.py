@@ -6,19 +6,14 @@ import re
 import unicodedata
 from collections.abc import Iterable
 
-# Control characters, and the marks that reorder or break a line on screen.
-_UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+from dualforms._core.text import printable
+
 _PLAIN_NUMBER = re.compile(r"[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][+-]?[0-9]+)?")
 
 TARGET = "--target (target= in Python)"
 IGNORE = "--ignore (ignore= in Python)"
 SEQUENCE = "--sequence (sequence= in Python)"
 DROP_MISSING = "--drop-missing (drop_missing=True in Python)"
-
-
-def printable(text: str) -> str:
-    """The text with its control characters spelled out as escapes."""
-    return _UNSAFE.sub(lambda match: ascii(match.group())[1:-1], text)
 
 
 def tidy(text: str) -> str:

@@ -9,12 +9,14 @@ from itertools import chain
 
 import numpy as np
 
+from dualforms._core.inputs import choice, file_path
+from dualforms._core.text import printable
 from dualforms._core.types import Array
 from dualforms.data import _delimited, _encode, _labels, _libsvm, _roles, _source, _table, _workbook
 from dualforms.data._column import Column, question_points
 from dualforms.data._header import Expected
 from dualforms.data._numbers import is_number
-from dualforms.data._text import DROP_MISSING, IGNORE, listed, name_key, on_lines, printable, quoted
+from dualforms.data._text import DROP_MISSING, IGNORE, listed, name_key, on_lines
 from dualforms.data.dataset import Dataset
 from dualforms.data.schema import Schema
 from dualforms.errors import InputError
@@ -39,12 +41,10 @@ def read(
     With the `schema` of a training set, the file is read for prediction: it gets the same columns and
     encodings, and needs no target.
     """
-    if not isinstance(path, str | os.PathLike) or "\0" in str(path):
-        raise InputError(f"path is {quoted(path)}. Give the path of a file.")
-    if task not in (None, "classification", "regression"):
-        raise InputError(f"task is {quoted(task)}. Use 'classification', 'regression' or None.")
+    path = file_path(path)
+    choice(task, "task", ("classification", "regression", None))
     ignored = list(ignore) if isinstance(ignore, Iterable) and not isinstance(ignore, str) else [ignore]
-    ignored = [choice for choice in ignored if choice is not None]
+    ignored = [column for column in ignored if column is not None]
     sequence = None if sequence is False else sequence
     if schema is not None and not isinstance(schema, Schema):
         raise InputError("schema is not a Schema. Pass a Dataset's schema, or use Schema.from_dict.")

@@ -6,8 +6,8 @@ import math
 from dataclasses import dataclass, field, fields
 from typing import Any, TypeAlias, TypeGuard
 
+from dualforms._core.text import printable
 from dualforms.data._source import MAX_FEATURES
-from dualforms.data._text import printable
 from dualforms.errors import InputError
 
 Label: TypeAlias = str | int | float

@@ -25,7 +25,6 @@ from dualforms.post.machine import Machine
 from dualforms.problem import Problem
 from dualforms.solvers.pairs import Task
 from dualforms.verifying.parts import overall
-from dualforms.verifying.verification import jobs
 
 
 class Data(NamedTuple):
@@ -44,12 +43,6 @@ def as_input_error() -> Iterator[None]:
         raise
     except ValueError as error:
         raise InputError(str(error)) from None
-
-
-def flag(value: Any, name: str) -> bool:
-    if not isinstance(value, bool | np.bool_):
-        raise InputError(f"{name} is {value!r}. Pass True or False.")
-    return bool(value)
 
 
 class KernelEstimator(BaseEstimator):  # type: ignore[misc]
@@ -164,7 +157,9 @@ class KernelEstimator(BaseEstimator):  # type: ignore[misc]
     def _train(
         self, state: Callable[..., Problem], data: Data, tasks: Sequence[Task], **options: Any
     ) -> list[Fitted]:
-        tol, n_jobs = min(inputs.number(self.tol, "tol", above=0), TOL), jobs(getattr(self, "n_jobs", None))
+        # Any tol that scikit-learn takes is accepted, since a loose one is only ever tightened.
+        tol = min(inputs.number(self.tol, "tol", above=0), TOL)
+        n_jobs = inputs.jobs(getattr(self, "n_jobs", None))
         seconds = math.inf if self.max_time is None else inputs.number(self.max_time, "max_time", above=0)
         deadline = time.time() + seconds
         fits = Training(state, data.kernel, data.X, data.weights, tol, deadline, **options).run(tasks, n_jobs)

@@ -13,10 +13,10 @@ from sklearn.utils import check_random_state
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
 
-from dualforms._core.inputs import number
+from dualforms._core.inputs import choice, flag, number
 from dualforms._core.types import Array, Indices
 from dualforms.errors import InputError
-from dualforms.estimators._base import Data, KernelEstimator, as_input_error, flag
+from dualforms.estimators._base import Data, KernelEstimator, as_input_error
 from dualforms.post import pairwise
 from dualforms.post.machine import Machine
 from dualforms.problem import logistic, svm
@@ -141,9 +141,8 @@ class SVC(_Classifier):
         return self
 
     def _voting(self) -> dict[str, Any]:
-        shape, break_ties = self.decision_function_shape, flag(self.break_ties, "break_ties")
-        if shape not in ("ovr", "ovo"):
-            raise InputError(f"decision_function_shape is {shape!r}. Pass 'ovr' or 'ovo'.")
+        shape = choice(self.decision_function_shape, "decision_function_shape", ("ovr", "ovo"))
+        break_ties = flag(self.break_ties, "break_ties")
         if break_ties and shape == "ovo":
             raise InputError("break_ties must be False when decision_function_shape is 'ovo'.")
         return {"by_class": shape == "ovr", "break_ties": break_ties}

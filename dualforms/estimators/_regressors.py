@@ -9,10 +9,11 @@ import numpy as np
 from sklearn.base import MultiOutputMixin, RegressorMixin
 
 from dualforms._core import inputs
+from dualforms._core.inputs import flag
 from dualforms._core.types import Array, Rows
 from dualforms.errors import InputError
 from dualforms.estimators import _kernel
-from dualforms.estimators._base import KernelEstimator, flag
+from dualforms.estimators._base import KernelEstimator
 from dualforms.kernels import Kernel, Precomputed
 from dualforms.losses import EpsilonInsensitive
 from dualforms.post.machine import Machine

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from dualforms._core.inputs import is_sparse
+from dualforms._core.inputs import choice, is_sparse
 from dualforms._core.resources import GIB, budget
 from dualforms.errors import InputError, TooLargeError
 from dualforms.forms.stated import StatedForm
@@ -46,8 +46,7 @@ def primal(cls: type[S], problem: Problem, variant: str | None = None) -> S:
 
 def dual(cls: type[S], problem: Problem, encoding: str | None = None) -> S:
     module, _, name = _functions(problem)
-    if encoding not in (None, "matrix", "factor"):
-        raise InputError(f"encoding is {encoding!r}. Pass 'matrix' or 'factor'.")
+    choice(encoding, "encoding", ("matrix", "factor", None))
     if problem.penalty == "l1":
         if encoding == "matrix":
             raise InputError("encoding is 'matrix', but the l1 dual has no b'Kb. Leave it out.")

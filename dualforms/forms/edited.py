@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from dualforms._core.displayable import Displayable, display
-from dualforms._core.inputs import frozen
+from dualforms._core.inputs import frozen, tolerance
 from dualforms._core.text import printable
 from dualforms._core.types import Expression
 from dualforms._core.verdict import Verdict
@@ -20,7 +20,7 @@ from dualforms.errors import InputError, NotCertifiedWarning, SolverError
 from dualforms.forms import backends
 from dualforms.forms.edited_solution import EditedSolution
 from dualforms.forms.stated import StatedForm
-from dualforms.post.certify import TOL, tolerance
+from dualforms.post.certify import TOL
 from dualforms.post.solution import Attempt
 from dualforms.problem import warn_if_projected
 

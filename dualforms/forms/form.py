@@ -5,13 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
+from dualforms._core.inputs import tolerance
 from dualforms._core.types import Expression
 from dualforms.forms import build
 from dualforms.forms.edited import EditedForm
 from dualforms.forms.fallback import solve_form
 from dualforms.forms.stated import StatedForm
 from dualforms.polish.process import warn_unless_certified
-from dualforms.post.certify import TOL, tolerance
+from dualforms.post.certify import TOL
 from dualforms.post.solution import Solution
 from dualforms.problem import Problem, warn_if_projected
 

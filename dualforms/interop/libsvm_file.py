@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from dualforms import kernels
+from dualforms._core.inputs import file_path
 from dualforms._core.text import printable
 from dualforms._core.types import Array, Matrix
 from dualforms.errors import InputError, TooLargeError
@@ -50,8 +51,7 @@ class Model:
 
 
 def read(path: str | os.PathLike[str]) -> Model:
-    if not isinstance(path, str | os.PathLike) or "\0" in str(path):
-        raise InputError(f"path is {path!r}. Give the path of a LIBSVM model file.")
+    path = file_path(path, "a LIBSVM model file")
     try:
         with open(path, "rb") as file:
             return parse(file.read(MAX_BYTES + 1))

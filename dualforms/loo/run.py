@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import numbers
 import warnings
 
 import numpy as np
 
-from dualforms._core.inputs import frozen
+from dualforms._core.inputs import flag, frozen, jobs
 from dualforms._core.types import Indices
 from dualforms.errors import InputError, NotCertifiedWarning
 from dualforms.loo.one_step import one_step
@@ -29,7 +28,8 @@ def leave_one_out(
     `approximate=True` takes one Newton step in place of each refit, for a smooth loss. Refits are shared
     among `n_jobs` joblib workers, under any `joblib.parallel_config`.
     """
-    _check(require_problem(problem), approximate, n_jobs)
+    _check(require_problem(problem), flag(approximate, "approximate"))
+    n_jobs = jobs(n_jobs)
     warn_if_projected(problem)
     solution = solve_quietly(problem, tol=tol)
     quadratic = _is_quadratic(problem) and certified(solution)
@@ -46,13 +46,9 @@ def leave_one_out(
     return LeaveOneOut(solution, frozen(f), method, frozen(proved), frozen(rows))
 
 
-def _check(problem: Problem, approximate: bool, n_jobs: int | None) -> None:
+def _check(problem: Problem, approximate: bool) -> None:
     if np.count_nonzero(problem.costs) < 2:
         raise InputError("Only one row has any weight, so leaving it out leaves nothing. Pass at least two.")
-    if n_jobs is not None and (not isinstance(n_jobs, numbers.Integral) or n_jobs == 0):
-        raise InputError(f"n_jobs is {n_jobs!r}. Pass a number of workers, or -1 for every core.")
-    if not isinstance(approximate, bool | np.bool_):
-        raise InputError(f"approximate is {approximate!r}. Pass True or False.")
     if approximate and not (problem.loss.smooth and _one_gram(problem)):
         raise InputError(
             "The one-step estimate needs a smooth loss, the l2 penalty and a PSD kernel. "

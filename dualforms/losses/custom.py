@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from dualforms._core.inputs import flag
 from dualforms._core.types import EPS, Array, Expression
 from dualforms.errors import InputError
 from dualforms.losses.base import Loss, within
@@ -33,9 +34,7 @@ def from_cvxpy(
     if not callable(loss) or not (conjugate is None or callable(conjugate)):
         culprit = f"conjugate is {conjugate!r}" if callable(loss) else f"loss is {loss!r}"
         raise InputError(f"{culprit}. Pass a function, such as lambda y, f: cp.abs(y - f).")
-    if not isinstance(classifier, bool | np.bool_):
-        raise InputError(f"classifier is {classifier!r}. Pass True or False.")
-    return CvxpyLoss(loss, conjugate, bool(classifier), str(name))
+    return CvxpyLoss(loss, conjugate, flag(classifier, "classifier"), str(name))
 
 
 class CvxpyLoss(Loss):

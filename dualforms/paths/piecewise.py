@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dualforms._core.displayable import Displayable
-from dualforms._core.inputs import frozen, number
+from dualforms._core.inputs import frozen, number, tolerance
 from dualforms._core.resources import require
 from dualforms._core.text import table
 from dualforms._core.types import EPS, Array, Indices
@@ -21,7 +21,7 @@ from dualforms.gram import KernelGram
 from dualforms.paths.tracing import Piece, Tracer
 from dualforms.polish.process import certified, conclude, rank, warn_unless_certified
 from dualforms.post.candidate import Candidate
-from dualforms.post.certify import TOL, tolerance
+from dualforms.post.certify import TOL
 from dualforms.post.solution import Attempt, Solution
 from dualforms.problem import Problem, require_problem, warn_if_projected
 from dualforms.problem.feasible import feasible_copy

@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from dualforms._core.inputs import file_path
 from dualforms._core.text import printable
 from dualforms.data import Scaling, Schema
 from dualforms.errors import InputError
@@ -42,8 +43,7 @@ def load(path: str | os.PathLike[str]) -> Model:
 
 @contextmanager
 def _naming(path: Any, done: str) -> Iterator[Path]:
-    if not isinstance(path, str | os.PathLike) or "\0" in str(path):
-        raise InputError(f"path is {repr(path)[:60]}. Give the path of a file.")
+    path = file_path(path)
     try:
         yield Path(path)
     except InputError as error:

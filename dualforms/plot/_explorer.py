@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from dualforms._core.inputs import number
+from dualforms._core.inputs import choice, number
 from dualforms.display._markup import Html, card, paragraph
 from dualforms.display._views import view
 from dualforms.errors import DualformsError, DualformsWarning, InputError
@@ -46,8 +46,7 @@ def explorer(
         raise DualformsError(
             'The explorer needs ipywidgets. Run: pip install "dualforms[notebooks]"'
         ) from None
-    if kernel not in KERNELS:
-        raise InputError(f"kernel is {kernel!r}. Pass one of {list(KERNELS)}.")
+    choice(kernel, "kernel", KERNELS)
     base = svm(*(_moons() if X is None and y is None else (X, y)), C=C)
     if base.hard_margin:
         raise InputError("C is infinite, which no slider reaches. Pass a large number.")

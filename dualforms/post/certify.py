@@ -7,14 +7,12 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 
-from dualforms._core.inputs import frozen, number
+from dualforms._core.inputs import frozen
 from dualforms._core.types import EPS
 from dualforms._core.verdict import Verdict
-from dualforms.errors import InputError
 from dualforms.gram import Gram
 from dualforms.post.bounds import Bounds, bounds, relative
 from dualforms.post.candidate import Candidate
@@ -25,12 +23,6 @@ from dualforms.post.l1 import l1_bounds
 from dualforms.problem import Problem
 
 TOL = 1e-6
-
-
-def tolerance(tol: Any) -> float:
-    if number(tol, "tol", above=0) >= 1:
-        raise InputError(f"tol is {tol!r}. It bounds a relative gap, so pass a number below 1.")
-    return float(tol)
 
 
 def certify(

@@ -64,13 +64,10 @@ class Problem(Displayable):
     ) -> None:
         if not isinstance(loss, Loss):
             raise InputError(f"loss is {loss!r}. Pass a loss object such as losses.Hinge().")
-        if indefinite not in ("warn", "raise"):
-            raise InputError(f"indefinite is {indefinite!r}. Pass 'warn' or 'raise'.")
-        if not isinstance(offset, bool | np.bool_):
-            raise InputError(f"offset is {offset!r}. Pass True or False.")
-        if penalty not in ("l2", "l1"):
-            raise InputError(f"penalty is {penalty!r}. Pass 'l2' or 'l1'.")
-        self.loss, self.offset, self.penalty = loss, bool(offset), penalty
+        inputs.choice(indefinite, "indefinite", ("warn", "raise"))
+        self.loss = loss
+        self.offset = inputs.flag(offset, "offset")
+        self.penalty = inputs.choice(penalty, "penalty", ("l2", "l1"))
         self.kernel = Linear() if kernel is None else as_kernel(kernel, X)
         self.X = self.kernel.rows(X, "X")
         self.n = int(self.X.shape[0])

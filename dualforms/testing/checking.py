@@ -8,11 +8,12 @@ from dataclasses import dataclass
 from typing import Any
 
 from dualforms._core.displayable import Displayable
+from dualforms._core.inputs import tolerance
 from dualforms._core.text import printable, table
 from dualforms.errors import InputError
 from dualforms.kernels import Linear
 from dualforms.post.certificate import Certificate
-from dualforms.post.certify import TOL, tolerance
+from dualforms.post.certify import TOL
 from dualforms.problem import Problem
 from dualforms.testing.battery import Trial, battery
 from dualforms.verifying import verify

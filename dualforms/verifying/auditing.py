@@ -5,13 +5,14 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Any
 
+from dualforms._core.inputs import jobs, tolerance
 from dualforms.interop.sklearn_fits import Fit
 from dualforms.post.certificate import Certificate, Finding
-from dualforms.post.certify import TOL, tolerance
+from dualforms.post.certify import TOL
 from dualforms.verifying.diagnosis import OPEN_CAUSES
 from dualforms.verifying.judging import passes
 from dualforms.verifying.parts import on_rows, overall
-from dualforms.verifying.verification import jobs, verify
+from dualforms.verifying.verification import verify
 
 OTHER_DATA = Finding(
     "other-data",

@@ -7,13 +7,11 @@ kinks, `scales` says what counts as small, and `judging` writes the `report`.
 
 from __future__ import annotations
 
-import math
 from collections.abc import Mapping
-from numbers import Real
 from typing import Any
 
+from dualforms._core.inputs import tolerance
 from dualforms.convex.optimality.report import KKTReport
-from dualforms.errors import InputError
 
 __all__ = ["KKTReport", "kkt"]
 
@@ -27,6 +25,5 @@ def kkt(problem: Any, names: Mapping[str, Any] | None = None, *, tol: float = 1e
     from dualforms.convex.optimality.judging import judge
     from dualforms.convex.optimality.reading import read
 
-    if not isinstance(tol, Real) or not 0 < tol < math.inf:
-        raise InputError(f"tol must be a positive number, such as 1e-6, but is {tol!r}.")
-    return judge(read(problem, {} if names is None else names), float(tol))
+    tol = tolerance(tol)
+    return judge(read(problem, {} if names is None else names), tol)

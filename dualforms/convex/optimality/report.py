@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from dualforms._core.displayable import Displayable
+from dualforms._core.text import printable
 from dualforms._core.types import Array
 from dualforms._core.verdict import Verdict
 
@@ -117,7 +118,7 @@ def _table(headers: list[str], records: Iterable[Any], cells: Any) -> _Table:
     hidden = len(shown) - _TABLE_ROWS
     if hidden > 0:
         shown = sorted(shown, key=lambda r: -list(Verdict).index(r.verdict))[:_TABLE_ROWS]
-    rows = [[_printable(r.name), *cells(r), str(r.verdict)] for r in shown]
+    rows = [[printable(r.name), *cells(r), str(r.verdict)] for r in shown]
     return headers, rows, f"... and {hidden} more, none worse" if hidden > 0 else ""
 
 
@@ -129,8 +130,4 @@ def _text_table(headers: list[str], rows: list[list[str]], more: str) -> str:
 
 def _bullets(title: str, lines: tuple[str, ...], total: int) -> str:
     more = [f"... and {total - len(lines)} more"] if total > len(lines) else []
-    return "\n".join([f"{title}:", *(f"- {_printable(line)}" for line in lines), *more]) if lines else ""
-
-
-def _printable(text: str) -> str:
-    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+    return "\n".join([f"{title}:", *(f"- {printable(line)}" for line in lines), *more]) if lines else ""

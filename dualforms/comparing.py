@@ -165,7 +165,7 @@ def _run_native(problem: Problem, solver: str, tol: float) -> Run:
     try:
         solve_quietly(problem, solver, max_time=0.05)  # off the clock, since a first call compiles
         start = time.perf_counter()
-        return _answered(run, solve_quietly(problem, solver, tol=tol), start)
+        return _answered(run, solve_quietly(problem, solver, tol=tol), start, SOLVERS[solver].form)
     except (SolverError, TooLargeError) as error:
         return replace(run, verdict="unsupported", status=str(error))
 
@@ -186,14 +186,14 @@ def _run(form: StatedForm, solver: str, tol: float) -> Run:
         return replace(run, status=str(error), seconds=time.perf_counter() - start)
     raw = conclude(form.problem, candidate, Attempt(run.solver, form.name, status=status), tol)
     run = replace(run, objective_as_written=written, raw_gap=raw.certificate.relative_gap)
-    return _answered(run, polished(raw), start)
+    return _answered(run, polished(raw), start, form.kind)
 
 
-def _answered(run: Run, solution: Solution, start: float) -> Run:
+def _answered(run: Run, solution: Solution, start: float, kind: str) -> Run:
     certificate = solution.certificate
     return replace(
         run,
-        objective=certificate.dual if run.form.endswith("dual") else certificate.primal,
+        objective=certificate.dual if kind == "dual" else certificate.primal,
         gap=certificate.relative_gap,
         support=len(solution.support),
         seconds=time.perf_counter() - start,

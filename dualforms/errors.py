@@ -2,11 +2,31 @@
 
 from __future__ import annotations
 
-from typing import Any
+import copy
+from typing import Any, Self
 
 
 class DualformsError(Exception):
-    """The base of all our errors."""
+    """The base of all our errors. The message is `reason`, followed by `remedy` where that is held apart."""
+
+    remedy = ""
+
+    def __init__(self, *args: object, remedy: str = "") -> None:
+        super().__init__(*args)
+        self.remedy = remedy
+
+    @property
+    def reason(self) -> str:
+        return super().__str__()
+
+    def __str__(self) -> str:
+        return f"{self.reason} {self.remedy}" if self.remedy else self.reason
+
+    def _at(self, place: str) -> Self:
+        """The same error, with the place where it arose named first."""
+        placed = copy.copy(self)
+        placed.args = (f"{place}: {self.reason}",)
+        return placed
 
 
 class InputError(DualformsError, ValueError):
@@ -28,8 +48,8 @@ class SolverError(DualformsError, RuntimeError):
 class NotSeparableError(DualformsError, ValueError):
     """No hard margin exists. `witness` holds a point of both classes' convex hulls."""
 
-    def __init__(self, message: str, witness: Any = None) -> None:
-        super().__init__(message)
+    def __init__(self, message: str, witness: Any = None, *, remedy: str = "") -> None:
+        super().__init__(message, remedy=remedy)
         self.witness = witness
 
 

@@ -25,6 +25,7 @@ from dualforms.problem import Problem, require_problem, warn_if_projected
 from dualforms.problem.feasible import feasible_copy
 from dualforms.problem.separability import require_separable, require_separable_quickly
 from dualforms.solvers.monitor import Monitor
+from dualforms.solvers.outcome import Ending, Outcome
 
 # A native answer is polished again if its gap is above this.
 AIM = 1e-9
@@ -128,11 +129,11 @@ def _run(
     monitor.note(start)
     try:
         with np.errstate(all="ignore"):
-            candidate, how = solver.run(problem, start, monitor)
+            candidate, ending = solver.run(problem, start, monitor)
     except np.linalg.LinAlgError:
-        candidate, how = start, "failed"
-    exact = how in ("exact finish", "Cholesky", "conjugate gradients") and not monitor.late()
-    solution = conclude(problem, candidate, Attempt(solver.name, solver.form, how), tol, is_polished=exact)
+        candidate, ending = Outcome(start, Ending.FAILED)
+    route = Attempt(solver.name, solver.form, ending.value)
+    solution = conclude(problem, candidate, route, tol, is_polished=ending.polished and not monitor.late())
     found = solution._found
     settled = found.relative_gap <= AIM or found.upper - found.lower <= 2 * found.rounding
     if (certified(solution) and settled) or monitor.late():

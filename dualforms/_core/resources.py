@@ -14,6 +14,7 @@ from dualforms._core.inputs import number
 from dualforms.errors import InputError, TooLargeError
 
 GIB = 2**30
+RAISE_BUDGET = "or raise the budget with dualforms.memory_budget(gib) or DUALFORMS_MEMORY_GIB."
 _budget: ContextVar[float | None] = ContextVar("memory_budget", default=None)
 
 
@@ -55,8 +56,8 @@ def require(n_bytes: float, what: str, remedy: str) -> None:
     """Refuse work that needs more than the budget."""
     if n_bytes > budget():
         raise TooLargeError(
-            f"{what} needs about {n_bytes / GIB:.3g} GiB, and the memory budget is {budget() / GIB:.3g} GiB. "
-            f"{remedy}, or raise the budget with dualforms.memory_budget(gib) or DUALFORMS_MEMORY_GIB."
+            f"{what} needs about {n_bytes / GIB:.3g} GiB, and the memory budget is {budget() / GIB:.3g} GiB.",
+            remedy=f"{remedy}, {RAISE_BUDGET}",
         )
 
 

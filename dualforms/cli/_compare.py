@@ -68,8 +68,8 @@ def compare(
         try:
             comparison = comparing.compare(problem, _installed(solvers), tol=tol, progress=progress)
         except TooLargeError as error:
-            figures = str(error).partition(" Use ")[0]  # the remedy that follows is for Python
-            raise TooLargeError(f"{figures} Take a sample with --rows 500, or use 'dualforms fit'.") from None
+            error.remedy = "Take a sample with --rows 500, or use 'dualforms fit'."
+            raise
     _console.write_report(report, comparison, problem)
     if as_json:
         _console.json_result(comparison.to_dict())

@@ -67,8 +67,7 @@ def _message(error: BaseException) -> str:
     if isinstance(error, click.ClickException):
         return error.format_message().replace("\n", " ")
     if isinstance(error, DualformsError):
-        # Only Python can look into the error.
-        return str(error).replace("\n", " ").replace(" (see the error's `witness`)", ", counted from 0")
+        return str(error).replace("\n", " ")
     if _was_interrupted(error):
         return "Interrupted."
     if isinstance(error, MemoryError):

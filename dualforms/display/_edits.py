@@ -35,7 +35,7 @@ def _named(form: StatedForm) -> list[tuple[Any, str]]:
     named = [(variables[key], name) for key, name in names.items() if key in variables]
     # Where features are centred, cvxpy's own variable w0 is not the offset.
     return named + [
-        (v, r"\tilde{w}_0") for v in form.cvxpy.variables() if v is form._program.variables.get("w0")
+        (v, r"\tilde{w}_0") for v in form.cvxpy.variables() if v is form._statement.variables.get("w0")
     ]
 
 

@@ -105,7 +105,7 @@ class Training:
         try:
             return self._solve(problem)
         except NotSeparableError as error:
-            raise NotSeparableError(f"Classes {task.key!r}: {error}", error.witness) from None
+            raise error._at(f"Classes {task.key!r}") from None
 
     def _kept(self, task: Task, solution: Solution, total: int) -> Fitted:
         if total > 1:

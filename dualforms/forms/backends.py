@@ -90,6 +90,12 @@ class UnsuitableSolverError(SolverError, InputError):
     """The solver that was named is missing, or lacks a cone that the form needs."""
 
 
+class NoPointError(SolverError):
+    """The solver ended without a point. Its `status` says why: infeasible or unbounded, as a rule."""
+
+    status = ""
+
+
 class _OtherThreads:
     """A stream that drops what the thread that made it writes."""
 
@@ -138,8 +144,12 @@ def run(problem: Any, solver: str, options: dict[str, Any], seconds: float = mat
             warnings.simplefilter("ignore")  # "may be inaccurate" is for the certificate to say
             _solve(problem, solver, options)
     except (cp.SolverError, ArithmeticError, ValueError, TypeError) as error:
-        reason = "it gave up" if "Try another solver" in str(error) else str(error)
+        # cvxpy's own error only advises another solver, unless it wraps one that the solver raised.
+        wraps = any(isinstance(argument, Exception) for argument in error.args)
+        reason = "it gave up" if isinstance(error, cp.SolverError) and not wraps else str(error)
         raise SolverError(f"failed: {reason}") from error
     if any(variable.value is None for variable in problem.variables()):
-        raise SolverError(f"wrongly reported {problem.status}")
+        empty = NoPointError(f"reported {problem.status}")
+        empty.status = str(problem.status)
+        raise empty
     return str(problem.status)

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from dualforms._core.inputs import choice, is_sparse
-from dualforms._core.resources import GIB, budget
+from dualforms._core.resources import GIB, RAISE_BUDGET, budget
 from dualforms.errors import InputError, TooLargeError
 from dualforms.forms.stated import StatedForm
 from dualforms.gram import FeatureGram
@@ -80,13 +80,13 @@ def _form(
     function = getattr(import_module(f"dualforms.forms.{module}"), name)
     rows = np.flatnonzero(problem.costs)
     data = _data(problem, rows, encoding)
-    program = function(**{key: data[key]() for key in inspect.signature(function).parameters})
-    return cls(problem, kind, variant, encoding, rows, function, program)
+    statement = function(**{key: data[key]() for key in inspect.signature(function).parameters})
+    return cls(problem, kind, variant, encoding, rows, function, statement)
 
 
 def _data(problem: Problem, rows: Any, encoding: str) -> dict[str, Callable[[], Any]]:
     """Each argument that a form's function may name. Rows of zero weight take no part."""
-    from dualforms.forms.program import quad_by_factor, quad_by_matrix
+    from dualforms.forms.statement import quad_by_factor, quad_by_matrix
 
     def quad() -> Any:
         if encoding == "factor":
@@ -115,6 +115,6 @@ def _require_room(problem: Problem, encoding: str) -> None:
         remedy = "dualforms.solve(problem) or fewer rows" if native else "fewer rows"
         raise TooLargeError(
             f"A cvxpy form on {n:,} rows needs about {needed / GIB:.3g} GiB. The limit is {int(limit):,} "
-            f"rows under the memory budget of {budget() / GIB:.3g} GiB. Use {remedy}, "
-            "or raise the budget with dualforms.memory_budget(gib) or DUALFORMS_MEMORY_GIB."
+            f"rows under the memory budget of {budget() / GIB:.3g} GiB.",
+            remedy=f"Use {remedy}, {RAISE_BUDGET}",
         )

@@ -5,6 +5,7 @@ from __future__ import annotations
 import warnings
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from functools import partial
 from types import MappingProxyType
 from typing import Any
 
@@ -19,6 +20,7 @@ from dualforms.convex.optimality import kkt
 from dualforms.errors import InputError, NotCertifiedWarning, SolverError
 from dualforms.forms import backends
 from dualforms.forms.edited_solution import EditedSolution
+from dualforms.forms.ladder import Settings, Step, climb, no_answer, steps
 from dualforms.forms.stated import StatedForm
 from dualforms.post.certify import TOL
 from dualforms.post.solution import Attempt
@@ -134,47 +136,29 @@ class EditedForm(Displayable):
     def solve(self, solver: str | None = None, *, tol: float = TOL, **options: Any) -> EditedSolution:
         """Solve, with tighter settings and then other solvers if none is named, until `kkt` passes."""
         warn_if_projected(self.original.problem)
-        tol, attempts, found = tolerance(tol), [], []
-        for name, settings in self._steps(solver, options):
-            attempt = Attempt(name, self.name, settings)
-            try:
-                found.append(
-                    self._run(attempt, backends.TIGHT[name] if settings == "tight" else options, tol)
-                )
-            except SolverError as error:
-                attempts.append(replace(attempt, status=str(error).removeprefix("wrongly ")))
-                continue
-            attempts.append(found[-1].route)
-            if found[-1].verdict == Verdict.OPTIMAL:
-                break
-        if not found:
-            outcomes = "; ".join(f"{attempt} {attempt.status}" for attempt in attempts)
-            raise SolverError(
-                f"No answer: {outcomes}. Check that the edits can all hold, and leave a finite optimum."
-            )
-        best = min(found, key=lambda s: (list(Verdict).index(s.verdict), s.route.settings != "tight"))
+        answers, attempts = climb(self._ladder(solver, options), partial(self._run, tol=tolerance(tol)))
+        if not answers:
+            raise no_answer(attempts, "Check that the edits can all hold, and leave a finite optimum.")
+        best = min(answers, key=_rank)[1]
         if best.verdict != Verdict.OPTIMAL:
             message = f"The answer of {best.route} is not certified: it is {best.verdict}."
             warnings.warn(f"{message} See solution.certificate.", NotCertifiedWarning, stacklevel=2)
         return replace(best, attempts=tuple(attempts))
 
-    def _steps(self, solver: str | None, options: dict[str, Any]) -> Iterator[tuple[str, str]]:
+    def _ladder(self, solver: str | None, options: dict[str, Any]) -> Iterator[Step]:
         named = backends.chosen(solver, options, self._cvxpy, self.name)
-        if named and options:
-            yield named, "given"
-            return
         able = [named] if named else [s for s in backends.installed() if backends.accepts(s, self._cvxpy)]
         if not able:
             raise SolverError(
                 f"No installed solver can take the {self.name}. Install one that has its cones."
             )
         for name in [s for s in able if s in backends.FIRST_CLASS] or able[:1]:
-            yield from ((name, settings) for settings in ("default", "tight")[: 1 + (name in backends.TIGHT)])
+            yield from steps(self, self.name, name, options)
 
-    def _run(self, attempt: Attempt, options: dict[str, Any], tol: float) -> EditedSolution:
+    def _run(self, step: Step, attempt: Attempt, tol: float) -> EditedSolution:
         form = self.original
         with form._lock, np.errstate(all="ignore"):
-            status = backends.run(self._cvxpy, attempt.solver, options)
+            status = backends.run(self._cvxpy, step.solver, step.options)
             report = kkt(self._cvxpy, self.constraints, tol=tol)
             named = {variable.name(): variable for variable in self._cvxpy.variables()} | self.variables
             values = {name: frozen(np.array(part.value, dtype=float)) for name, part in named.items()}
@@ -192,3 +176,9 @@ class EditedForm(Displayable):
             f"  {printable(line if len(line) <= 100 else line.split(': ')[0])}" for line in lines
         )
         return f"{self.original}\nEdited by adding:\n{edits}"
+
+
+def _rank(answer: tuple[Step, EditedSolution]) -> tuple[int, bool]:
+    """The best verdict first, and among equals an answer from tight settings."""
+    step, solution = answer
+    return list(Verdict).index(solution.verdict), step.settings is not Settings.TIGHT

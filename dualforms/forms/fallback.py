@@ -11,17 +11,15 @@ from typing import Any
 
 import numpy as np
 
-from dualforms.errors import SolverError, TooLargeError
+from dualforms.errors import TooLargeError
 from dualforms.forms import backends
 from dualforms.forms.build import dual, every_form, nearest_points
+from dualforms.forms.ladder import Step, climb, no_answer, steps
 from dualforms.forms.stated import StatedForm
 from dualforms.polish.process import certified, conclude, polished, rank
 from dualforms.post.candidate import Candidate
 from dualforms.post.solution import Attempt, Solution
 from dualforms.problem.separability import require_separable
-
-# A form, a solver, and the name of its settings.
-Step = tuple[StatedForm, str, str]
 
 
 def solve_form(
@@ -32,82 +30,76 @@ def solve_form(
     options: dict[str, Any],
     deadline: float = math.inf,
 ) -> Solution:
+    """The best answer of the ladder, with every attempt on record. A named solver is never swapped."""
+    problem = form.problem
     named = backends.chosen(solver, options, form.cvxpy, form.name)
-    if form.problem.hard_margin:
-        require_separable(form.problem)
-    steps = [(suited(form, named), named, "given")] if named and options else _steps(form, named)
-    attempts: list[Attempt] = []
-    found: list[Solution] = []
+    if problem.hard_margin:
+        require_separable(problem)
 
     def late() -> bool:
         return time.monotonic() > deadline
 
-    for tried, name, settings in steps:
-        attempt = Attempt(name, label(tried, form), settings)
-        chosen = backends.TIGHT[name] if settings == "tight" else options
-        try:
-            candidate, status, _ = tried._run(name, chosen, deadline - time.monotonic())
-        except SolverError as error:
-            attempts.append(replace(attempt, status=str(error)))
-        else:
-            raw = conclude(form.problem, candidate, replace(attempt, status=status), tol)
-            found.append(polished(raw, late) if polish else raw)
-            attempts.append(found[-1].route)
-        if (found and certified(found[-1])) or late():
-            break
+    def judged(candidate: Candidate, attempt: Attempt) -> Solution:
+        raw = conclude(problem, candidate, attempt, tol)
+        return polished(raw, late) if polish else raw
+
+    def run(step: Step, attempt: Attempt) -> Solution:
+        candidate, status, _ = step.form._run(step.solver, step.options, deadline - time.monotonic())
+        return judged(candidate, replace(attempt, status=status))
+
+    answers, attempts = climb(_ladder(form, named, options), run, late)
+    found = [solution for _, solution in answers]
     if late() or (named is None and not any(map(certified, found))):
-        found.append(_from_nothing(form, polish, tol, late))
+        # The last resort: the polish is itself a slow solver, and can start from zero.
+        found.append(judged(Candidate(np.zeros(problem.n)), Attempt("polish", "dual", "from zero")))
         attempts.append(found[-1].route)
     if not found:
-        outcomes = "; ".join(f"{attempt} {attempt.status}" for attempt in attempts)
-        raise SolverError(
-            f"No answer: {outcomes}. Leave the solver unnamed to fall back, or rescale the data."
-        )
+        raise no_answer(attempts, "Leave the solver unnamed to fall back, or rescale the data.")
     return replace(min(found, key=rank), attempts=tuple(attempts))
 
 
-def _from_nothing(form: StatedForm, polish: bool, tol: float, late: Any) -> Solution:
-    """The last resort: the polish is itself a slow solver, and can start from zero."""
-    zero = conclude(
-        form.problem, Candidate(np.zeros(form.problem.n)), Attempt("polish", "dual", "from zero"), tol
-    )
-    return polished(zero, late) if polish else zero
-
-
-def label(form: StatedForm, asked: StatedForm) -> str:
-    recoded = form.kind == asked.kind and form.encoding != asked.encoding
-    return f"{form.name} by {form.encoding}" if recoded else form.name
-
-
 def suited(form: StatedForm, solver: str) -> StatedForm:
-    return (
-        dual(StatedForm, form.problem, "factor")
-        if form.encoding == "matrix" and solver in backends.NEEDS_FACTOR
-        else form
-    )
+    """The form, rewritten with a factor of K if the solver takes no quadratic objective."""
+    if form.encoding == "matrix" and solver in backends.NEEDS_FACTOR:
+        return dual(StatedForm, form.problem, "factor")
+    return form
 
 
-def _steps(form: StatedForm, named: str | None) -> Iterator[Step]:
+def _ladder(form: StatedForm, named: str | None, options: dict[str, Any]) -> Iterator[Step]:
+    """Settings first, then encodings, forms and solvers. Each form is built only when it is reached."""
+
+    def steps_on(other: StatedForm, solver: str) -> Iterator[Step]:
+        return steps(other, _label(other, form), solver, options)
+
     first = named or next(name for name in backends.installed() if backends.accepts(name, form.cvxpy))
     start = suited(form, first)
-    yield from _settings(start, first)
+    yield from steps_on(start, first)
+    if options:
+        return
+    for other in _other_encodings(start, first):
+        yield from steps_on(other, first)
+    if named:
+        return
+    others = [other for other in every_form(StatedForm, form.problem) if other.name != form.name]
+    for other in others:
+        yield from steps_on(other, first)
+    for solver in backends.FIRST_CLASS:
+        if solver != first and solver in backends.installed() and backends.accepts(solver, form.cvxpy):
+            for other in (form, *others):
+                yield next(steps_on(suited(other, solver), solver))  # at its defaults only
+
+
+def _other_encodings(form: StatedForm, solver: str) -> Iterator[StatedForm]:
+    problem = form.problem
     with contextlib.suppress(TooLargeError):
-        if start.kind == "dual" and form.problem.penalty == "l2" and first not in backends.NEEDS_FACTOR:
-            yield from _settings(
-                dual(StatedForm, form.problem, "factor" if start.encoding == "matrix" else "matrix"), first
-            )
-        if form.problem.hard_margin and backends.accepts(first, (last := nearest_points(form.problem)).cvxpy):
-            yield from _settings(last, first)
-    if named is None:
-        others = [other for other in every_form(StatedForm, form.problem) if other.name != form.name]
-        for other in others:
-            yield from _settings(other, first)
-        for solver in backends.FIRST_CLASS:
-            if solver != first and solver in backends.installed() and backends.accepts(solver, form.cvxpy):
-                yield from ((suited(other, solver), solver, "default") for other in (form, *others))
+        if form.kind == "dual" and problem.penalty == "l2" and solver not in backends.NEEDS_FACTOR:
+            yield dual(StatedForm, problem, "factor" if form.encoding == "matrix" else "matrix")
+        if problem.hard_margin:
+            between_hulls = nearest_points(problem)
+            if backends.accepts(solver, between_hulls.cvxpy):
+                yield between_hulls
 
 
-def _settings(form: StatedForm, solver: str) -> Iterator[Step]:
-    yield form, solver, "default"
-    if solver in backends.TIGHT:
-        yield form, solver, "tight"
+def _label(form: StatedForm, asked: StatedForm) -> str:
+    recoded = form.kind == asked.kind and form.encoding != asked.encoding
+    return f"{form.name} by {form.encoding}" if recoded else form.name

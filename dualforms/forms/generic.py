@@ -6,21 +6,21 @@ import cvxpy as cp
 
 from dualforms._core.types import Array, Matrix
 from dualforms.forms.conic import total_conjugate
-from dualforms.forms.program import Program, Quad, linear_model
+from dualforms.forms.statement import Quad, Statement, linear_model
 from dualforms.losses import Loss
 
 
-def generic_primal(Phi: Matrix, y: Array, loss: Loss, C: Array, lam: float, offset: bool) -> Program:
+def generic_primal(Phi: Matrix, y: Array, loss: Loss, C: Array, lam: float, offset: bool) -> Statement:
     w, w0, f = linear_model(Phi, offset)
     z = cp.Variable(len(y), name="z")
     objective = cp.Minimize(lam * C @ loss.expression(y, z) + lam / 2 * cp.sum_squares(w))
     fit = z == f  # naming the values gives each row a multiplier, which is lam b
     signs = y if loss.classifier else 1
     variables = {"w": w, "w0": w0, "z": z, "f": f}
-    return Program(objective, {"fit": fit}, variables, lambda: signs * fit.dual_value / lam)
+    return Statement(objective, {"fit": fit}, variables, lambda: signs * fit.dual_value / lam)
 
 
-def generic_dual(quad: Quad, y: Array, loss: Loss, C: Array, offset: bool) -> Program:
+def generic_dual(quad: Quad, y: Array, loss: Loss, C: Array, offset: bool) -> Statement:
     u = cp.Variable(len(y), name="u")  # the loss's slopes, which keep their size whatever C is
     b = cp.multiply(-C, u)
     conjugate, constraints = total_conjugate(loss, y, u, C)
@@ -28,4 +28,4 @@ def generic_dual(quad: Quad, y: Array, loss: Loss, C: Array, offset: bool) -> Pr
     if offset:
         constraints["balance"] = cp.sum(b) == 0
     alpha = cp.multiply(y, b) if loss.classifier else b
-    return Program(objective, constraints, {"u": u, "alpha": alpha}, lambda: alpha.value)
+    return Statement(objective, constraints, {"u": u, "alpha": alpha}, lambda: alpha.value)

@@ -22,7 +22,7 @@ from dualforms.post.predictor import coordinates_at
 from dualforms.problem import Problem
 
 if TYPE_CHECKING:
-    from dualforms.forms.program import Program
+    from dualforms.forms.statement import Statement
 
 
 class StatedForm(Displayable):
@@ -35,22 +35,21 @@ class StatedForm(Displayable):
         variant: str | None,
         encoding: str,
         rows: Indices,
-        function: Callable[..., Program],
-        program: Program,
+        function: Callable[..., Statement],
+        statement: Statement,
     ) -> None:
         import cvxpy as cp
 
-        self.problem, self.kind, self.variant, self.encoding, self.rows = (
-            problem,
-            kind,
-            variant,
-            encoding,
-            rows,
-        )
-        self._function, self._program = function, program
-        for name, constraint in program.constraints.items():
+        self.problem = problem
+        self.kind = kind
+        self.variant = variant
+        self.encoding = encoding
+        self.rows = rows
+        self._function = function
+        self._statement = statement
+        for name, constraint in statement.constraints.items():
             constraint.set_label(name)
-        self._cvxpy = cp.Problem(program.objective, list(program.constraints.values()))
+        self._cvxpy = cp.Problem(statement.objective, list(statement.constraints.values()))
         self._lock = threading.Lock()  # a cvxpy Problem holds its answer, so threads must take turns
 
     @property
@@ -71,12 +70,12 @@ class StatedForm(Displayable):
 
     @property
     def constraints(self) -> Mapping[str, Any]:
-        return MappingProxyType(self._program.constraints)
+        return MappingProxyType(self._statement.constraints)
 
     @property
     def variables(self) -> dict[str, Expression]:
         """Variables and expressions by name. "w0" is for the features as given, not centred."""
-        variables, gram = dict(self._program.variables), self.problem.gram
+        variables, gram = dict(self._statement.variables), self.problem.gram
         if "w0" in variables and isinstance(gram, FeatureGram) and gram.centre.any():
             variables["w0"] = variables["w0"] - gram.centre @ variables["w"]
         return variables
@@ -99,7 +98,7 @@ class StatedForm(Displayable):
         """f at the rows of X_new, as an expression in the primal's variables, for use in `edit`."""
         if self.kind == "dual":
             raise InputError("In a dual, w0 is a multiplier, so f cannot be constrained. Edit the primal.")
-        variables = self._program.variables
+        variables = self._statement.variables
         Phi, centre = coordinates_at(self.problem, X_new)
         return Phi @ variables["w"] + (
             variables["w0"] - centre @ variables["w"] if centre.any() else variables["w0"]
@@ -110,23 +109,26 @@ class StatedForm(Displayable):
     ) -> tuple[Candidate, str, float]:
         """One run: the raw answer, the solver's status, and the objective as written."""
         with self._lock, np.errstate(all="ignore"):
-            status = backends.run(self._cvxpy, solver, options, seconds)
+            try:
+                status = backends.run(self._cvxpy, solver, options, seconds)
+            except backends.NoPointError as error:  # unlike an edited form, this one has an optimum
+                raise SolverError(f"wrongly reported {error.status}") from None
             # Not problem.value, which is minus infinity if an entropy's argument ends at -1e-12.
             return self._candidate(), status, float(self._cvxpy.solution.opt_val)
 
     def _candidate(self) -> Candidate:
-        problem, variables = self.problem, self._program.variables
+        problem, variables = self.problem, self._statement.variables
         b = np.zeros(problem.n)
-        b[self.rows] = np.asarray(self._program.alpha(), dtype=float) * problem.signs[self.rows]
+        b[self.rows] = np.asarray(self._statement.alpha(), dtype=float) * problem.signs[self.rows]
         if not np.isfinite(b).all():
             raise SolverError("returned no finite multipliers")
         if self.kind == "dual":
-            return Candidate(b, None if self._program.w is None else np.asarray(self._program.w()))
+            return Candidate(b, None if self._statement.w is None else np.asarray(self._statement.w()))
         return Candidate(b, problem.gram.from_coordinates(variables["w"].value), float(variables["w0"].value))
 
     def _point(self) -> tuple[Array | None, Array | None, float | None]:
         """A dual's alpha, and (w, w0) as solved. After an edit, the loss no longer says what w0 should be."""
-        problem, variables = self.problem, self._program.variables
+        problem, variables = self.problem, self._statement.variables
         if self.kind == "primal":
             return (
                 None,
@@ -137,7 +139,7 @@ class StatedForm(Displayable):
         alpha[self.rows] = variables["alpha"].value
         if any(constraint.dual_value is None for constraint in self.constraints.values()):
             return frozen(alpha), None, None
-        w = problem.gram.weights(alpha * problem.signs) if self._program.w is None else self._program.w()
+        w = problem.gram.weights(alpha * problem.signs) if self._statement.w is None else self._statement.w()
         return frozen(alpha), w, float(self.constraints["balance"].dual_value) if problem.offset else 0.0
 
     def __repr__(self) -> str:

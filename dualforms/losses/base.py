@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dualforms._core.types import EPS, Array, Expression
-from dualforms.losses.search import FAR, crossing
+from dualforms.losses.bisection import FAR, crossing
 
 
 class Box(NamedTuple):

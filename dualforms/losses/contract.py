@@ -12,7 +12,7 @@ from dualforms._core.inputs import vector
 from dualforms._core.types import Array
 from dualforms.errors import InputError
 from dualforms.losses.base import Loss
-from dualforms.losses.search import FAR, crossing
+from dualforms.losses.bisection import FAR, crossing
 
 POINTS = 3000
 TOL = 1e-9

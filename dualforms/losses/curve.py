@@ -12,8 +12,8 @@ import numpy as np
 
 from dualforms._core.types import EPS, Array, Expression
 from dualforms.errors import InputError
+from dualforms.losses.bisection import FAR, crossing
 from dualforms.losses.evaluation import Jet, compiled
-from dualforms.losses.search import FAR, crossing
 
 Formula = Callable[[Array, Expression], Expression]
 ELEMENTWISE = "Return one value for each row, from that row alone: no sum, and cp.multiply(a, b) for a * b."

@@ -11,8 +11,8 @@ from dualforms._core.inputs import flag
 from dualforms._core.types import EPS, Array, Expression
 from dualforms.errors import InputError
 from dualforms.losses.base import Loss, within
+from dualforms.losses.bisection import FAR, crossing
 from dualforms.losses.contract import check, probes
-from dualforms.losses.search import FAR, crossing
 
 if TYPE_CHECKING:
     from dualforms.losses.curve import Curve

@@ -1,4 +1,4 @@
-"""The post-processor's entry points: judge a candidate, polish it, and keep the best."""
+"""From a candidate to a Solution: judge it, polish it, and keep the best."""
 
 from __future__ import annotations
 
@@ -18,8 +18,10 @@ from dualforms.post.certify import judge
 from dualforms.post.solution import Attempt, Solution
 from dualforms.problem import Problem
 
-# A gap that no further work would usefully shrink.
+# A relative gap that no further work would usefully shrink.
 SETTLED = 1e-10
+# A second pass starts from small steps, and so sheds the rounding that large ones leave behind.
+PASSES = 2
 
 
 def conclude(
@@ -33,25 +35,39 @@ def conclude(
 
 def polished(solution: Solution, stop: Callable[[], bool] = lambda: False) -> Solution:
     """The polished solution, unless polishing made it worse."""
-    problem, tol, best = solution.problem, solution.certificate.tol, solution
-    # A second pass starts from small steps, and so sheds the rounding that large ones leave behind.
-    for _ in range(2):
-        candidate = None
-        with np.errstate(all="ignore"), contextlib.suppress(np.linalg.LinAlgError):
-            candidate = polish(problem, best._candidate, best._found, stop)
-        if candidate is None or not np.isfinite(candidate.b).all():
-            break
-        again = conclude(problem, candidate, solution.route, tol, is_polished=True)
-        if rank(again) > rank(best) and (best.polished or not certified(again)):
+    best = solution
+    for _ in range(PASSES):
+        again = _polished_once(best, stop)
+        if again is None or not _replaces(again, best):
             break
         best = again
         if best.certificate.relative_gap <= SETTLED:
             break
-    if not certified(best) and not problem.hard_margin:
-        # An optimum of zero leaves no room for any relative error, and only b = 0 has none.
-        zero = conclude(problem, Candidate(np.zeros(problem.n)), solution.route, tol, is_polished=True)
-        best = zero if certified(zero) else best
-    return best
+    if certified(best) or solution.problem.hard_margin:
+        return best
+    # An optimum of zero leaves no room for any relative error, and only b = 0 has none.
+    zero = _as_polished(solution, Candidate(np.zeros(solution.problem.n)))
+    return zero if certified(zero) else best
+
+
+def _polished_once(solution: Solution, stop: Callable[[], bool]) -> Solution | None:
+    """None where the polish breaks down, as it can from a very poor start."""
+    candidate = None
+    with np.errstate(all="ignore"), contextlib.suppress(np.linalg.LinAlgError):
+        candidate = polish(solution.problem, solution._candidate, solution._found, stop)
+    if candidate is None or not np.isfinite(candidate.b).all():
+        return None
+    return _as_polished(solution, candidate)
+
+
+def _as_polished(solution: Solution, candidate: Candidate) -> Solution:
+    """Another answer to the same problem, credited to the same route."""
+    return conclude(solution.problem, candidate, solution.route, solution.certificate.tol, is_polished=True)
+
+
+def _replaces(again: Solution, best: Solution) -> bool:
+    """Exact zeros are worth a slightly larger gap, so a certified polish always replaces a raw answer."""
+    return rank(again) <= rank(best) or (certified(again) and not best.polished)
 
 
 def certified(solution: Solution) -> bool:
@@ -59,10 +75,13 @@ def certified(solution: Solution) -> bool:
 
 
 def rank(solution: Solution) -> tuple[bool, bool, float]:
-    """A key that puts the better of two solutions first."""
+    """A key that puts the better of two solutions first: certified, then feasible, then by the gap."""
     certificate = solution.certificate
+    infeasible = certificate.verdict == Verdict.INFEASIBLE
     gap = certificate.relative_gap
-    return not certified(solution), certificate.verdict == Verdict.INFEASIBLE, gap if gap >= 0 else math.inf
+    if not gap >= 0:  # negative or NaN: the bounds say nothing
+        gap = math.inf
+    return not certified(solution), infeasible, gap
 
 
 def warn_unless_certified(solution: Solution, reason: str = "") -> None:

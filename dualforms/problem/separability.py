@@ -39,14 +39,16 @@ def require_separable(problem: Problem, rows: Indices | None = None) -> None:
     """Raise if the two classes' hulls, over these rows or else all, meet to within rounding."""
     rows = np.flatnonzero(problem.costs) if rows is None else rows
     if len(rows) and (witness := _witness(problem, rows)) is not None:
-        raise NotSeparableError(_message(problem, witness), witness)
+        error = NotSeparableError(_message(problem, witness), witness)
+        error.add_note("The error's `witness` holds the mix.")
+        raise error
 
 
 def _message(problem: Problem, witness: Witness) -> str:
     rows, X = witness.rows, problem.X
     shown = ", ".join(map(str, rows[:8])) + (", ..." if len(rows) > 8 else "")
     fact = "the classes' convex hulls meet" if problem.offset else "the y_i phi(x_i) surround the origin"
-    fact += f" in a mix of rows {shown} (see the error's `witness`)"
+    fact += f" in a mix of rows {shown}, counted from 0"
     twins = len(rows) == 2 and np.array_equal(dense(X[rows[:1]]), dense(X[rows[1:]]))
     if witness.point is not None or twins:
         return f"No hard margin exists: to within rounding, {fact}. Use a finite C, or a richer kernel."

@@ -10,16 +10,17 @@ from dualforms.post.candidate import Candidate
 from dualforms.problem import Problem
 from dualforms.solvers import newton, proximal, smo
 from dualforms.solvers.monitor import Monitor
+from dualforms.solvers.outcome import Outcome
 
 
 class Solver(NamedTuple):
-    """`run` takes a start whose b is feasible, and returns the answer with a word on how it was reached."""
+    """`run` takes a start whose b is feasible."""
 
     name: str
     form: str
     needs: str
     accepts: Callable[[Problem], bool]
-    run: Callable[[Problem, Candidate, Monitor], tuple[Candidate, str]]
+    run: Callable[[Problem, Candidate, Monitor], Outcome]
 
 
 SOLVERS = {

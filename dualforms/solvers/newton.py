@@ -14,6 +14,7 @@ from dualforms.problem import Problem
 from dualforms.problem.feasible import dual_bounds
 from dualforms.solvers.conjugate import IterativeExpansion, IterativeFeatures
 from dualforms.solvers.monitor import Monitor
+from dualforms.solvers.outcome import Ending, Outcome
 
 # Above this many unknowns, conjugate gradients beat a factorisation.
 MOST_FACTORED = 1500
@@ -25,8 +26,8 @@ def accepts(problem: Problem) -> bool:
     return problem.loss.smooth
 
 
-def run(problem: Problem, start: Candidate, monitor: Monitor) -> tuple[Candidate, str]:
-    space, how = _space(problem, monitor)
+def run(problem: Problem, start: Candidate, monitor: Monitor) -> Outcome:
+    space, ending = _space(problem, monitor)
     gram, w0 = problem.gram, start.w0 or 0.0
     over_features = isinstance(space, Features)
 
@@ -41,21 +42,23 @@ def run(problem: Problem, start: Candidate, monitor: Monitor) -> tuple[Candidate
         used = problem.costs > 0
         w0 = problem.loss.offsets(problem.y[used], space.values(x)[used], problem.costs[used])[0]
     candidate = newton(problem, space, x, w0, accuracy=1e-20, watch=watch)
-    return candidate, "Cholesky" if isinstance(space, IterativeExpansion) and space.direct else how
+    if isinstance(space, IterativeExpansion) and space.direct:
+        ending = Ending.CHOLESKY
+    return Outcome(candidate, ending)
 
 
-def _space(problem: Problem, monitor: Monitor) -> tuple[Space, str]:
+def _space(problem: Problem, monitor: Monitor) -> tuple[Space, Ending]:
     gram, limit = problem.gram, min(MOST_FACTORED, (budget() / 32) ** 0.5)
     if isinstance(gram, FeatureGram) and gram.size <= min(problem.n, limit):
-        return Features(problem, gram), "Cholesky"
+        return Features(problem, gram), Ending.CHOLESKY
     once = problem.loss.box(problem.y) is not None or gram.explicit
     if problem.n <= (limit if once else min(limit, MOST_REFACTORED)):
-        return Expansion(problem), "Cholesky"
+        return Expansion(problem), Ending.CHOLESKY
     if isinstance(gram, FeatureGram):
-        return IterativeFeatures(problem, gram, monitor), "conjugate gradients"
+        return IterativeFeatures(problem, gram, monitor), Ending.CONJUGATE_GRADIENTS
     # On few rows the last digits cost little. On many, stop near the certificate's allowance for rounding.
     goal = 1e-20 if problem.n <= MOST_FACTORED else 1e-13
-    return IterativeExpansion(problem, monitor, goal), "conjugate gradients"
+    return IterativeExpansion(problem, monitor, goal), Ending.CONJUGATE_GRADIENTS
 
 
 def _relative_gap(problem: Problem, x: Array, f: Array, norm2: float) -> float:

@@ -23,6 +23,7 @@ from dualforms.problem import Problem
 from dualforms.problem.box import BoxDual
 from dualforms.solvers.monitor import Monitor
 from dualforms.solvers.newton import MOST_FACTORED
+from dualforms.solvers.outcome import Ending, Outcome
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +44,7 @@ def accepts(problem: Problem) -> bool:
     return boxed and not problem.loss.smooth and isinstance(gram, FeatureGram) and gram.size <= MOST_FACTORED
 
 
-def run(problem: Problem, start: Candidate, monitor: Monitor) -> tuple[Candidate, str]:
+def run(problem: Problem, start: Candidate, monitor: Monitor) -> Outcome:
     gram, dual, box = problem.gram, BoxDual.of(problem), problem.loss.box(problem.y)
     assert isinstance(gram, FeatureGram)
     assert dual is not None
@@ -71,5 +72,5 @@ def run(problem: Problem, start: Candidate, monitor: Monitor) -> tuple[Candidate
         if free <= 2 * gram.size + 50 or (error <= goal and free <= 2000):
             candidate, done = finish(gram, dual, balanced(problem, dual, b), rounds=30, stop=monitor.late)
             if done:
-                return candidate, "exact finish"
-    return Candidate(balanced(problem, dual, b), w), "no finish"
+                return Outcome(candidate, Ending.EXACT_FINISH)
+    return Outcome(Candidate(balanced(problem, dual, b), w), Ending.NO_FINISH)

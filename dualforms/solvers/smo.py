@@ -19,6 +19,7 @@ from dualforms.problem.box import BoxDual
 from dualforms.problem.feasible import feasible_copy
 from dualforms.problem.separability import require_separable
 from dualforms.solvers.monitor import Monitor
+from dualforms.solvers.outcome import Ending, Outcome
 from dualforms.solvers.twins import first_twins, gathered, shared_out
 
 # The least size of a working set. It grows with the free set.
@@ -39,17 +40,17 @@ def accepts(problem: Problem) -> bool:
     return problem.loss.box(problem.y) is not None
 
 
-def run(problem: Problem, start: Candidate, monitor: Monitor) -> tuple[Candidate, str]:
+def run(problem: Problem, start: Candidate, monitor: Monitor) -> Outcome:
     if problem.n <= 4 * WORKING_SET or problem.loss.smooth or monitor.record:
         return _run(problem, start.b, monitor)
     twin = first_twins(problem)
     merged = problem.replace(sample_weight=gathered(problem.sample_weight, twin))
-    candidate, how = _run(merged, feasible_copy(merged, gathered(start.b, twin)), monitor)
+    candidate, ending = _run(merged, feasible_copy(merged, gathered(start.b, twin)), monitor)
     b = shared_out(problem, merged, candidate.b, twin)
-    return Candidate(b, candidate.w), how
+    return Outcome(Candidate(b, candidate.w), ending)
 
 
-def _run(problem: Problem, b: Array, monitor: Monitor) -> tuple[Candidate, str]:
+def _run(problem: Problem, b: Array, monitor: Monitor) -> Outcome:
     state = Smo(problem, b, monitor)
     tol, patience = ROUGH * state.dual.unit, 10 + problem.n // 25
     for _ in range(9):
@@ -59,11 +60,11 @@ def _run(problem: Problem, b: Array, monitor: Monitor) -> tuple[Candidate, str]:
             heaviest = np.argsort(-np.abs(state.b))[: min(2000, np.count_nonzero(state.b))]
             require_separable(problem, heaviest)
         if not monitor.late() and (candidate := state.finished(reached)) is not None:
-            return candidate, "exact finish"
+            return Outcome(candidate, Ending.EXACT_FINISH)
         if monitor.late() or (reached and tol < 1e-11 * state.dual.unit):
             break
         tol, patience = (tol / 30, patience) if reached else (tol, 2 * patience)
-    return Candidate(state.b), "no finish"
+    return Outcome(Candidate(state.b), Ending.NO_FINISH)
 
 
 class Smo:

@@ -20,6 +20,7 @@ from dualforms._core import resources
 from dualforms.forms import backends
 from dualforms.post.candidate import Candidate
 from dualforms.solvers import monitor
+from dualforms.solvers.outcome import Ending, Outcome
 from tests.problems import blobs
 from tests.support import ROOT
 
@@ -51,7 +52,9 @@ def test_native_solvers_are_rows_of_compare():
 
 
 def test_a_stalled_solver_falls_back_to_the_forms_unless_it_was_named(monkeypatch):
-    stalled = solvers.SOLVERS["smo"]._replace(run=lambda problem, start, _: (Candidate(start.b), "no finish"))
+    stalled = solvers.SOLVERS["smo"]._replace(
+        run=lambda problem, start, _: Outcome(Candidate(start.b), Ending.NO_FINISH)
+    )
     monkeypatch.setitem(solvers.SOLVERS, "smo", stalled)
     monkeypatch.setattr("dualforms.solving.polished", lambda solution, stop: solution)
     problem = dfm.svm(*blobs(), kernels.RBF())

@@ -13,7 +13,7 @@ from dualforms._core.types import Array, Expression, Matrix
 Quad = Callable[[Expression], Expression]
 
 
-class Program(NamedTuple):
+class Statement(NamedTuple):
     objective: Any
     constraints: dict[str, Any]
     variables: dict[str, Expression]

@@ -10,16 +10,24 @@ from typing import Any
 
 import numpy as np
 
+from dualforms._core.description import (
+    Description,
+    Line,
+    Notes,
+    State,
+    Table,
+)
 from dualforms._core.displayable import Displayable
 from dualforms._core.inputs import tolerance
-from dualforms._core.text import printable, table
+from dualforms._core.records import record
+from dualforms._core.text import printable
+from dualforms._core.verdict import Verdict
 from dualforms.errors import InputError, SolverError, TooLargeError
 from dualforms.forms import backends
 from dualforms.forms.fallback import suited
 from dualforms.forms.form import every_form
 from dualforms.forms.stated import StatedForm
 from dualforms.polish.process import conclude, polished, rank
-from dualforms.post.certificate import json_ready
 from dualforms.post.certify import TOL
 from dualforms.post.solution import Attempt, Solution
 from dualforms.problem import Problem, require_problem, warn_if_projected
@@ -47,6 +55,20 @@ class Run:
     status: str = ""  # what the solver said, or why there is no answer
     solution: Solution | None = field(default=None, repr=False, compare=False)
 
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """The certificate's notes, or else why there is no answer."""
+        if self.solution:
+            return self.solution.notes
+        return (f"{self.solver} on the {self.form}: {self.status}",)
+
+    def to_dict(self) -> dict[str, Any]:
+        """The columns as JSON data."""
+        return record(self, **self._columns())
+
+    def _columns(self) -> dict[str, Any]:
+        return {column.name: getattr(self, column.name) for column in fields(self) if column.repr}
+
 
 # Field -> heading and number format.
 COLUMNS = {
@@ -63,6 +85,11 @@ COLUMNS = {
     "seconds": ("secs", ".2f"),
     "verdict": ("verdict", ""),
 }
+_LEGEND = (
+    "as written, raw gap: the solver's own objective, and its true relative gap.",
+    "objective, gap: after the polish, in the primal's units.",
+    "f diff: the largest difference from the best row's decision values.",
+)
 
 
 @dataclass(frozen=True, repr=False)
@@ -84,40 +111,41 @@ class Comparison(Displayable):
         """The solution with the best certificate."""
         return min((run.solution for run in self.rows if run.solution), key=rank, default=None)
 
-    def _records(self) -> list[dict[str, Any]]:
-        return [{f.name: getattr(run, f.name) for f in fields(run) if f.repr} for run in self.rows]
+    @property
+    def verdict(self) -> Verdict:
+        """The verdict on `best`, or `undecided` if no run gave an answer."""
+        return self.best.verdict if self.best else Verdict.UNDECIDED
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """Why each run that gave no answer failed, and then the notes on `best`."""
+        failures = tuple(note for run in self.rows if not run.solution for note in run.notes)
+        return failures + self.best.notes if self.best else failures
 
     def to_dict(self) -> dict[str, Any]:
-        return {"problem": str(self.problem), "rows": json_ready(self._records())}
+        """The problem and every row, as JSON data."""
+        return record(self, "problem", "rows")
 
     def to_dataframe(self) -> Any:
         import pandas as pd
 
-        return pd.DataFrame(self._records())
-
-    def _cells(self) -> list[list[str]]:
-        return [
-            [
-                "-" if record[name] is None else format(record[name], style)
-                for name, (_, style) in COLUMNS.items()
-            ]
-            for record in self._records()
-        ]
-
-    def _remarks(self) -> list[str]:
-        failures = [f"{run.solver} on the {run.form}: {run.status}" for run in self.rows if not run.solution]
-        return failures + list(self.best.certificate.notes if self.best else ())
+        return pd.DataFrame([run._columns() for run in self.rows])
 
     def __repr__(self) -> str:
-        headings, styles = zip(*COLUMNS.values(), strict=True)
-        body = table(self._cells(), headings, ["right" if style else "left" for style in styles])
-        legend = (
-            "as written, raw gap: the solver's own objective, and its true relative gap.\n"
-            "objective, gap: after the polish, in the primal's units.\n"
-            "f diff: the largest difference from the best row's decision values."
-        )
-        remarks = "\n".join(map(printable, self._remarks()))
-        return "\n\n".join(filter(None, [printable(self.problem), body, legend, remarks]))
+        return str(self)
+
+    def _describe(self) -> Description:
+        headings = [heading for heading, _ in COLUMNS.values()]
+        align = "".join("r" if style else "l" for _, style in COLUMNS.values())
+        body = Table(headings, [[_cell(run, name) for name in COLUMNS] for run in self.rows], align)
+        return Description("Comparison", [Notes([self.problem]), body, Notes(_LEGEND), Notes(self.notes)])
+
+
+def _cell(run: Run, name: str) -> Line:
+    if name == "verdict":
+        return State(run.verdict)
+    value = getattr(run, name)
+    return "-" if value is None else format(value, COLUMNS[name][1])
 
 
 def compare(

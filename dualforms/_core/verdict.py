@@ -1,5 +1,6 @@
 """What a certificate can conclude."""
 
+from collections.abc import Iterable
 from enum import StrEnum
 
 
@@ -11,3 +12,7 @@ class Verdict(StrEnum):
     UNDECIDED = "undecided"  # no claim can be made
     SUBOPTIMAL = "suboptimal"  # feasible, but some condition is plainly broken
     INFEASIBLE = "infeasible"  # a constraint is plainly broken
+
+
+def worst(verdicts: Iterable[Verdict], default: Verdict = Verdict.OPTIMAL) -> Verdict:
+    return max(verdicts, key=list(Verdict).index, default=default)

@@ -14,9 +14,9 @@ from typing import Any
 import click
 
 from dualforms._core.files import write_text
+from dualforms._core.records import json_ready
 from dualforms._core.text import printable
 from dualforms.errors import InputError
-from dualforms.post.certificate import json_ready
 
 # Remarks wait for this long, so that a run that fails at once prints its error alone.
 PATIENCE = 2.0
@@ -140,5 +140,5 @@ def write_report(path: str | None, subject: Any, problem: Any = None) -> None:
         from dualforms._core.displayable import display
 
         with working("drawing"):
-            write_text(path, display().report(subject, problem=problem))
+            write_text(path, display("_page").report(subject, problem=problem))
         note(f"Wrote the report to {path}.")

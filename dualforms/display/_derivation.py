@@ -5,8 +5,12 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from dualforms._core.description import (
+    Description,
+    Math,
+)
 from dualforms._core.displayable import Displayable
-from dualforms._core.text import printable
+from dualforms._core.rendering.latex import render as as_latex
 from dualforms.display import _statements as statements
 from dualforms.display import _tex as tex
 from dualforms.display._notation import Symbols
@@ -20,6 +24,9 @@ class Step(NamedTuple):
     reason: str
     latex: str
 
+    def _describe(self, number: str = "") -> Description:
+        return Description(f"{number}{self.title}.", [Math(self.latex)], lead=[self.reason])
+
 
 @dataclass(frozen=True, repr=False)
 class Derivation(Displayable):
@@ -30,14 +37,14 @@ class Derivation(Displayable):
 
     def latex(self) -> str:
         """Paragraphs and displayed formulas, for the body of a document that loads amsmath."""
-        return "\n\n".join(f"\\textbf{{{s.title}.}} {s.reason}\n\\[\n{s.latex}\n\\]" for s in self.steps)
+        return "\n\n".join(as_latex(step._describe()) for step in self.steps)
 
     def __repr__(self) -> str:
         return f"<Derivation: {self.problem}>"
 
-    def __str__(self) -> str:
-        steps = (f"{k}. {s.title}. {s.reason}\n{s.latex}" for k, s in enumerate(self.steps, 1))
-        return "\n\n".join([f"From primal to dual: {printable(self.problem)}", *steps])
+    def _describe(self) -> Description:
+        steps = [step._describe(f"{k}. ") for k, step in enumerate(self.steps, 1)]
+        return Description("From primal to dual:", steps, lead=[self.problem])
 
 
 class _Parts(NamedTuple):

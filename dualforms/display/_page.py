@@ -8,8 +8,7 @@ from functools import partial
 from typing import Any
 
 from dualforms.comparing import Comparison
-from dualforms.display._markup import Html, card
-from dualforms.display._views import problem_table, view
+from dualforms.display._outputs import html
 from dualforms.errors import InputError
 from dualforms.post.certificate import Certificate
 from dualforms.post.solution import Solution
@@ -26,7 +25,7 @@ _PAGE = """<!DOCTYPE html>
 <style>
 :root {{ color-scheme: light dark }}
 body {{ font: 15px/1.45 system-ui, sans-serif; max-width: 72em; margin: 2em auto; padding: 0 1em }}
-.dualforms {{ margin-bottom: 2em; font-variant-numeric: tabular-nums }}
+body > .dualforms {{ margin-bottom: 2em; font-variant-numeric: tabular-nums }}
 img {{ width: 35em; max-width: 100%; margin: 0 0.5em 0.5em 0; border-radius: 4px }}
 </style>
 </head>
@@ -49,20 +48,24 @@ def report(result: Comparison | Certificate | Solution, problem: Problem | None 
     if not isinstance(result, Comparison | Certificate | Solution):
         kind = type(result).__name__
         raise InputError(f"result is a {kind}. Pass a Comparison, a Certificate or a Solution.")
+    solution, certificate = _contents(result)
     if not isinstance(result, Certificate):
         problem = result.problem
-    solution = (
-        result.best if isinstance(result, Comparison) else result if isinstance(result, Solution) else None
-    )
-    certificate = solution.certificate if solution else result if isinstance(result, Certificate) else None
-    shown = dict.fromkeys([solution, certificate] if solution is not result else [certificate])
-    parts = [view(result), *(view(part) for part in shown if part is not None and part is not result)]
-    if problem is not None:
-        parts.append(card("Problem", [], problem_table(require_problem(problem))))
+    elif problem is not None:
+        require_problem(problem)
+    shown = [result] + [part for part in (solution, certificate, problem) if part not in (None, result)]
+    parts = [html(part) for part in shown]
     parts += [_image(*picture) for picture in _pictures(result, solution, certificate, problem)]
     kind = next(k.__name__ for k in (Comparison, Certificate, Solution) if isinstance(result, k))
     page = _PAGE.format(title=f"dualforms: {kind.lower()}", body="\n".join(parts))
     return page.encode("ascii", "xmlcharrefreplace").decode()
+
+
+def _contents(result: Comparison | Certificate | Solution) -> tuple[Solution | None, Certificate | None]:
+    if isinstance(result, Certificate):
+        return None, result
+    solution = result.best if isinstance(result, Comparison) else result
+    return solution, solution.certificate if solution else None
 
 
 def _pictures(
@@ -83,8 +86,8 @@ def _pictures(
         yield "The Gram matrix's eigenvalues", partial(plot.spectrum, problem)
 
 
-def _image(description: str, draw: Callable[..., Any]) -> Html:
+def _image(description: str, draw: Callable[..., Any]) -> str:
     from dualforms.plot._style import png
 
     data = base64.b64encode(png(lambda ax: draw(ax=ax).set_title(description))).decode()
-    return Html(f'<img alt="{description}" src="data:image/png;base64,{data}">')
+    return f'<img alt="{description}" src="data:image/png;base64,{data}">'

@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 from itertools import groupby
-from typing import Any
 
 import numpy as np
 
@@ -14,7 +13,6 @@ from dualforms.display import _tex as tex
 from dualforms.display._edits import with_edits
 from dualforms.display._notation import TINY, Numbers, Symbols
 from dualforms.display._statements import STATEMENTS, Constraint, Statement
-from dualforms.errors import InputError
 from dualforms.forms.edited import EditedForm
 from dualforms.forms.stated import StatedForm
 from dualforms.gram import FeatureGram
@@ -25,15 +23,13 @@ LINE = 56
 Lines = list[Sequence[str]]
 
 
-def latex(form: Any, numbers: bool = True) -> str:
+def latex(form: StatedForm | EditedForm, numbers: bool = True) -> str:
     """A form as an amsmath `aligned` block, with each constraint's multiplier in brackets.
 
     A tiny one is stated a second time with its numbers, unless `numbers` is false.
     """
     if isinstance(form, EditedForm):
         return _block(form.original, numbers, form)
-    if not isinstance(form, StatedForm):
-        raise InputError(f"form is a {type(form).__name__}. Pass dualforms.primal(problem) or the dual.")
     return _block(form, numbers, None)
 
 

@@ -8,15 +8,24 @@ from dataclasses import dataclass
 from decimal import Context
 from fractions import Fraction
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
+from dualforms._core.description import (
+    Description,
+    Figures,
+    Table,
+    listed,
+    more,
+)
 from dualforms._core.displayable import Displayable
 from dualforms._core.inputs import dense
 from dualforms._core.rational import rational, rationals
+from dualforms._core.records import record
 from dualforms._core.resources import require
-from dualforms._core.text import table
 from dualforms._core.types import Indices
+from dualforms._core.verdict import Verdict
 from dualforms.exact.vector import Ratios
 from dualforms.kernels import Linear, Polynomial
 from dualforms.problem import Problem
@@ -37,6 +46,20 @@ class ExactSolution(Displayable):
     w0_interval: tuple[Fraction, Fraction]
     _b: Ratios
     _g: Ratios
+
+    @property
+    def verdict(self) -> Verdict:
+        """Always `optimal`: without a proof there is no ExactSolution."""
+        return Verdict.OPTIMAL
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """Always empty."""
+        return ()
+
+    def to_dict(self) -> dict[str, Any]:
+        """The optimum as JSON data, with each fraction as text such as "2/9"."""
+        return record(self, "problem", "objective", "alpha", "w", "w0", "w0_interval", "support")
 
     @cached_property
     def alpha(self) -> tuple[Fraction, ...]:
@@ -97,24 +120,22 @@ class ExactSolution(Displayable):
     def __repr__(self) -> str:
         return f"<ExactSolution: objective {_text(self.objective)}>"
 
-    def __str__(self) -> str:
-        alpha = self._alpha
-        rows = [(i, _text(alpha.at(i))) for i in self.support[:_SHOWN]]
-        rest = len(self.support) - len(rows)
-        listing = table(rows, ("row", "alpha")) + f"\n... and {rest:,} more" * (rest > 0)
-        return table(self._summary()) + f"\n\n{listing}" * bool(rows)
-
-    def _summary(self) -> list[tuple[str, str]]:
+    def _describe(self) -> Description:
         low, high = self.w0_interval
-        lines = [
+        interval = f", or any from {_text(low)} to {_text(high)}" if low < high else ""
+        figures = [
             ("problem", str(self.problem)),
             ("proof", "every KKT condition holds in exact arithmetic"),
             ("objective", _text(self.objective)),
-            ("w0", _text(self.w0) + f", or any from {_text(low)} to {_text(high)}" * (low < high)),
+            ("w0", _text(self.w0) + interval),
         ]
         if self.w is not None:
-            lines.append(("w", ", ".join(map(_text, self.w[:_SHOWN])) + ", ..." * (len(self.w) > _SHOWN)))
-        return [*lines, ("support", f"{len(self.support):,} of {self.problem.n:,} rows")]
+            figures.append(("w", listed(self.w, _SHOWN, _text)))
+        figures.append(("support", f"{len(self.support):,} of {self.problem.n:,} rows"))
+        alpha = self._alpha
+        rows = [(i, _text(alpha.at(i))) for i in self.support[:_SHOWN]]
+        table = Table(("row", "alpha"), rows, footer=more(len(self.support), len(rows)))
+        return Description("Exact solution", [Figures(figures), table])
 
 
 def _text(x: Fraction) -> str:

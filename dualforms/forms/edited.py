@@ -11,6 +11,11 @@ from typing import Any
 
 import numpy as np
 
+from dualforms._core.description import (
+    Description,
+    Math,
+    Notes,
+)
 from dualforms._core.displayable import Displayable, display
 from dualforms._core.inputs import frozen, tolerance
 from dualforms._core.text import printable
@@ -25,6 +30,8 @@ from dualforms.forms.stated import StatedForm
 from dualforms.post.certify import TOL
 from dualforms.post.solution import Attempt
 from dualforms.problem import warn_if_projected
+
+_LONGEST_EDIT = 90  # characters; a longer expression, such as one that holds a matrix, prints by name
 
 
 class EditedForm(Displayable):
@@ -56,7 +63,7 @@ class EditedForm(Displayable):
 
     def latex(self) -> str:
         """The original problem as LaTeX, with the edits."""
-        return str(display().latex(self))
+        return str(display("_typeset").latex(self))
 
     def at(self, X_new: Any) -> Expression:
         """f at the rows of X_new, as an expression in the primal's variables."""
@@ -169,13 +176,21 @@ class EditedForm(Displayable):
     def __repr__(self) -> str:
         return f"<EditedForm: {self.name} of {self.original.problem}>"
 
-    def __str__(self) -> str:
-        lines = [f"{name}: {constraint}" for name, constraint in self._added.items()]
-        lines += [f"term: {term}" for term in self._terms]
-        edits = "\n".join(
-            f"  {printable(line if len(line) <= 100 else line.split(': ')[0])}" for line in lines
+    def _describe(self) -> Description:
+        edits = [(name, str(constraint)) for name, constraint in self._added.items()]
+        edits += [("term", str(term)) for term in self._terms]
+        lines = [f"  {printable(name)}" + _unless_long(text) for name, text in edits]
+        source = "\n".join([self.original.source, "Edited by adding:", *lines])
+        return Description(
+            f"The {self.name}",
+            [Math(self.latex, plain=source)],
+            lead=[f"of: {self.original.problem}"],
+            details=lambda: [Notes(display("_typeset").remarks(self.original, edited=True))],
         )
-        return f"{self.original}\nEdited by adding:\n{edits}"
+
+
+def _unless_long(expression: str) -> str:
+    return f": {printable(expression)}" if len(expression) <= _LONGEST_EDIT else ""
 
 
 def _rank(answer: tuple[Step, EditedSolution]) -> tuple[int, bool]:

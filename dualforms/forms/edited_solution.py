@@ -6,8 +6,12 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Protocol
 
+from dualforms._core.description import (
+    Description,
+    Figures,
+)
 from dualforms._core.displayable import Displayable
-from dualforms._core.text import table
+from dualforms._core.records import record
 from dualforms._core.types import Array
 from dualforms._core.verdict import Verdict
 from dualforms.convex.optimality import KKTReport
@@ -45,6 +49,11 @@ class EditedSolution(Displayable):
         return self.certificate.verdict
 
     @property
+    def notes(self) -> tuple[str, ...]:
+        """The KKT report's notes."""
+        return self.certificate.notes
+
+    @property
     def w(self) -> Array | None:
         """The weights on the kernel's explicit features, or None if it has none that fit in memory."""
         return feature_weights(self.form.original.problem, self._point()[0])
@@ -76,14 +85,18 @@ class EditedSolution(Displayable):
         """For the logistic loss: one column for each of the problem's `classes`."""
         return self._predictor.predict_proba(X_new)
 
+    def to_dict(self) -> dict[str, Any]:
+        """The variables' values, how they were found and the KKT report, as JSON data."""
+        return record(self, "objective", "values", "alpha", "route", "attempts", "certificate")
+
     def __repr__(self) -> str:
         return f"<EditedSolution: {self.verdict}, objective {self.objective:.10g}, by {self.route}>"
 
-    def __str__(self) -> str:
-        lines = [
+    def _describe(self) -> Description:
+        figures = [
             ("edited from", self.form.original.problem),
             ("solved by", self.route),
-            ("verdict", f"{self.verdict}, for the edited problem"),
+            ("verdict", [self.verdict, ", for the edited problem"]),
             ("objective", f"{self.objective:.10g}"),
         ]
-        return f"{table(lines)}\n\n{self.certificate}"
+        return Description("Solution of the edited problem", [Figures(figures), self.certificate._describe()])

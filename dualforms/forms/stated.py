@@ -11,6 +11,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from dualforms._core.description import (
+    Description,
+    Math,
+    Notes,
+)
 from dualforms._core.displayable import Displayable, display
 from dualforms._core.inputs import frozen
 from dualforms._core.types import Array, Expression, Indices
@@ -92,7 +97,7 @@ class StatedForm(Displayable):
 
     def latex(self) -> str:
         """The optimization problem as LaTeX, with each constraint's multiplier named."""
-        return str(display().latex(self))
+        return str(display("_typeset").latex(self))
 
     def at(self, X_new: Any) -> Expression:
         """f at the rows of X_new, as an expression in the primal's variables, for use in `edit`."""
@@ -145,5 +150,10 @@ class StatedForm(Displayable):
     def __repr__(self) -> str:
         return f"<Form: {self.name} of {self.problem}>"
 
-    def __str__(self) -> str:
-        return f"The {self.name} of: {self.problem}\n\n{self.source}"
+    def _describe(self) -> Description:
+        return Description(
+            f"The {self.name}",
+            [Math(self.latex, plain=self.source)],
+            lead=[f"of: {self.problem}"],
+            details=lambda: [Notes(display("_typeset").remarks(self))],
+        )

@@ -14,7 +14,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dualforms._core.displayable import Displayable
+from dualforms._core.description import (
+    Block,
+    Description,
+    Figures,
+    Math,
+    Notes,
+)
+from dualforms._core.displayable import Displayable, display
 from dualforms._core.resources import require, wide_blas
 from dualforms._core.types import EPS, Array, Indices, Matrix, Rows
 from dualforms.kernels import Kernel
@@ -32,12 +39,20 @@ class GramRecord(Displayable):
     projected: bool  # whether the negative eigenvalues are more than rounding
     eigenvalues: Array
 
-    def __str__(self) -> str:
+    def _describe(self) -> Description:
         state = "not PSD, so projected" if self.projected else "PSD to rounding"
-        return (
+        summary = (
             f"{state}: least eigenvalue {self.least_eigenvalue:.3g}, rank {self.rank}, "
             f"relative change {self.relative_change:.3g}"
         )
+        return Description("Gram matrix", [Notes([summary])], details=self._spectrum)
+
+    def _spectrum(self) -> list[Block]:
+        figures = [
+            ("eigenvalues", f"from {self.least_eigenvalue:.3g} to {self.eigenvalues[-1]:.3g}"),
+            ("rank", f"{self.rank:,} of {len(self.eigenvalues):,}"),
+        ]
+        return [Figures(figures)]
 
 
 class Measured(NamedTuple):
@@ -166,8 +181,14 @@ class Gram(Displayable, ABC):
                 raise np.linalg.LinAlgError("The Gram matrix is far from PSD.")
             jitter *= 30
 
-    def __str__(self) -> str:
-        return f"Gram matrix of {self.n:,} rows, {self.record}"
+    def _describe(self) -> Description:
+        return Description("Gram matrix", lead=[f"of {self.n:,} rows, {self.record}"], details=self._entries)
+
+    def _entries(self) -> list[Block]:
+        blocks: list[Block] = [Notes([self.kernel])]
+        if self.n <= display("_notation").TINY:
+            blocks.append(Math(f"K = {display('_tex').matrix(self.matrix)}"))
+        return blocks + self.record._spectrum()
 
     def _require_square(self, copies: float) -> None:
         what = f"Holding the Gram matrix of {self.n:,} rows"

@@ -9,7 +9,11 @@ from typing import Any
 import numpy as np
 
 from dualforms._core import inputs
-from dualforms._core.displayable import Displayable
+from dualforms._core.description import (
+    Description,
+    Math,
+)
+from dualforms._core.displayable import Displayable, display
 from dualforms._core.types import Array, Indices, Matrix, Rows
 from dualforms.errors import InputError
 
@@ -63,6 +67,9 @@ class Kernel(Displayable, ABC):
 
     def __str__(self) -> str:
         return f"K(x, z) = {self.formula()}"
+
+    def _describe(self) -> Description:
+        return Description("Kernel", [Math(lambda: display("_kernels").definition(self), plain=str(self))])
 
     def normalized(self) -> Kernel:
         """K(x, z) / sqrt(K(x, x) K(z, z))."""

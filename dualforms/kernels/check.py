@@ -7,14 +7,22 @@ from typing import Any
 
 import numpy as np
 
+from dualforms._core.description import (
+    Description,
+    Notes,
+)
+from dualforms._core.displayable import Displayable
+from dualforms._core.records import record
 from dualforms._core.resources import require
 from dualforms._core.types import Array
 from dualforms.kernels import spectrum
 from dualforms.kernels.supplied import as_kernel
 
+_WITNESS_ROWS_NAMED = 5
+
 
 @dataclass(frozen=True, eq=False)
-class KernelCheck:
+class KernelCheck(Displayable):
     """What `check` found. It is true when the kernel passed on these rows.
 
     `witness` is a unit vector c with c'Kc = `least_eigenvalue` < 0, and `asymmetric_pair` two rows with
@@ -28,16 +36,30 @@ class KernelCheck:
     def __bool__(self) -> bool:
         return self.witness is None and self.asymmetric_pair is None
 
-    def __str__(self) -> str:
+    @property
+    def verdict(self) -> str:
+        """Either "passed" or "failed"."""
+        return "passed" if self else "failed"
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """The fault in words, if there is one."""
         if self.asymmetric_pair:
-            return "Not a kernel: K(x, z) differs from K(z, x) on rows {} and {}.".format(
-                *self.asymmetric_pair
-            )
+            i, j = self.asymmetric_pair
+            return (f"Not a kernel: K(x, z) differs from K(z, x) on rows {i} and {j}.",)
         if self.witness is not None:
-            rows = ", ".join(map(str, np.argsort(-np.abs(self.witness))[:5]))
+            rows = ", ".join(map(str, np.argsort(-np.abs(self.witness))[:_WITNESS_ROWS_NAMED]))
             value = f"{self.least_eigenvalue:.3g}"
-            return f"Not PSD: the witness c has c'Kc = {value}. It rests most on rows {rows}."
-        return f"Symmetric and PSD on these rows (least eigenvalue {self.least_eigenvalue:.3g})."
+            return (f"Not PSD: the witness c has c'Kc = {value}. It rests most on rows {rows}.",)
+        return ()
+
+    def to_dict(self) -> dict[str, Any]:
+        """The fields as JSON data."""
+        return record(self, "least_eigenvalue", "witness", "asymmetric_pair")
+
+    def _describe(self) -> Description:
+        passed = f"Symmetric and PSD on these rows (least eigenvalue {self.least_eigenvalue:.3g})."
+        return Description("Kernel check", [Notes(self.notes or [passed])])
 
 
 def check(kernel: Any, X: Any) -> KernelCheck:

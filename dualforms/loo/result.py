@@ -3,12 +3,18 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
+from dualforms._core.description import (
+    Description,
+    Figures,
+)
 from dualforms._core.displayable import Displayable
-from dualforms._core.text import table
+from dualforms._core.records import record
 from dualforms._core.types import Array, Indices
+from dualforms._core.verdict import Verdict
 from dualforms.polish.process import certified
 from dualforms.post.solution import Solution
 
@@ -64,33 +70,52 @@ class LeaveOneOut(Displayable):
         own = rows.alpha * problem.gram.diagonal
         return self._mean(rows.margin - own <= 1e-9 * (np.abs(rows.margin) + np.abs(own)))
 
+    @property
+    def verdict(self) -> Verdict:
+        """`optimal` if the fit behind every held-out value is certified, and otherwise `undecided`."""
+        return Verdict.OPTIMAL if self.certified.all() else Verdict.UNDECIDED
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """How many held-out values are not certified, if any, and then the full fit's notes."""
+        if unproved := np.count_nonzero(~self.certified):
+            return (
+                f"{unproved:,} of {len(self.f):,} held-out values are not certified.",
+                *self.solution.notes,
+            )
+        return self.solution.notes
+
+    def to_dict(self) -> dict[str, Any]:
+        """The held-out values, the error and its bounds, as JSON data."""
+        figures = ("method", "error", "loss", "support_bound", "jaakkola_haussler")
+        return record(self, *figures, "f", "certified", "refitted", problem=self.solution.problem)
+
     def _mean(self, values: Array) -> float:
         return float(values[self.solution.problem.costs > 0].mean())
 
     def __repr__(self) -> str:
         return f"<LeaveOneOut: error {self.error:.6g}, by {self.method}>"
 
-    def __str__(self) -> str:
-        return table(self._summary())
-
-    def _summary(self) -> list[tuple[str, str]]:
+    def _describe(self) -> Description:
         problem = self.solution.problem
-        n, how = np.count_nonzero(problem.costs), self.method
-
-        def share(value: float) -> str:
-            return f"{value:.2%}, {round(value * n):,} of {n:,} rows"
-
-        lines = [
+        refits = f", with {len(self.refitted):,} rows refitted" if len(self.refitted) else ""
+        figures = [
             ("problem", str(problem)),
-            ("method", how + f", with {len(self.refitted):,} rows refitted" * bool(len(self.refitted))),
+            ("method", self.method + refits),
             ("certified", f"{self.certified.sum():,} of {problem.n:,} rows"),
-            ("error", share(self.error))
-            if problem.loss.classifier
-            else ("mean squared error", f"{self.error:.6g}"),
-            ("mean loss", f"{self.loss:.6g}"),
         ]
+        if problem.loss.classifier:
+            figures.append(("error", self._share(self.error)))
+        else:
+            figures.append(("mean squared error", f"{self.error:.6g}"))
+        figures.append(("mean loss", f"{self.loss:.6g}"))
         bounds = {
             "support-vector bound": self.support_bound,
             "Jaakkola-Haussler bound": self.jaakkola_haussler,
         }
-        return lines + [(name, share(value)) for name, value in bounds.items() if value is not None]
+        figures += [(name, self._share(value)) for name, value in bounds.items() if value is not None]
+        return Description("Leave-one-out", [Figures(figures)])
+
+    def _share(self, value: float) -> str:
+        n = np.count_nonzero(self.solution.problem.costs)
+        return f"{value:.2%}, {round(value * n):,} of {n:,} rows"

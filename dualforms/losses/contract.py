@@ -8,7 +8,13 @@ from typing import Any
 
 import numpy as np
 
+from dualforms._core.description import (
+    Description,
+    Notes,
+)
+from dualforms._core.displayable import Displayable
 from dualforms._core.inputs import vector
+from dualforms._core.records import record
 from dualforms._core.types import Array
 from dualforms.errors import InputError
 from dualforms.losses.base import Loss
@@ -19,7 +25,7 @@ TOL = 1e-9
 
 
 @dataclass(frozen=True)
-class LossCheck:
+class LossCheck(Displayable):
     """What `check` found. It is true when there are no `faults`."""
 
     faults: tuple[str, ...]
@@ -28,8 +34,23 @@ class LossCheck:
     def __bool__(self) -> bool:
         return not self.faults
 
-    def __str__(self) -> str:
-        return " ".join(self.faults) or f"The loss and its conjugate agree at {self.points:,} points."
+    @property
+    def verdict(self) -> str:
+        """Either "passed" or "failed"."""
+        return "passed" if self else "failed"
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """The same as `faults`."""
+        return self.faults
+
+    def to_dict(self) -> dict[str, Any]:
+        """The fields as JSON data."""
+        return record(self, "points")
+
+    def _describe(self) -> Description:
+        passed = f"The loss and its conjugate agree at {self.points:,} points."
+        return Description("Loss check", [Notes([" ".join(self.faults) or passed])])
 
 
 def probes(classifier: bool) -> list[Array]:

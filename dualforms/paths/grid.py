@@ -9,10 +9,15 @@ from typing import Any, overload
 
 import numpy as np
 
+from dualforms._core.description import (
+    Description,
+    Table,
+)
 from dualforms._core.displayable import Displayable
 from dualforms._core.inputs import frozen
-from dualforms._core.text import table
+from dualforms._core.records import record
 from dualforms._core.types import Array
+from dualforms._core.verdict import Verdict, worst
 from dualforms.errors import InputError, NotCertifiedWarning
 from dualforms.paths.warm import guess, share_matrix
 from dualforms.polish.process import certified, rank
@@ -55,13 +60,27 @@ class Path(Displayable, Sequence[Solution]):
         """Whether each solution's verdict is `optimal`."""
         return np.array([certified(solution) for solution in self], dtype=bool)
 
+    @property
+    def verdict(self) -> Verdict:
+        """The worst verdict among the solutions."""
+        return worst((solution.verdict for solution in self), default=Verdict.UNDECIDED)
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """Each solution's notes, after its value in the grid."""
+        points = zip(self.grid, self, strict=True)
+        return tuple(
+            f"{self.parameter} = {value:g}: {note}" for value, point in points for note in point.notes
+        )
+
+    def to_dict(self) -> dict[str, Any]:
+        """The grid and each solution, as JSON data."""
+        return record(self, "problem", "parameter", "grid", solutions=self._solutions)
+
     def __repr__(self) -> str:
         return f"<Path: {len(self)} values of {self.parameter}, {self.certified.sum()} certified>"
 
-    def __str__(self) -> str:
-        return table(*self._table())
-
-    def _table(self) -> tuple[list[tuple[Any, ...]], tuple[str, ...]]:
+    def _describe(self) -> Description:
         sparse = self.problem.penalty == "l1"
         rows = [
             (
@@ -73,7 +92,10 @@ class Path(Displayable, Sequence[Solution]):
             )
             for value, solution in zip(self.grid, self, strict=True)
         ]
-        return rows, (self.parameter, "objective", "features" if sparse else "support", "verdict", "gap")
+        headers = (self.parameter, "objective", "features" if sparse else "support", "verdict", "gap")
+        return Description(
+            f"Path over {len(self):,} values of {self.parameter}", [Table(headers, rows, "rrrlr")]
+        )
 
 
 def path(

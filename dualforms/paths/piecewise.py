@@ -7,15 +7,21 @@ import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from dualforms._core.description import (
+    Description,
+    Table,
+    more,
+)
 from dualforms._core.displayable import Displayable
 from dualforms._core.inputs import frozen, number, tolerance
+from dualforms._core.records import record
 from dualforms._core.resources import require
-from dualforms._core.text import table
 from dualforms._core.types import EPS, Array, Indices
+from dualforms._core.verdict import Verdict
 from dualforms.errors import InputError, NotCertifiedWarning
 from dualforms.gram import KernelGram
 from dualforms.paths.tracing import Piece, Tracer
@@ -84,6 +90,21 @@ class ExactPath(Displayable):
         warn_unless_certified(solution)
         return solution
 
+    @property
+    def verdict(self) -> Verdict:
+        """`optimal` for the path up to `C_max`, or `undecided` if no piece of it could be certified."""
+        return Verdict.OPTIMAL if self.C_max > 0 else Verdict.UNDECIDED
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """Where the path ends, unless it is whole."""
+        return () if math.isinf(self.C_max) else (f"The path is certified only {self._reach}.",)
+
+    def to_dict(self) -> dict[str, Any]:
+        """The breakpoints, their multipliers and the events, as JSON data. An infinite `C_max` is None."""
+        events = [event._asdict() for event in self.events]
+        return record(self, "problem", "C_max", "breakpoints", "alpha", events=events)
+
     def __repr__(self) -> str:
         return f"<ExactPath: {len(self.breakpoints):,} breakpoints, {self._reach}>"
 
@@ -91,13 +112,13 @@ class ExactPath(Displayable):
     def _reach(self) -> str:
         return "for every C" if math.isinf(self.C_max) else f"for C up to {self.C_max:.6g}"
 
-    def __str__(self) -> str:
+    def _describe(self) -> Description:
         rows = [(f"{e.C:.9g}", e.row, e.before, e.after) for e in self.events[:_SHOWN]]
-        rest = len(self.events) - len(rows)
-        listing = table(rows, ("C", "row", "from", "to")) + f"\n... and {rest:,} more events" * (rest > 0)
-        return (
-            f"SVM path with {len(self.breakpoints):,} breakpoints, {self._reach}"
-            + f"\n\n{listing}" * bool(rows)
+        table = Table(
+            ("C", "row", "from", "to"), rows, "rrll", more(len(self.events), len(rows), "more events")
+        )
+        return Description(
+            "SVM path", [table], lead=[f"with {len(self.breakpoints):,} breakpoints, {self._reach}"]
         )
 
 

@@ -7,8 +7,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from dualforms._core.description import (
+    Description,
+    Figures,
+)
 from dualforms._core.displayable import Displayable
-from dualforms._core.text import table
+from dualforms._core.records import record
 from dualforms._core.verdict import Verdict
 from dualforms.persistence._fields import check, field, texts
 
@@ -29,18 +33,23 @@ class StoredCertificate(Displayable):
     notes: tuple[str, ...]
     parts: dict[Any, StoredCertificate]
 
+    def to_dict(self) -> dict[str, Any]:
+        """The figures as JSON data. A number that is not finite becomes None."""
+        return record(self, "problem", *_NUMBERS, "projected", "parts")
+
     def __repr__(self) -> str:
         return f"<StoredCertificate: {self.verdict} when fitted, relative gap {self.relative_gap:.1e}>"
 
-    def __str__(self) -> str:
-        lines = [
-            ("stored verdict", f"{self.verdict} when fitted, and not checked again"),
+    def _describe(self) -> Description:
+        figures = [
+            ("stored verdict", [self.verdict, " when fitted, and not checked again"]),
             ("problem", self.problem),
             ("primal", f"{self.primal:.12g}"),
             ("dual", f"{self.dual:.12g}"),
             ("relative gap", f"{self.relative_gap:.1e} (tol {self.tol:g})"),
+            *(("note", note) for note in self.notes),
         ]
-        return table(lines + [("note", note) for note in self.notes])
+        return Description("Stored certificate", [Figures(figures)])
 
 
 def encode(certificate: Any) -> dict[str, Any]:

@@ -7,10 +7,17 @@ from typing import Any
 
 import numpy as np
 
+from dualforms._core.description import (
+    Description,
+    Figures,
+    Line,
+    listed,
+)
 from dualforms._core.displayable import Displayable
 from dualforms._core.inputs import is_sparse
-from dualforms._core.text import table
+from dualforms._core.records import record
 from dualforms._core.types import Array, Matrix, Rows
+from dualforms._core.verdict import Verdict
 from dualforms.data import Scaling, Schema
 from dualforms.errors import InputError
 from dualforms.kernels import Kernel, Linear, Polynomial
@@ -25,6 +32,7 @@ _SCHEMES = {
     "ovr": "each class against the rest",
     "ovo": "each pair of classes",
 }
+_CLASSES_LISTED = 30
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -99,6 +107,22 @@ class Model(Displayable):
         """One w a row on the kernel's explicit features, if it was fitted on those."""
         return None if self._machine.explicit is None else self._machine.explicit.weights
 
+    @property
+    def verdict(self) -> Verdict:
+        """The verdict when the model was fitted, as the file states it. It is not checked again."""
+        return self.certificate.verdict
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """The stored certificate's notes."""
+        return self.certificate.notes
+
+    def to_dict(self) -> dict[str, Any]:
+        """What kind of model this is, and its stored certificate, as JSON data. `save` writes all of it."""
+        return record(
+            self, "scheme", "kernel", "penalty", "classes", "feature_names", "support", "certificate"
+        )
+
     def _prepared(self, X: Any) -> tuple[Machine, Any]:
         if hasattr(X, "columns"):
             X = _columns.features(X, self.feature_names, self.schema)
@@ -124,19 +148,21 @@ class Model(Displayable):
     def __repr__(self) -> str:
         return f"<Model: {_SCHEMES[self.scheme]}, {len(self.support):,} support vectors>"
 
-    def __str__(self) -> str:
-        d, stored = self._machine.n_inputs, self.certificate
-        inputs = (
-            "sequences" if d is None else f"{d:,} features" + ", scaled first" * (self.scaling is not None)
-        )
-        lines = [("model", _SCHEMES[self.scheme]), ("kernel", str(self.kernel)), ("input", inputs)]
+    def _describe(self) -> Description:
+        d = self._machine.n_inputs
+        inputs = "sequences" if d is None else f"{d:,} features"
+        if d is not None and self.scaling is not None:
+            inputs += ", scaled first"
+        figures: list[tuple[str, Line]] = [
+            ("model", _SCHEMES[self.scheme]),
+            ("kernel", self.kernel),
+            ("input", inputs),
+        ]
         if self.classes is not None:
-            lines.append(
-                ("classes", ", ".join(map(str, self.classes[:30])) + ", ..." * (len(self.classes) > 30))
-            )
-        lines.append(("support vectors", f"{len(self.support):,}"))
-        lines.append(("when fitted", f"{stored.verdict}, relative gap {stored.relative_gap:.1e}"))
-        return table(lines)
+            figures.append(("classes", listed(list(self.classes), _CLASSES_LISTED)))
+        figures.append(("support vectors", f"{len(self.support):,}"))
+        figures.append(("when fitted", [self.verdict, f", relative gap {self.certificate.relative_gap:.1e}"]))
+        return Description("Saved model", [Figures(figures)])
 
 
 def _resized(X: Matrix, d: int) -> Matrix:

@@ -10,9 +10,12 @@ from typing import Any
 
 import numpy as np
 
+from dualforms._core.description import (
+    Description,
+    Notes,
+)
 from dualforms._core.inputs import choice, number
-from dualforms.display._markup import Html, card, paragraph
-from dualforms.display._views import view
+from dualforms._core.rendering import html
 from dualforms.errors import DualformsError, DualformsWarning, InputError
 from dualforms.kernels import RBF, Kernel, Linear, Polynomial, Sigmoid
 from dualforms.plot._fits import _points, boundary
@@ -94,13 +97,14 @@ def _outcome(base: Problem, C: float, kernel: str, width: float) -> tuple[Any, b
             solution = solve_quietly(problem, max_time=SECONDS)
             picture = png(partial(boundary, solution), dpi=100)
     except DualformsError as error:
-        return None, png(lambda ax: ax.set_axis_off()), card("No answer", [], paragraph(error))
-    support = paragraph(f"{len(solution.support):,} support vectors of {base.n:,} rows")
-    return (
-        solution,
-        picture,
-        Html(f'<div style="line-height: 1.4">{view(solution.certificate)}{support}</div>'),
-    )
+        return (
+            None,
+            png(lambda ax: ax.set_axis_off()),
+            html.render(Description("No answer", [Notes([error])])),
+        )
+    support = Notes([f"{len(solution.support):,} support vectors of {base.n:,} rows"])
+    text = solution.certificate._repr_html_() + html.render(support)
+    return solution, picture, f'<div style="line-height: 1.4">{text}</div>'
 
 
 def _moons() -> tuple[Any, Any]:

@@ -8,9 +8,19 @@ from typing import Any
 
 import numpy as np
 
+from dualforms._core.description import (
+    Block,
+    Description,
+    Figures,
+    Labelled,
+    Line,
+    Notes,
+    State,
+    Table,
+)
 from dualforms._core.displayable import Displayable
 from dualforms._core.inputs import count
-from dualforms._core.text import printable, table
+from dualforms._core.records import record
 from dualforms._core.types import Array
 from dualforms._core.verdict import Verdict
 from dualforms.errors import InputError
@@ -54,6 +64,10 @@ class RowData:
     costs: Array
     y: Array
     loss: Loss
+
+    @property
+    def margin_name(self) -> str:
+        return "margin y f" if self.loss.classifier else "y - f"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -117,63 +131,52 @@ class Certificate(Displayable):
 
     def to_dict(self) -> dict[str, Any]:
         """The figures as JSON data. A number that is not finite becomes None."""
-        names = (
-            "problem primal dual relative_gap objective tol bracket distance w0 w0_interval projected notes"
+        bounds = ("primal", "dual", "relative_gap", "objective", "tol", "bracket", "distance")
+        keys = ("name", "statement", "residual", "limit", "holds")
+        return record(
+            self,
+            *("problem", *bounds, "w0", "w0_interval", "projected"),
+            conditions=[{key: getattr(c, key) for key in keys} for c in self.conditions],
+            worst=[asdict(row) for row in self.worst()],
+            diagnosis=[asdict(finding) for finding in self.diagnosis],
+            parts=self.parts,
         )
-        data = {"verdict": str(self.verdict)} | {name: getattr(self, name) for name in names.split()}
-        data["conditions"] = [
-            {key: getattr(c, key) for key in ("name", "statement", "residual", "limit", "holds")}
-            for c in self.conditions
-        ]
-        data["worst"] = [asdict(row) for row in self.worst()]
-        data["diagnosis"] = [asdict(finding) for finding in self.diagnosis]
-        data["parts"] = {str(key): part.to_dict() for key, part in self.parts.items()}
-        return dict(json_ready(data))
 
     def __repr__(self) -> str:
         return f"<Certificate: {self.verdict}, relative gap {self.relative_gap:.1e}>"
 
-    def __str__(self) -> str:
+    def _describe(self) -> Description:
         figures = [
-            ("verdict", str(self.verdict)),
+            ("verdict", self.verdict),
             ("problem", self.problem),
             ("primal", f"{self.primal:.12g}"),
             ("dual", f"{self.dual:.12g}"),
             ("relative gap", f"{self.relative_gap:.1e} (tol {self.tol:g})"),
             ("|w - w*|", f"at most {self.distance:.1e}" if math.isfinite(self.distance) else "no bound"),
         ]
-        sections = [table(figures), self._conditions_table()]
-        if self.verdict != Verdict.OPTIMAL:
-            sections.append(self._worst_table())
+        conditions = [(c.name, c.statement, f"{c.residual:.1e}", _state(c)) for c in self.conditions]
         parts = [(key, part.verdict, f"{part.relative_gap:.1e}") for key, part in self.parts.items()]
-        sections.append(table(parts, ("part", "verdict", "relative gap")) if parts else "")
-        remarks = [f"Diagnosis: {finding}" for finding in self.diagnosis] + [f"Note: {n}" for n in self.notes]
-        return "\n\n".join(filter(None, [*sections, "\n".join(map(printable, remarks))]))
-
-    def _conditions_table(self) -> str:
-        rows = [
-            (c.name, c.statement, f"{c.residual:.1e}", "holds" if c.holds else "BROKEN")
-            if math.isfinite(c.limit)
-            else (c.name, c.statement, f"{c.residual:.1e}", "")
-            for c in self.conditions
+        remarks = [Labelled("Diagnosis:", finding) for finding in self.diagnosis]
+        remarks += [Labelled("Note:", note) for note in self.notes]
+        blocks: list[Block] = [
+            Figures(figures),
+            Table(("condition", "statement", "residual", "state"), conditions),
+            self._worst_table(),
+            Table(("part", "verdict", "relative gap"), parts),
+            Notes(remarks),
         ]
-        return table(rows, ("condition", "statement", "residual", "state"))
+        return Description("Certificate", blocks)
 
-    def _worst_table(self) -> str:
+    def _worst_table(self) -> Table:
         rows = [
-            (row.index, f"{row.alpha:.6g}", f"{row.margin:.6g}", f"{row.residual:.1e}", row.condition)
-            for row in self.worst()
+            (row.index, f"{row.alpha:z.6g}", f"{row.margin:z.6g}", f"{row.residual:.1e}", row.condition)
+            for row in (self.worst() if self.verdict != Verdict.OPTIMAL else [])
             if row.condition
         ]
-        margin = "margin y f" if self.rows.loss.classifier else "y - f"
-        return table(rows, ("worst rows", "alpha", margin, "residual", "condition")) if rows else ""
+        return Table(("worst rows", "alpha", self.rows.margin_name, "residual", "condition"), rows)
 
 
-def json_ready(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: json_ready(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [json_ready(item) for item in value]
-    if isinstance(value, float):
-        return float(value) if math.isfinite(value) else None
-    return value.item() if isinstance(value, np.generic) else value
+def _state(condition: Condition) -> Line:
+    if not math.isfinite(condition.limit):
+        return ""
+    return State("holds") if condition.holds else State("broken", plain="BROKEN")

@@ -3,16 +3,22 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from dualforms._core.description import (
+    Description,
+    Figures,
+    Table,
+    listed,
+)
 from dualforms._core.displayable import Displayable
 from dualforms._core.inputs import frozen
-from dualforms._core.text import table
+from dualforms._core.records import record
 from dualforms._core.types import Array, Indices
 from dualforms._core.verdict import Verdict
 from dualforms.errors import InputError
@@ -29,6 +35,11 @@ from dualforms.problem.box import BoxDual
 if TYPE_CHECKING:
     from dualforms.exact import ExactSolution
 
+_ROWS_LISTED = 12  # a notebook lists every row of a problem up to this size
+_FEATURES_LISTED = 20
+# The test for uniqueness is cubic in the rows on the margin, too slow to run unasked on more than this.
+_MOST_TESTED_FOR_UNIQUENESS = 1500
+
 
 @dataclass(frozen=True)
 class Attempt:
@@ -39,6 +50,15 @@ class Attempt:
     settings: str = "default"
     status: str = ""
     verdict: Verdict | None = None
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What the solver said, if anything."""
+        return (self.status,) if self.status else ()
+
+    def to_dict(self) -> dict[str, Any]:
+        """The fields as JSON data."""
+        return record(self, "solver", "form", "settings", "status")
 
     def __str__(self) -> str:
         return f"{self.solver} on the {self.form}" + f" ({self.settings})" * (self.settings != "default")
@@ -65,6 +85,16 @@ class Solution(Displayable):
     _polish: Callable[[Solution], Solution]  # handed in, since this package imports no optimiser
     attempts: tuple[Attempt, ...] = ()
     history: tuple[Iteration, ...] = ()
+
+    @property
+    def verdict(self) -> Verdict:
+        """The certificate's verdict."""
+        return self.certificate.verdict
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """The certificate's notes."""
+        return self.certificate.notes
 
     @property
     def solver(self) -> str:
@@ -174,35 +204,52 @@ class Solution(Displayable):
             raise InputError("Exact answers exist only for the l2 penalty. Use solution.certificate.")
         return exact_optimum(self.problem, lambda: (self if self.polished else self._polish(self))._settled)
 
+    def to_dict(self) -> dict[str, Any]:
+        """The answer, how it was found and its certificate, as JSON data."""
+        answer = ("objective", "alpha", "w", "w0", "w0_interval", "support")
+        return record(self, *answer, "solver", "polished", "route", "attempts", "certificate")
+
     def __repr__(self) -> str:
-        return f"<Solution: {self.certificate.verdict}, objective {self.objective:.10g}, by {self.route}>"
+        return f"<Solution: {self.verdict}, objective {self.objective:.10g}, by {self.route}>"
 
-    def __str__(self) -> str:
-        return table(self._summary())
-
-    def _summary(self) -> list[tuple[str, str]]:
-        certificate, (low, high) = self.certificate, self.w0_interval
-        lines = [
-            ("problem", certificate.problem),
+    def _describe(self) -> Description:
+        low, high = self.w0_interval
+        interval = f", or any from {low:.9g} to {high:.9g}" if low < high else ""
+        figures = [
+            ("problem", self.certificate.problem),
             ("solved by", f"{self.route}, {'polished' if self.polished else 'not polished'}"),
-            ("verdict", f"{certificate.verdict}, relative gap {certificate.relative_gap:.1e}"),
+            ("verdict", [self.verdict, f", relative gap {self.certificate.relative_gap:.1e}"]),
             ("objective", f"{self.objective:.12g}"),
-            ("w0", f"{self.w0:.9g}" + f", or any from {low:.9g} to {high:.9g}" * (low < high)),
-            ("support", f"{len(self.support):,} of {self.problem.n:,} rows"),
+            ("w0", f"{self.w0:.9g}{interval}"),
+            *self._support_figures(),
+            *(("note", note) for note in self.notes),
         ]
+        return Description("Solution", [Figures(figures)], details=self._row_table)
+
+    def _support_figures(self) -> Iterator[tuple[str, str]]:
+        yield "support", f"{len(self.support):,} of {self.problem.n:,} rows"
         if self.problem.penalty == "l1":
             chosen = self.selected_names
-            listed = ", ".join(chosen[:20] + ["..."] * (len(chosen) > 20))
-            lines.append(
-                (
-                    "selected",
-                    f"{len(chosen):,} of {len(self._found.w):,} features" + f": {listed}" * bool(chosen),
-                )
-            )
+            share = f"{len(chosen):,} of {len(self._found.w):,} features"
+            yield "selected", f"{share}: {listed(chosen, _FEATURES_LISTED)}" if chosen else share
         names, counts = np.unique(self.roles, return_counts=True)
         if self.problem.loss.classifier or not self.problem.loss.smooth:
-            lines.append(("roles", ", ".join(f"{k:,} {name}" for name, k in zip(names, counts, strict=True))))
-        # The test for uniqueness is cubic in the rows on the margin, too slow to run unasked on many.
-        if counts[names == support.Role.MARGIN.value].sum() <= 1500 and not self.alpha_unique:
-            lines.append(("alpha", "not unique: other multipliers give the same w"))
-        return lines + [("note", note) for note in certificate.notes]
+            yield "roles", ", ".join(f"{k:,} {name}" for name, k in zip(names, counts, strict=True))
+        on_margin = counts[names == support.Role.MARGIN.value].sum()
+        if on_margin <= _MOST_TESTED_FOR_UNIQUENESS and not self.alpha_unique:
+            yield "alpha", "not unique: other multipliers give the same w"
+
+    def _row_table(self) -> Iterator[Table]:
+        rows, problem = self.certificate.rows, self.problem
+        if problem.n > _ROWS_LISTED:
+            return
+        classes = problem.classes
+        columns: dict[str, Any] = {
+            "row": range(problem.n),
+            "y": [f"{y:.6g}" for y in rows.y] if classes is None else classes[(rows.y > 0).astype(int)],
+            "alpha": [f"{alpha:z.6g}" for alpha in rows.alpha],
+            rows.margin_name: [f"{margin:z.6g}" for margin in rows.margin],
+        }
+        if not problem.loss.smooth:
+            columns["role"] = self.roles
+        yield Table(list(columns), list(zip(*columns.values(), strict=True)), "rlrr")

@@ -12,6 +12,13 @@ from typing import Any, Literal
 import numpy as np
 
 from dualforms._core import inputs, labels
+from dualforms._core.description import (
+    Block,
+    Description,
+    Figures,
+    Notes,
+    listed,
+)
 from dualforms._core.displayable import Displayable
 from dualforms._core.resources import require
 from dualforms._core.types import Array, Rows
@@ -33,6 +40,7 @@ _METHODS: dict[tuple[type[Loss], bool], str] = {
     (Squared, False): "ridge",
     (Logistic, False): "logistic",
 }
+_COLUMNS_LISTED = 12
 
 
 class Problem(Displayable):
@@ -213,6 +221,25 @@ class Problem(Displayable):
         if not self.offset:
             parts.append("no offset")
         return ", ".join(parts)
+
+    def _describe(self) -> Description:
+        return Description("Problem", [Notes([self])], details=self._data_figures)
+
+    def _data_figures(self) -> list[Block]:
+        shape = (
+            f"{self.n:,} rows of {self.X.shape[1]:,} columns" if self.X.ndim == 2 else f"{self.n:,} sequences"
+        )
+        if unused := np.count_nonzero(self.costs == 0):
+            shape += f", {unused:,} of weight zero"
+        figures = [("data", shape)]
+        if self.classes is None:
+            figures.append(("y", f"from {self.y.min():.6g} to {self.y.max():.6g}"))
+        else:
+            for sign, label in zip((-1, 1), self.classes.tolist(), strict=True):
+                figures.append((f"y = {sign:+d}", f"{label} ({np.sum(self.y == sign):,} rows)"))
+        if self.feature_names:
+            figures.append(("columns", listed(self.feature_names, _COLUMNS_LISTED)))
+        return [Figures([*figures, ("loss", repr(self.loss)), ("kernel", self.kernel)])]
 
     def _name(self) -> str:
         if self.hard_margin:

@@ -7,9 +7,16 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from dualforms._core.description import (
+    Description,
+    Notes,
+    State,
+    Table,
+)
 from dualforms._core.displayable import Displayable
 from dualforms._core.inputs import tolerance
-from dualforms._core.text import printable, table
+from dualforms._core.records import record
+from dualforms._core.verdict import Verdict, worst
 from dualforms.errors import InputError
 from dualforms.kernels import Linear
 from dualforms.post.certificate import Certificate
@@ -46,16 +53,27 @@ class Outcome(Displayable):
         return self.certificate is not None and passes(self.certificate)
 
     @property
-    def result(self) -> str:
+    def verdict(self) -> str:
+        """The certificate's verdict, or "error" if there was no answer to judge."""
         return "error" if self.certificate is None else str(self.certificate.verdict)
 
-    def __repr__(self) -> str:
-        return f"<Outcome of {self.name!r}: {self.result}>"
+    result = verdict
 
-    def __str__(self) -> str:
-        reasons = self.certificate.diagnosis if self.certificate else [f"{self.error!r}"]
-        lines = [f"{self.name}: {self.result}. {self.about}", *(f"  {reason}" for reason in reasons)]
-        return "\n".join(map(printable, lines))
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """The diagnosis of a wrong answer, or the error."""
+        return tuple(map(str, self.certificate.diagnosis)) if self.certificate else (repr(self.error),)
+
+    def to_dict(self) -> dict[str, Any]:
+        """The outcome and its certificate, as JSON data."""
+        return record(self, "name", "about", "passed", "certificate")
+
+    def __repr__(self) -> str:
+        return f"<Outcome of {self.name!r}: {self.verdict}>"
+
+    def _describe(self) -> Description:
+        outcome = [State(self.verdict), f". {self.about}"]
+        return Description(f"{self.name}:", lead=[outcome, *(f"  {note}" for note in self.notes)])
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -69,22 +87,38 @@ class SolverReport(Displayable):
     def failures(self) -> list[Outcome]:
         return [outcome for outcome in self.outcomes.values() if not outcome.passed]
 
+    @property
+    def verdict(self) -> str:
+        """The worst verdict among the outcomes, or "error" if any of them has no answer."""
+        if any(outcome.certificate is None for outcome in self.outcomes.values()):
+            return "error"
+        return worst(Verdict(outcome.verdict) for outcome in self.outcomes.values())
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What went wrong in each failure, after the name of its problem."""
+        return tuple(f"{failure.name}: {note}" for failure in self.failures for note in failure.notes)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Every outcome, as JSON data."""
+        return record(self, "outcomes", "skipped", passed=bool(self))
+
     def __bool__(self) -> bool:
         return not self.failures
 
     def __repr__(self) -> str:
         return f"<SolverReport: {len(self.failures)} of {len(self.outcomes)} problems fail>"
 
-    def __str__(self) -> str:
+    def _describe(self) -> Description:
         rows = [
-            (name, o.result, f"{o.certificate.relative_gap:.1e}" if o.certificate else "")
+            (name, State(o.verdict), f"{o.certificate.relative_gap:.1e}" if o.certificate else "")
             for name, o in self.outcomes.items()
         ]
-        rows += [(name, "skipped", "") for name in self.skipped]
+        rows += [(name, State("skipped"), "") for name in self.skipped]
         summary = f"{len(self.outcomes) - len(self.failures)} of {len(self.outcomes)} problems pass."
-        return "\n\n".join(
-            [summary, table(rows, ("problem", "verdict", "relative gap")), *map(str, self.failures)]
-        )
+        table = Table(("problem", "verdict", "relative gap"), rows, "llr")
+        failures = [failure._describe() for failure in self.failures]
+        return Description("Solver check", [Notes([summary]), table, *failures])
 
 
 def check_solver(fn: Callable[..., Any], *, tol: float = TOL, skip: Iterable[str] = ()) -> SolverReport:

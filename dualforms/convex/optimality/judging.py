@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from dualforms._core.types import Array
-from dualforms._core.verdict import Verdict
+from dualforms._core.verdict import Verdict, worst
 from dualforms.convex.optimality.lagrangian import Lagrangian
 from dualforms.convex.optimality.reading import Condition, Program, atom_name, flat
-from dualforms.convex.optimality.report import ConstraintRecord, KKTReport, VariableRecord, worst
+from dualforms.convex.optimality.report import ConstraintRecord, KKTReport, VariableRecord
 from dualforms.convex.optimality.scales import LENIENT, LOOSE, STRICT, peak, ratio
 from dualforms.convex.optimality.search import best_weights
 

@@ -2,24 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, fields
 from typing import Any
 
 import numpy as np
 
+from dualforms._core.description import (
+    Block,
+    Description,
+    Notes,
+    Table,
+    more,
+)
 from dualforms._core.displayable import Displayable
-from dualforms._core.text import printable
+from dualforms._core.records import record
 from dualforms._core.types import Array
-from dualforms._core.verdict import Verdict
+from dualforms._core.verdict import Verdict, worst
 
 _TABLE_ROWS = 20
-# Headers, rows, and a line on the rows left out.
-_Table = tuple[list[str], list[list[str]], str]
-
-
-def worst(verdicts: Iterable[Verdict]) -> Verdict:
-    return max(verdicts, key=list(Verdict).index, default=Verdict.OPTIMAL)
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +42,18 @@ class ConstraintRecord:
     def verdict(self) -> Verdict:
         return worst([self.feasibility, self.sign, self.slackness])
 
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """Each of the three conditions whose verdict is not `optimal`."""
+        conditions = {"feasibility": self.feasibility, "sign": self.sign, "slackness": self.slackness}
+        return tuple(
+            f"{name}: {verdict}" for name, verdict in conditions.items() if verdict != Verdict.OPTIMAL
+        )
+
+    def to_dict(self) -> dict[str, Any]:
+        """The fields as JSON data."""
+        return record(self, *(field.name for field in fields(self)))
+
 
 @dataclass(frozen=True, eq=False)
 class VariableRecord:
@@ -51,6 +64,15 @@ class VariableRecord:
     residual: Array  #: the Lagrangian's gradient, or at a kink the best subgradient found
     relative: float  #: the largest residual, as a share of the terms that should cancel in it
     verdict: Verdict
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """That stationarity is not `optimal`, if so."""
+        return () if self.verdict == Verdict.OPTIMAL else (f"stationarity: {self.verdict}",)
+
+    def to_dict(self) -> dict[str, Any]:
+        """The fields as JSON data."""
+        return record(self, *(field.name for field in fields(self)))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -67,32 +89,26 @@ class KKTReport(Displayable):
     notes: tuple[str, ...]
     tol: float
 
+    def to_dict(self) -> dict[str, Any]:
+        """The fields as JSON data. A number that is not finite becomes None."""
+        return record(self, *(field.name for field in fields(self)))
+
     def __repr__(self) -> str:
         counts = f"constraints={len(self.constraints)}, variables={len(self.variables)}"
         return f"KKTReport(verdict='{self.verdict}', objective={self.objective:.8g}, {counts})"
 
-    def __str__(self) -> str:
-        head = f"KKT conditions: {self.verdict} (tol {self.tol:g}), objective {self.objective:.8g}"
-        tables = [_text_table(*parts) for parts in self._tables()]
-        lists = [_bullets(*parts) for parts in self._lists()]
-        return "\n\n".join(filter(None, [f"{head}\n{self.lagrangian}", *tables, *lists]))
-
-    def _tables(self) -> list[_Table]:
-        middle = ["kind", "active", "residual", "multiplier", "sign", "slackness"]
-        return [
-            _table(["constraint", *middle, "verdict"], self.constraints.values(), _constraint_row),
-            _table(
-                ["variable", "stationarity", "relative", "verdict"], self.variables.values(), _variable_row
-            ),
+    def _describe(self) -> Description:
+        findings = self.findings[:_TABLE_ROWS]
+        columns = ["constraint", "kind", "active", "residual", "multiplier", "sign", "slackness"]
+        blocks: list[Block] = [
+            _table(columns, self.constraints.values(), _constraint_row),
+            _table(["variable", "stationarity", "relative"], self.variables.values(), _variable_row),
+            Notes(findings, "Findings", more(len(self.findings), len(findings))),
+            Notes(self.unjudged, "Not judged"),
+            Notes(self.notes, "Notes"),
         ]
-
-    def _lists(self) -> list[tuple[str, tuple[str, ...], int]]:
-        """Each list's title, the lines shown, and how many there are."""
-        return [
-            ("Findings", self.findings[:_TABLE_ROWS], len(self.findings)),
-            ("Not judged", self.unjudged, len(self.unjudged)),
-            ("Notes", self.notes, len(self.notes)),
-        ]
+        outcome = [self.verdict, f" (tol {self.tol:g}), objective {self.objective:.8g}"]
+        return Description("KKT conditions:", blocks, lead=[outcome, *self.lagrangian.splitlines()])
 
 
 def _constraint_row(c: ConstraintRecord) -> list[str]:
@@ -113,21 +129,10 @@ def _largest(values: Array | float) -> str:
     return "unknown" if np.isnan(largest) else f"{largest:.2g}"
 
 
-def _table(headers: list[str], records: Iterable[Any], cells: Any) -> _Table:
+def _table(headers: list[str], records: Iterable[Any], cells: Callable[[Any], list[str]]) -> Table:
     shown = list(records)
-    hidden = len(shown) - _TABLE_ROWS
-    if hidden > 0:
+    total = len(shown)
+    if total > _TABLE_ROWS:
         shown = sorted(shown, key=lambda r: -list(Verdict).index(r.verdict))[:_TABLE_ROWS]
-    rows = [[printable(r.name), *cells(r), str(r.verdict)] for r in shown]
-    return headers, rows, f"... and {hidden} more, none worse" if hidden > 0 else ""
-
-
-def _text_table(headers: list[str], rows: list[list[str]], more: str) -> str:
-    from tabulate import tabulate
-
-    return str(tabulate(rows, headers, disable_numparse=True)) + f"\n{more}" * bool(more) if rows else ""
-
-
-def _bullets(title: str, lines: tuple[str, ...], total: int) -> str:
-    more = [f"... and {total - len(lines)} more"] if total > len(lines) else []
-    return "\n".join([f"{title}:", *(f"- {printable(line)}" for line in lines), *more]) if lines else ""
+    rows = [[r.name, *cells(r), r.verdict] for r in shown]
+    return Table([*headers, "verdict"], rows, footer=more(total, len(shown), "more, none worse"))

@@ -1,0 +1,1 @@
+"""One renderer of a `Description` for each output: `plain`, `html` and `latex`."""

@@ -31,6 +31,8 @@ from dualforms.solvers.outcome import Ending, Outcome
 AIM = 1e-9
 # Up to this many rows, the cvxpy forms are quick enough to fall back on.
 SMALL = 2000
+# Up to this many rows, BLAS threads cost more than they save.
+SERIAL_ROWS = 1000
 
 
 def solve(
@@ -72,12 +74,14 @@ def solve_quietly(
 ) -> Solution:
     """`solve` without its warnings, for callers that report in their own way."""
     deadline = math.inf if max_time is None else time.monotonic() + number(max_time, "max_time", above=0)
-    tol, start, native = tolerance(tol), _start(problem, warm_start), _native(problem, solver)
+    tol = tolerance(tol)
+    start = _start(problem, warm_start)
+    native = _native(problem, solver)
     if not native:
         return solve_form(_form(problem), solver, True, tol, {}, deadline)
     if problem.hard_margin:
         require_separable_quickly(problem)
-    serial = problem.n <= 1000 or problem.gram.threaded
+    serial = problem.n <= SERIAL_ROWS or problem.gram.threaded
     with contextlib.closing(Monitor(problem, deadline, progress, record)) as monitor, serial_blas(serial):
         found = [_run(problem, native[0], start, monitor, tol)]
         if not certified(found[0]) and not monitor.late() and problem.n <= SMALL:
@@ -118,7 +122,9 @@ def _start(problem: Problem, warm_start: Any) -> Candidate:
         return Candidate(feasible_copy(problem, problem.signs * vector(warm_start, "warm_start", problem.n)))
     if warm_start.problem.n != problem.n:
         raise InputError(f"warm_start has {warm_start.problem.n} rows, not {problem.n}. Use the same data.")
-    b, found = feasible_copy(problem, problem.signs * warm_start.alpha), warm_start._found
+    b = feasible_copy(problem, problem.signs * warm_start.alpha)
+    found = warm_start._found
+    # Explicit weights hold digits that b has lost, but they belong to one Gram's centred features.
     same = warm_start.problem.gram is problem.gram and problem.gram.explicit
     return Candidate(b, found.w, found.w0) if same else Candidate(b)
 

@@ -18,7 +18,9 @@ class ClassBlocks:
     """Each class meets every other, so its own block of K is computed once, and not once a pair."""
 
     def __init__(self, kernel: Kernel, X: Rows) -> None:
-        self.kernel, self.X, self.room = kernel, X, budget() / 4
+        self.kernel = kernel
+        self.X = X
+        self.room = budget() / 4
         self._blocks: dict[Any, Array] = {}
 
     def fill(self, problem: Problem, rows: Indices) -> None:
@@ -26,9 +28,11 @@ class ClassBlocks:
         gram = problem.raw_gram
         if not isinstance(gram, KernelGram) or "matrix" in vars(gram) or not gram.stored:
             return
-        a, b = np.flatnonzero(problem.y > 0), np.flatnonzero(problem.y < 0)
+        a = np.flatnonzero(problem.y > 0)
+        b = np.flatnonzero(problem.y < 0)
         K = np.empty((problem.n, problem.n))
-        K[np.ix_(a, a)], K[np.ix_(b, b)] = self._own(rows[a]), self._own(rows[b])
+        K[np.ix_(a, a)] = self._own(rows[a])
+        K[np.ix_(b, b)] = self._own(rows[b])
         K[np.ix_(a, b)] = across = self.kernel.pairs(problem.X, problem.X).block(a, b)
         K[np.ix_(b, a)] = across.T
         gram.matrix = frozen(K)
@@ -37,5 +41,6 @@ class ClassBlocks:
         if (block := self._blocks.get(rows[0])) is None:
             block = KernelGram(self.kernel, self.X[rows]).matrix
             if block.nbytes <= self.room:
-                self._blocks[rows[0]], self.room = block, self.room - block.nbytes
+                self._blocks[rows[0]] = block
+                self.room = self.room - block.nbytes
         return block

@@ -78,7 +78,9 @@ class Training:
 
     def _problems(self, tasks: Sequence[Task], total: int) -> Iterator[Problem]:
         """Tasks on the same rows share one Gram matrix and its cache, and class pairs share blocks."""
-        problem, rows, blocks = None, np.arange(0), ClassBlocks(self.kernel, self.X)
+        problem = None
+        rows = np.arange(0)
+        blocks = ClassBlocks(self.kernel, self.X)
         for task in tasks:
             if problem is None or not np.array_equal(task.rows, rows):
                 rows = task.rows

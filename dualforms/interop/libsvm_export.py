@@ -10,6 +10,7 @@ from dualforms import kernels
 from dualforms._core.types import Array, Matrix
 from dualforms.errors import InputError
 from dualforms.interop.libsvm_file import KERNELS, MAX_INDEX, Model
+from dualforms.post import pairwise
 from dualforms.post.machine import Machine
 
 # The sum over support vectors must give the model's values to this part of their size.
@@ -89,7 +90,7 @@ def _by_weights(machine: Machine, scaling: tuple[Array, Array] | None) -> Machin
     """A linear machine on raw features, with each w as a vector of its own whose coefficient is 1."""
     from scipy.sparse import csr_array
 
-    pairs = np.transpose(np.triu_indices(len(machine.coef) + 1, 1))
+    pairs = np.transpose(pairwise.pairs(len(machine.coef) + 1))
     if machine.explicit:
         W, centre, intercept = machine.explicit
         intercept = intercept - W @ centre
@@ -109,7 +110,7 @@ def _by_pair(machine: Machine, pairs: Array) -> Array:
     if machine.scheme != "ovo" or machine.n_support is None:
         return machine.coef
     stored = np.repeat(np.arange(len(machine.n_support)), machine.n_support)
-    return np.array([machine.coef[j - 1] * (stored == i) + machine.coef[i] * (stored == j) for i, j in pairs])
+    return np.array([pairwise.coefficients(machine.coef, stored, i, j) for i, j in pairs])
 
 
 def _vectors(machine: Machine, first_index: int) -> Matrix:

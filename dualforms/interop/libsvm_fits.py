@@ -16,6 +16,7 @@ from dualforms.errors import InputError
 from dualforms.interop.libsvm_file import Model
 from dualforms.interop.libsvm_rows import match, other_data
 from dualforms.interop.sklearn_fits import Fit, Fits
+from dualforms.post import pairwise
 from dualforms.problem import Problem, svm
 
 EPSILON = 0.1  # svm-train's default
@@ -59,8 +60,7 @@ def _pairs(model: Model, X: Matrix, codes: Indices, C: float, weights: Array, fi
 
     def fit(rho: float, i: int, j: int) -> Fit:
         b = np.zeros(len(codes))
-        b[support[stored == i]] = model.coef[j - 1, stored == i]
-        b[support[stored == j]] = model.coef[i, stored == j]
+        b[support] = pairwise.coefficients(model.coef, stored, i, j)
         rows = np.flatnonzero((codes == i) | (codes == j))
         data = X[np.ix_(rows, rows)] if isinstance(model.kernel, kernels.Precomputed) else X[rows]
         problem = svm(

@@ -23,6 +23,7 @@ from dualforms.interop.sklearn_fits import (
     targets,
 )
 from dualforms.kernels import Kernel
+from dualforms.post import pairwise
 
 # Rows may have passed through float32, or through a transformer whose two routes round differently.
 SAME_ROW = 1e-6
@@ -47,8 +48,7 @@ def svc(model: Any, X: Any, y: Any, sample_weight: Any) -> Fits:
     def fit(part: int, i: int, j: int) -> Fit:
         # With more than two classes the earlier one of a pair is positive. With two, it is the later.
         sign, b = 1.0 if binary else -1.0, np.zeros(len(s))
-        b[support[stored == i]] = sign * coefficients[j - 1, stored == i]
-        b[support[stored == j]] = sign * coefficients[i, stored == j]
+        b[support] = sign * pairwise.coefficients(coefficients, stored, i, j)
         rows = np.flatnonzero((codes == i) | (codes == j))
         data = X if binary else X[np.ix_(rows, rows)] if model.kernel == "precomputed" else X[rows]
         problem = problems.svm(data, codes[rows], kernel, model.C, sample_weight=weights[rows])

@@ -38,3 +38,9 @@ def rounding_level(eigenvalues: Array) -> float:
 def is_psd(eigenvalues: Array) -> bool:
     # Ten times the level, since the entries carry the rounding of whatever computed them.
     return bool(eigenvalues.min() >= -10 * rounding_level(eigenvalues))
+
+
+def unit_columns(Z: Array) -> Array:
+    """Each column over its largest entry, so that a rank does not depend on the features' units."""
+    size = np.abs(Z).max(axis=0, initial=0)
+    return np.asarray(Z / np.where(size > 0, size, 1))

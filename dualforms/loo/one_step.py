@@ -20,14 +20,20 @@ from dualforms.problem import Problem
 
 # Where a difference keeps less than this share of its terms, too few digits are left.
 _CANCELLED = 1e-6
+# The formula divides by W, so each row is given at least this share of the greatest curvature.
+_LEAST_CURVATURE = 1e-10
+# The factor is that of a matrix a few eps away. Past this H_ii K_ii, that costs H half its digits.
+_ILL_CONDITIONED = 1e8
 
 
 def one_step(solution: Solution) -> tuple[Array, Indices]:
     """The held-out values, and the rows for which rounding makes the formula unsafe."""
-    problem, f = solution.problem, solution.certificate.rows.f.copy()
-    rows, gram = np.flatnonzero(problem.costs), problem.gram
+    problem = solution.problem
+    gram = problem.gram
+    f = solution.certificate.rows.f.copy()
+    rows = np.flatnonzero(problem.costs)
     curvature = problem.loss.curvature(problem.y[rows], f[rows])
-    W = problem.costs[rows] * np.maximum(curvature, 1e-10 * (curvature.max() or 1.0))
+    W = problem.costs[rows] * np.maximum(curvature, _LEAST_CURVATURE * (curvature.max() or 1.0))
     if isinstance(gram, FeatureGram) and gram.size < len(rows):
         rest, safe = _by_features(gram, rows, W, problem.offset)
     else:
@@ -57,5 +63,4 @@ def _by_rows(problem: Problem, rows: Indices, W: Array) -> tuple[Array, Array]:
     if problem.offset:
         ones = T.sum(axis=1)
         H = whole - (ones @ T) ** 2 / (ones @ ones)
-    # The factor is that of a matrix a few eps away, which matters once H is near 1 / (eps K).
-    return H / W, (_CANCELLED * whole < H) & (whole * problem.gram.diagonal[rows] < 1e8)
+    return H / W, (_CANCELLED * whole < H) & (whole * problem.gram.diagonal[rows] < _ILL_CONDITIONED)

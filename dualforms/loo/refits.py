@@ -41,7 +41,8 @@ def refit(solution: Solution, rows: Indices, n_jobs: int | None) -> tuple[Array,
 class _OneThread:
     """Holds BLAS to one thread while any task runs. The limit is the process's, and tasks may be threads."""
 
-    lock, users = threading.Lock(), 0
+    lock = threading.Lock()
+    users = 0
     limit: Any = None
 
     def __enter__(self) -> None:
@@ -76,15 +77,18 @@ def _chunk(solution: Solution, rows: Indices) -> tuple[Array, Array]:
 
 
 def _held_out(full: Solution, i: int, quick: Unlearner | None) -> tuple[float, bool]:
-    problem, y = full.problem, full.problem.y
+    problem = full.problem
+    y = problem.y
     if problem.offset and problem.loss.classifier and np.count_nonzero(problem.costs[y == y[i]]) == 1:
         return -y[i] * math.inf, True  # only the other class is left, and w0 runs off towards it
     if problem.gram.was_projected:
         return _reprojected(full, i)
-    problem, b = without(problem, i), quick.without(i) if quick else None
+    problem = without(problem, i)
+    b = quick.without(i) if quick else None
     solution = None
     if b is not None:
-        solution = conclude(problem, Candidate(feasible_copy(problem, b)), _ROUTE, full.certificate.tol, True)
+        guess = Candidate(feasible_copy(problem, b))
+        solution = conclude(problem, guess, _ROUTE, full.certificate.tol, is_polished=True)
     # The gap is quadratic in the error of f, so a guess must do much better than pass.
     if solution is None or not certified(solution) or solution.certificate.relative_gap > AIM:
         solution = _solved(problem, full if solution is None else solution)
@@ -104,9 +108,11 @@ def _solved(problem: Problem, full: Solution) -> Solution:
 
 def _reprojected(full: Solution, i: int) -> tuple[float, bool]:
     """The projection has seen row i, so it is made again from the raw matrix with that row blanked."""
-    problem, raw = without(full.problem, i), full.problem.raw_gram.matrix
+    problem = without(full.problem, i)
+    raw = full.problem.raw_gram.matrix
     kept = np.arange(problem.n) != i
-    problem.kernel, problem.X = Precomputed(), raw * np.outer(kept, kept)
+    problem.kernel = Precomputed()
+    problem.X = raw * np.outer(kept, kept)
     problem.raw_gram = KernelGram(problem.kernel, problem.X)
     solution = _solved(problem, full)
     return float(solution.decision_function([raw[i] * kept])[0]), certified(solution)

@@ -19,6 +19,9 @@ from dualforms.problem import Problem, require_problem, warn_if_projected
 from dualforms.problem.box import BoxDual
 from dualforms.solving import solve_quietly
 
+# Ends of the interval of offsets this close, in the loss's unit, are tied to the accuracy of the polish.
+_TIED = 1e-9
+
 
 def leave_one_out(
     problem: Problem, *, approximate: bool = False, tol: float = TOL, n_jobs: int | None = None
@@ -34,9 +37,12 @@ def leave_one_out(
     solution = solve_quietly(problem, tol=tol)
     quadratic = _is_quadratic(problem) and certified(solution)
     if quadratic or approximate:
-        method, (f, rows) = "closed form" if quadratic else "one-step estimate", one_step(solution)
+        method = "closed form" if quadratic else "one-step estimate"
+        f, rows = one_step(solution)
     else:
-        method, f, rows = "refits", solution.certificate.rows.f.copy(), _influential(solution)
+        method = "refits"
+        f = solution.certificate.rows.f.copy()
+        rows = _influential(solution)
     estimated = approximate and not quadratic
     proved = np.full(problem.n, certified(solution) and not estimated)
     f[rows], proved[rows] = refit(solution, rows, n_jobs)
@@ -72,13 +78,14 @@ def _influential(solution: Solution) -> Indices:
     problem = solution.problem
     if problem.gram.was_projected:
         return np.arange(problem.n)  # even a row of no weight has shaped the projection
-    dual, b = BoxDual.of(problem), solution._candidate.b
+    dual = BoxDual.of(problem)
+    b = solution._candidate.b
     if dual is None or not _one_gram(problem) or not (certified(solution) and solution.polished):
         return np.flatnonzero(problem.costs)
     needed = b != 0
     if problem.offset:
         # Such a row may still hold one end of the interval of offsets, whose midpoint would then move.
-        up, down = dual.pulls(b, solution._found.f)
-        for side in (up, -down):
-            needed |= np.isfinite(side) & (side >= side.max() - 1e-9 * dual.unit)
+        low, high = dual.offset_intervals(b, solution._found.f)
+        for end in (low, -high):
+            needed |= np.isfinite(end) & (end >= end.max() - _TIED * dual.unit)
     return np.flatnonzero(needed)

@@ -12,6 +12,13 @@ from dualforms.post.solution import Solution
 from dualforms.problem import Problem
 from dualforms.problem.box import BoxDual
 
+# The inverse has room for this many rows to join the free ones. A refit that needs more is solved instead.
+SPARE_ROWS = 128
+# A rate or a KKT violation below this, in the loss's unit, is rounding.
+NOISE = 1e-12
+# A multiplier this near a bound, relative to the largest, is put on it.
+REMNANT = 1e-14
+
 
 def applies(problem: Problem) -> bool:
     """Whether the dual has no kink inside its box, and there is room for the whole matrix."""
@@ -25,16 +32,23 @@ class Unlearner:
     def __init__(self, full: Solution) -> None:
         from dualforms.solvers._unlearn_native import join
 
-        gram, dual, self.b = full.problem.gram, BoxDual.of(full.problem), full._candidate.b
+        gram = full.problem.gram
+        dual = BoxDual.of(full.problem)
         assert dual is not None
         # Asking for a kernel's `matrix` stores it, which makes each certificate quicker too.
         K = gram.matrix if isinstance(gram, KernelGram) else gram.block()
         self.H = frozen(np.ascontiguousarray(K + np.diag(dual.ridge) if dual.ridge.any() else K))
-        self.dual, self.pull, self.w0 = dual, dual.target - self.H @ self.b, full._found.w0
-        self.c = (float(np.median(np.diagonal(self.H))) or 1.0) * dual.offset
+        self.dual = dual
+        self.b = full._candidate.b
+        self.gradient = dual.target - self.H @ self.b
+        self.w0 = full._found.w0
+        # The names from here on are those of the compiled code.
+        self.c = (float(np.median(np.diagonal(self.H))) or 1.0) if dual.offset else 0.0
         free = np.flatnonzero(dual.free(self.b))
-        size = min(gram.n, len(free) + 128)
-        self.P, self.basis, self.m = np.zeros((size, size)), np.zeros(size, dtype=np.intp), 0
+        size = min(gram.n, len(free) + SPARE_ROWS)
+        self.P = np.zeros((size, size))
+        self.basis = np.zeros(size, dtype=np.intp)
+        self.m = 0
         for j in free.tolist():
             self.m += join(self.H, self.c, self.P, self.basis, self.m, j)
 
@@ -42,12 +56,14 @@ class Unlearner:
         """The coefficients b with row i left out, or None where rounding defeats the updates."""
         from dualforms.solvers._unlearn_native import unlearn
 
-        b, dual = self.b.copy(), self.dual
-        fit, inverse = (b, self.pull.copy(), float(self.w0)), (self.P.copy(), self.basis.copy(), self.m)
-        done = unlearn(self.H, self.c, (dual.lower, dual.upper), fit, inverse, i, 1e-12 * dual.unit)
+        dual = self.dual
+        b = self.b.copy()
+        fit = (b, self.gradient.copy(), float(self.w0))
+        inverse = (self.P.copy(), self.basis.copy(), self.m)
+        done = unlearn(self.H, self.c, (dual.lower, dual.upper), fit, inverse, i, NOISE * dual.unit)
         if not done or not np.isfinite(b).all():
             return None
         # A remnant of rounding would pass for a free multiplier, and hide that w0 has an interval.
         for bound in (dual.lower, dual.upper):
-            b = np.where(np.abs(b - bound) <= 1e-14 * np.abs(self.b).max(), bound, b)
+            b = np.where(np.abs(b - bound) <= REMNANT * np.abs(self.b).max(), bound, b)
         return b

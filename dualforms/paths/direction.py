@@ -18,6 +18,11 @@ from dualforms._core.types import EPS, Array, Indices
 
 # A rate or a margin within this many eps of the sizes summed for it is rounding.
 NOISE = 32 * EPS
+# Each row enters and leaves a few times. This many steps, plus the second for each row, mean cycling.
+SPARE_STEPS = 50
+STEPS_PER_ROW = 20
+# A singular block's diagonal is raised by this factor more, until Cholesky succeeds.
+JITTER_GROWTH = 30
 
 
 def direction(
@@ -28,10 +33,12 @@ def direction(
     `held` has two columns: the other rows' share of K d, and the sum of the sizes of those terms. `total`
     is what d must sum to, or None if there is no offset.
     """
-    d, offset, total = d.copy(), total is not None, total or 0.0
+    d = d.copy()
+    offset = total is not None
+    total = total or 0.0
     working = (least < d) & (d < most)
     refused = np.zeros(len(d), dtype=bool)
-    for _ in range(50 + 20 * len(d)):
+    for _ in range(SPARE_STEPS + STEPS_PER_ROW * len(d)):
         rows = np.flatnonzero(working)
         if len(rows) > offset:
             fixed = np.where(working, 0.0, d)
@@ -42,12 +49,14 @@ def direction(
             d[rows] = np.clip(d[rows] + min(room[j], 1.0) * step, least[rows], most[rows])
             refused &= room[j] == 0
             if room[j] < 1:
-                d[rows[j]], working[rows[j]] = ends[j], False
+                d[rows[j]] = ends[j]
+                working[rows[j]] = False
                 # Rounding alone may have called it in. It waits until something has moved.
                 refused[rows[j]] = room[j] == 0 and len(rows) > 1 + offset
                 continue
         noise = NOISE * (held[:, 1] + np.abs(K) @ np.abs(d))
-        rises, falls = (d < most) & ~refused, (d > least) & ~refused
+        rises = (d < most) & ~refused
+        falls = (d > least) & ~refused
         entering = _entering(-held[:, 0] - K @ d, noise, working, rises, falls, offset)
         if entering is None:
             return d
@@ -56,14 +65,16 @@ def direction(
 
 
 def _entering(
-    pull: Array, noise: Array, working: Array, rises: Array, falls: Array, offset: bool
+    gradient: Array, noise: Array, working: Array, rises: Array, falls: Array, offset: bool
 ) -> int | None:
+    """The row outside the working set that most violates its KKT condition, by more than its noise."""
     if offset and not working.any():
-        return int(np.argmax(np.where(rises, pull, -np.inf))) if rises.any() and falls.any() else None
+        return int(np.argmax(np.where(rises, gradient, -np.inf))) if rises.any() and falls.any() else None
     if offset:
-        pull, noise = pull - pull[working].mean(), noise + noise[working].mean()
-    force = (np.abs(pull) - noise) * (np.where(pull > 0, rises, falls) & ~working)
-    return int(np.argmax(force)) if force.max(initial=0) > 0 else None
+        gradient = gradient - gradient[working].mean()
+        noise = noise + noise[working].mean()
+    violation = (np.abs(gradient) - noise) * (np.where(gradient > 0, rises, falls) & ~working)
+    return int(np.argmax(violation)) if violation.max(initial=0) > 0 else None
 
 
 def _minimum(K: Array, rows: Indices, linear: Array, total: float, offset: bool) -> Array:
@@ -73,8 +84,9 @@ def _minimum(K: Array, rows: Indices, linear: Array, total: float, offset: bool)
     H = K.take(rows, axis=0).take(rows, axis=1)
     typical = float(np.diagonal(H).mean()) or 1.0
     H += offset * typical  # changes nothing where the sum is fixed, and removes one singular direction
-    size, jitter = np.where(np.diagonal(H) > 0, np.diagonal(H), typical), EPS * math.sqrt(len(rows))
+    size = np.where(np.diagonal(H) > 0, np.diagonal(H), typical)
+    jitter = EPS * math.sqrt(len(rows))
     while (factored := dpotrf(H + np.diag(jitter * size)))[1]:
-        jitter *= 30
+        jitter *= JITTER_GROWTH
     x, ones = dpotrs(factored[0], np.column_stack([-linear, np.ones(len(rows))]))[0].T
     return np.asarray(x + ones * (total - x.sum()) / ones.sum() if offset else x)

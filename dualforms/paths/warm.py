@@ -12,30 +12,39 @@ from dualforms.post.solution import Solution
 from dualforms.problem import Problem
 from dualforms.problem.box import BoxDual
 
+# Storing K pays from this many points of a grid, and this many columns of X.
+LEAST_POINTS = 8
+LEAST_COLUMNS = 16
+# The last step's slope is trusted for a step up to this many times as long.
+LONGEST_EXTRAPOLATION = 4
+
 
 def share_matrix(problem: Problem, points: int) -> None:
     """Store the Gram matrix if it fits and will be read often. On few columns, computing it is as quick."""
-    gram, dear = problem.gram, (width(problem.X) or np.inf) >= 16
-    if isinstance(gram, KernelGram) and points >= 8 and dear and 16.0 * problem.n**2 <= budget():
-        gram.matrix  # noqa: B018
+    costly = (width(problem.X) or np.inf) >= LEAST_COLUMNS
+    fits = 16.0 * problem.n**2 <= budget()
+    if isinstance(problem.gram, KernelGram) and points >= LEAST_POINTS and costly and fits:
+        problem.gram.matrix  # noqa: B018
 
 
 def guess(problem: Problem, before: list[Solution]) -> Solution | Array:
     """A warm start from the solutions at lower C. With a kinked loss, alpha is piecewise linear in C."""
-    last, dual = before[-1], BoxDual.of(problem)
+    last = before[-1]
+    dual = BoxDual.of(problem)
     if dual is None or problem.loss.smooth or problem.hard_margin or problem.penalty != "l2":
         return last
-    old, b, C = BoxDual.of(last.problem), last._candidate.b, last.problem.C
+    old = BoxDual.of(last.problem)
     assert old is not None
-    free, rate = old.free(b), b / C
+    b = last._candidate.b
+    free = old.free(b)
     if not b[~free].any():
         return last  # no multiplier is at its cap, so a higher cap changes nothing
-    if len(before) > 1 and 4 * (step := C - before[-2].problem.C) >= problem.C - C:
-        rate = np.where(free, (b - before[-2]._candidate.b) / step, rate)
-    moved = np.clip(b + (problem.C - C) * rate, dual.lower, dual.upper)
-    moved = np.where(b == old.upper, dual.upper, np.where(b == old.lower, dual.lower, moved))
-    excess = float(moved.sum()) if problem.offset else 0.0
-    room = np.where(free, moved - dual.lower if excess > 0 else dual.upper - moved, 0.0)
-    if abs(excess) < room.sum() < np.inf:
-        moved -= excess * room / room.sum()
-    return np.asarray(problem.signs * moved)
+    step = problem.C - last.problem.C
+    rate = b / last.problem.C
+    if len(before) > 1:
+        last_step = last.problem.C - before[-2].problem.C
+        if step <= LONGEST_EXTRAPOLATION * last_step:
+            rate = np.where(free, (b - before[-2]._candidate.b) / last_step, rate)
+    moved = np.clip(b + step * rate, dual.lower, dual.upper)
+    moved = np.select([b == old.upper, b == old.lower], [dual.upper, dual.lower], moved)
+    return np.asarray(problem.signs * dual.balanced(moved))

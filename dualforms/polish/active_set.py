@@ -2,77 +2,49 @@
 
     minimise  1/2 b'Kb + 1/2 sum ridge_i b_i^2 - target.b + epsilon |b|_1,   lower <= b <= upper,   sum b = 0
 
-Each round takes the free multipliers and those that want to leave their bound, and walks to the minimum
-over that face, fixing each one that meets a bound on the way. The objective never rises, so this ends, and
-from a good start it takes two or three rounds. Multipliers at a bound are set to it exactly.
+Each round measures the KKT violations and does the first of these that applies:
+
+    enter    rows at a bound violate: they join the free rows in a new face, and b walks to its minimum
+    refine   the free rows' residual may still fall: repeat the step on the same face
+    snap     once only: put free rows that only rounding keeps from a bound on it, and start afresh
+    end      b is optimal to rounding
+
+The objective never rises, so this ends, and from a good start it takes two or three rounds. Multipliers at
+a bound are set to it exactly.
 """
 
 from __future__ import annotations
 
 import math
 from collections.abc import Callable
+from enum import Enum, auto
 
 import numpy as np
 
 from dualforms._core.types import EPS, Array, Indices
 from dualforms.gram import Gram
+from dualforms.polish.face import Face
 from dualforms.post.candidate import Candidate
 from dualforms.problem.box import BoxDual
 
+# Enough for a start from zero. Solvers that have something better to do pass fewer.
+ROUNDS = 400
+# A residual within this share of the size of f is the rounding of f.
+ROUNDING = 256 * EPS
+# Before any step has shown how noisy f is, a row enters on a violation above this, in the loss's unit.
+FIRST_THRESHOLD = 1e-10
+# After a step, the free rows' residual is noise. A violation must be this many times greater to count.
+ABOVE_NOISE = 4
+# This many rows may enter at once, plus half as many as are free. Most of a larger batch would only leave.
+LEAST_BATCH = 32
+# A multiplier this near a bound, relative to the largest, is there but for rounding.
+NEARLY_BOUND = 1e-12
 
-class Face:
-    """Newton steps on some rows, with one factor L L' of their Hessian.
 
-    In the coordinates u = L'p the Hessian is the identity, so the step under any set of linear constraints
-    is an orthogonal projection. Fixing one more row therefore costs two triangular solves.
-    """
-
-    def __init__(self, gram: Gram, dual: BoxDual, b: Array, rows: Indices, pull: Array) -> None:
-        self.rows = rows
-        self.lower, self.upper = dual.piece(b, rows, pull)
-        # A constant added to K changes nothing where sum b = 0, and removes one direction of singularity.
-        constant = float(np.median(gram.diagonal[rows])) if dual.offset else 0.0
-        self.L = gram.root(rows, dual.ridge[rows], constant)
-        self.moving = np.ones(len(rows), dtype=bool)
-        self.basis, self.rank, self.offset = np.empty((16, len(rows))), 0, dual.offset
-        if dual.offset:
-            self._constrain(np.ones(len(rows)))
-
-    def _solve(self, x: Array, transposed: bool = False) -> Array:
-        from scipy.linalg.blas import dtrsv
-
-        return np.asarray(dtrsv(self.L, x, lower=1, trans=int(transposed)))
-
-    def _project(self, u: Array) -> Array:
-        Q = self.basis[: self.rank]
-        u = u - (Q @ u) @ Q
-        return np.asarray(u - (Q @ u) @ Q)  # twice, because once leaves eps times what was removed
-
-    def _constrain(self, normal: Array) -> None:
-        q = self._project(self._solve(normal))
-        if self.rank == len(self.basis):
-            self.basis = np.vstack([self.basis, np.empty_like(self.basis)])
-        self.basis[self.rank] = q / (np.linalg.norm(q) or 1.0)
-        self.rank += 1
-
-    def descend(self, x: Array, pull: Array, stop: Callable[[], bool]) -> tuple[Array, Array]:
-        """Walk from x to the face's minimum. Returns that, and the step before rounding to x."""
-        total, u = np.zeros(len(x)), self._solve(pull * self.moving)
-        while self.moving.sum() > self.offset and not stop():
-            u = self._project(u)
-            p = self._solve(u, transposed=True) * self.moving
-            if self.offset and p.any():
-                p -= np.abs(p) * (p.sum() / np.abs(p).sum())
-            ends = np.where(p > 0, self.upper, self.lower)
-            room = np.divide(ends - x, p, out=np.full(len(x), np.inf), where=p != 0)
-            j = int(np.argmin(room))
-            t = min(float(room[j]), 1.0)
-            x, total, u = np.clip(x + t * p, self.lower, self.upper), total + t * p, (1 - t) * u
-            if not t < 1:
-                break
-            x[j], self.moving[j] = ends[j], False
-            self._constrain(np.arange(len(x)) == j)
-        return x, total
+class _State(Enum):
+    FRESH = auto()  # no step has been taken from this b
+    ENTERED = auto()  # the last step was on a face that rows had just entered
+    REFINED = auto()  # the last step was on the free rows alone, from `_Search.last_residual`
 
 
 def finish(
@@ -81,7 +53,7 @@ def finish(
     b: Array,
     g: Array | None = None,
     *,
-    rounds: int = 400,
+    rounds: int = ROUNDS,
     among: Indices | None = None,
     stop: Callable[[], bool] = lambda: False,
 ) -> tuple[Candidate, bool]:
@@ -89,64 +61,125 @@ def finish(
 
     Given `among`, the other rows' values may be left as they are, so it must hold all that could move.
     """
-    w = gram.weights(b)
-    g = gram.values(w) if g is None else g
-    face, last, tidied = None, math.inf, False
+    search = _Search(gram, dual, b, g, among, stop)
     for _ in range(rounds):
-        pull, w0 = dual.violations(b, g)
-        free, floor = dual.free(b), 256 * EPS * (dual.unit + abs(w0))
-        residual = float(np.abs(pull[free]).max(initial=0))
-        # What is left on a face just solved is noise, and a pull no greater than that means nothing.
-        noise = 1e-10 * dual.unit if last == math.inf else max(floor, 4 * residual)
-        entering = np.flatnonzero(~free & (np.abs(pull) > noise))
-        if not math.isfinite(residual) or stop():
+        search.measure()
+        if not math.isfinite(search.residual) or stop():
             break
-        if len(entering):
-            entering = entering[np.argsort(-np.abs(pull[entering]))[: 32 + free.sum() // 2]]
-            face = Face(gram, dual, b, np.concatenate([np.flatnonzero(free), entering]), pull)
-        elif last < math.inf and (residual <= floor or residual > last / 2):
-            if tidied or not (near := _nearly_bound(gram, dual, b, free)).any():
-                return Candidate(b, w if gram.explicit else None), True
-            rows, tidied, face, last = np.flatnonzero(near), True, None, math.inf
-            b, step = _moved_to(b, rows, _nearest_end(dual, b)[rows])
-            w, g = gram.moved(w, g, b, rows, step, among)
-            continue
-        elif face is None and free.any():
-            face = Face(gram, dual, b, np.flatnonzero(free), pull)
-        last = residual if not len(entering) else max(residual, float(np.abs(pull[entering]).max()), 1e300)
-        if face is not None:
-            b, step = _descend(face, dual, b, pull, stop)
-            w, g = gram.moved(w, g, b, face.rows, step, among)
-    return Candidate(b, w if gram.explicit else None), False
+        if len(rows := search.violators()):
+            search.enter(rows)
+        elif search.may_improve():
+            search.refine()
+        elif len(rows := search.to_snap()):
+            search.snap(rows)
+        else:
+            return search.candidate(), True
+    return search.candidate(), False
 
 
-def _descend(
-    face: Face, dual: BoxDual, b: Array, pull: Array, stop: Callable[[], bool]
-) -> tuple[Array, Array]:
-    x, step = face.descend(b[face.rows], pull[face.rows], stop)
-    b = _moved_to(b, face.rows, x)[0]
-    if dual.offset and abs(drift := float(b.sum())) > 8 * EPS * np.abs(b).sum():
-        room = np.minimum(np.minimum(x - face.lower, face.upper - x), np.abs(x))
-        if room[j := int(np.argmax(room))] > abs(drift):
-            b[face.rows[j]] -= drift
-            step[j] -= drift
-    return b, step
+class _Search:
+    """The iterate b, with w = sum b_i phi(x_i) and g = K b kept in step with it."""
+
+    def __init__(
+        self,
+        gram: Gram,
+        dual: BoxDual,
+        b: Array,
+        g: Array | None,
+        among: Indices | None,
+        stop: Callable[[], bool],
+    ) -> None:
+        self.gram = gram
+        self.dual = dual
+        self.among = among
+        self.stop = stop
+        self.b = b
+        self.w = gram.weights(b)
+        self.g = gram.values(self.w) if g is None else g
+        self.state = _State.FRESH
+        self.face: Face | None = None
+        self.last_residual = math.inf
+        self.has_snapped = False
+
+    def measure(self) -> None:
+        self.violations, w0 = self.dual.violations(self.b, self.g)
+        self.free = self.dual.free(self.b)
+        self.residual = float(np.abs(self.violations[self.free]).max(initial=0))
+        self.floor = ROUNDING * (self.dual.unit + abs(w0))
+
+    def violators(self) -> Indices:
+        """The rows that should leave their bound, the worst first."""
+        if self.state is _State.FRESH:
+            threshold = FIRST_THRESHOLD * self.dual.unit
+        else:
+            threshold = max(self.floor, ABOVE_NOISE * self.residual)
+        sizes = np.abs(self.violations)
+        rows = np.flatnonzero(~self.free & (sizes > threshold))
+        return rows[np.argsort(-sizes[rows])[: LEAST_BATCH + self.free.sum() // 2]]
+
+    def enter(self, rows: Indices) -> None:
+        self._descend(self._face(np.concatenate([np.flatnonzero(self.free), rows])))
+        self.state = _State.ENTERED
+
+    def may_improve(self) -> bool:
+        """Refinement goes on for as long as each step halves a residual that is more than rounding."""
+        if self.state is _State.FRESH:
+            return True
+        halved = self.state is _State.ENTERED or self.residual <= self.last_residual / 2
+        return halved and self.residual > self.floor
+
+    def refine(self) -> None:
+        if self.face is not None:
+            self._descend(self.face)
+        elif self.free.any():
+            self._descend(self._face(np.flatnonzero(self.free)))
+        self.last_residual = self.residual
+        self.state = _State.REFINED
+
+    def to_snap(self) -> Indices:
+        """Free rows that only rounding keeps from a bound, as when a row is on the margin with alpha = 0."""
+        if self.has_snapped:
+            return np.arange(0)
+        distance = np.abs(_nearest_ends(self.dual, self.b) - self.b)
+        size = np.abs(self.b)
+        norms = self.gram.norms
+        norms = np.maximum(norms, norms[norms > 0].min(initial=norms.max()))
+        # The move must be negligible in b and in w alike, since rows may differ vastly in length.
+        small_in_b = distance <= NEARLY_BOUND * size.max()
+        small_in_w = distance * norms <= NEARLY_BOUND * (size * norms).max()
+        return np.flatnonzero(self.free & small_in_b & small_in_w)
+
+    def snap(self, rows: Indices) -> None:
+        b = self.b.copy()
+        b[rows] = _nearest_ends(self.dual, b)[rows]
+        self._move(b, rows, (b - self.b)[rows])
+        self.has_snapped = True
+        self.face = None
+        self.state = _State.FRESH
+
+    def candidate(self) -> Candidate:
+        return Candidate(self.b, self.w if self.gram.explicit else None)
+
+    def _face(self, rows: Indices) -> Face:
+        return Face(self.gram, self.dual, self.b, rows, self.violations)
+
+    def _descend(self, face: Face) -> None:
+        self.face = face
+        rows = face.rows
+        b = self.b.copy()
+        b[rows], step = face.descend(b[rows], self.violations[rows], self.stop)
+        # Every free row is in the face, so mending the drift of sum b moves no others.
+        balanced = self.dual.balanced(b, free_only=True)
+        self._move(balanced, rows, step + (balanced[rows] - b[rows]))
+
+    def _move(self, b: Array, rows: Indices, step: Array) -> None:
+        self.b = b
+        self.w, self.g = self.gram.moved(self.w, self.g, b, rows, step, self.among)
 
 
-def _moved_to(b: Array, rows: Indices, x: Array) -> tuple[Array, Array]:
-    moved = b.copy()
-    moved[rows] = x
-    return moved, x - b[rows]
-
-
-def _nearest_end(dual: BoxDual, b: Array) -> Array:
-    ends = np.array([dual.lower, dual.upper, *([0 * b] if dual.epsilon else [])])
-    return np.asarray(ends[np.abs(ends - b).argmin(axis=0), np.arange(len(b))])
-
-
-def _nearly_bound(gram: Gram, dual: BoxDual, b: Array, free: Array) -> Array:
-    """Free rows that only rounding keeps from a bound, as when a row is on the margin with alpha = 0."""
-    distance, size = np.abs(_nearest_end(dual, b) - b), np.abs(b)
-    norms = np.maximum(gram.norms, gram.norms[gram.norms > 0].min(initial=gram.norms.max()))
-    small = (distance <= 1e-12 * size.max()) & (distance * norms <= 1e-12 * (size * norms).max())
-    return np.asarray(free & small)
+def _nearest_ends(dual: BoxDual, b: Array) -> Array:
+    """For each b_i, the nearest of its bounds and its kink."""
+    ends = [dual.lower, dual.upper]
+    if dual.epsilon:
+        ends.append(np.zeros(len(b)))
+    return np.asarray(np.choose(np.abs(np.array(ends) - b).argmin(axis=0), ends))

@@ -19,24 +19,37 @@ from dualforms.post.support import chosen_signs
 from dualforms.problem import Problem
 from dualforms.problem.feasible import dual_bounds
 
+# Newton's method needs a few rounds, and each change in the chosen features a few more.
+ROUNDS = 20
+# Changes in f, in the loss's unit: one that is rounding, and one that is if it no longer halves.
+SETTLED = 1e-13
+STALLED = 1e-9
+
 
 def polish_selection(
     problem: Problem, b: Array, w: Array, w0: float, stop: Callable[[], bool]
 ) -> Candidate | None:
-    gram, unit, last = problem.gram, problem.loss.unit(problem.y[problem.costs > 0]), np.inf
+    gram = problem.gram
+    used = problem.costs > 0
+    unit = problem.loss.unit(problem.y[used])
     f = gram.values(w) + w0
-    for _ in range(20):
-        signs, near = chosen_signs(problem, w, b), pieces(problem, b, f)
+    last = np.inf
+    for _ in range(ROUNDS):
+        signs = chosen_signs(problem, w, b)
+        near = pieces(problem, b, f)
         if not (np.isfinite(near.b).all() and np.isfinite(near.W).all()):
             return None
-        chosen, w = np.flatnonzero(signs), np.where(signs != 0, w, 0.0)
+        chosen = np.flatnonzero(signs)
+        w = np.where(signs != 0, w, 0.0)
+        # The offset is one more feature, with no penalty and so a sign of 0.
         Z = np.column_stack([dense(gram.coordinates[:, chosen]), np.full(problem.n, float(problem.offset))])
         step, b = _newton_step(Z, np.append(signs[chosen], 0.0), near, gram.values(w) + w0)
         w[chosen] += step[:-1]
-        w0, before = w0 + float(step[-1]), f
+        w0 += float(step[-1])
+        before = f
         f = gram.values(w) + w0
-        change = float(np.abs(f - before)[problem.costs > 0].max())
-        settled = change <= 1e-13 * unit or last / 2 < change <= 1e-9 * unit
+        change = float(np.abs(f - before)[used].max())
+        settled = change <= SETTLED * unit or last / 2 < change <= STALLED * unit
         if (settled and np.array_equal(signs, chosen_signs(problem, w, b))) or stop():
             break
         last = change
@@ -45,19 +58,32 @@ def polish_selection(
 
 def _newton_step(Z: Array, signs: Array, near: Pieces, f: Array) -> tuple[Array, Array]:
     """The least change in the weights on Z that meets the equations, and the multipliers after it."""
-    from scipy.linalg import pinvh, svd
+    from scipy.linalg import pinvh
 
+    # Columns of equal size, so that the rank does not depend on the features' units.
     size = np.abs(Z[near.kink | (near.b != 0) | (near.W != 0)]).max(axis=0, initial=0)
     size = np.where(size > 0, size, 1.0)
-    Z, signs, E = Z / size, signs / size, near.kink
-    U, s, Vt = svd(Z[E], full_matrices=E.sum() < Z.shape[1])
-    rank = int((s > max(Z.shape) * EPS * s.max(initial=0)).sum())
-    inverse, N = Vt[:rank].T / s[:rank] @ U[:, :rank].T, Vt[rank:].T
-    step = inverse @ (near.point - f)[E]
+    Z = Z / size
+    signs = signs / size
+    # First put the rows E on their kinks.
+    inverse, null_space = _pseudoinverse(Z[near.kink], max(Z.shape) * EPS)
+    step = inverse @ (near.point - f)[near.kink]
     b = near.b + near.W * (near.point - f - Z @ step)
-    if N.shape[1] and near.W.any():
-        free = Z @ N
-        along = pinvh(free.T * near.W @ free) @ (N.T @ (Z.T @ b - signs))
-        step, b = step + N @ along, b - near.W * (free @ along)
-    b[E] += inverse.T @ (signs - Z.T @ b)
+    # Then minimise over the directions that keep them there.
+    if null_space.shape[1] and near.W.any():
+        reduced = Z @ null_space
+        along = pinvh(reduced.T * near.W @ reduced) @ (null_space.T @ (Z.T @ b - signs))
+        step = step + null_space @ along
+        b = b - near.W * (reduced @ along)
+    # The multipliers of E take up what is left of Z'b = signs.
+    b[near.kink] += inverse.T @ (signs - Z.T @ b)
     return step / size, b
+
+
+def _pseudoinverse(A: Array, cutoff: float) -> tuple[Array, Array]:
+    """The pseudoinverse of A and a basis of its null space, from one SVD."""
+    from scipy.linalg import svd
+
+    U, s, Vt = svd(A, full_matrices=len(A) < A.shape[1])
+    rank = int((s > cutoff * s.max(initial=0)).sum())
+    return Vt[:rank].T / s[:rank] @ U[:, :rank].T, Vt[rank:].T

@@ -8,10 +8,18 @@ import numpy as np
 
 from dualforms._core.types import Array, Indices
 
+# No pair is quite certain, which keeps the coupling's system regular. LIBSVM uses the same floor.
+LEAST_PROBABILITY = 1e-7
+
 
 def pairs(k: int) -> tuple[Indices, Indices]:
     first, second = np.triu_indices(k, 1)
     return first, second
+
+
+def coefficients(coef: Array, vector_class: Indices, i: int, j: int) -> Array:
+    """Each vector's coefficient in the pair i < j, from the layout of LIBSVM and of `dual_coef_`."""
+    return np.where(vector_class == i, coef[j - 1], np.where(vector_class == j, coef[i], 0.0))
 
 
 def _n_classes(values: Array) -> int:
@@ -21,9 +29,11 @@ def _n_classes(values: Array) -> int:
 def _totals(first: Array, second: Array) -> Array:
     """For each class, the sum of `first` over the pairs that it leads and `second` over the others."""
     k = _n_classes(first)
-    totals, start = np.zeros((k, len(first))), 0
+    totals = np.zeros((k, len(first)))
+    start = 0
     for i in range(k - 1):
-        led = slice(start, start := start + k - 1 - i)
+        led = slice(start, start + k - 1 - i)
+        start = led.stop
         totals[i] += first.T[led].sum(axis=0)
         totals[i + 1 :] += second.T[led]
     return totals.T
@@ -44,8 +54,10 @@ def coupled(r: Array) -> Array:
 
     This is the second method of Wu, Lin and Weng (2004), by its KKT system.
     """
-    k, r = _n_classes(r), r.clip(1e-7, 1 - 1e-7)
-    (i, j), each = pairs(k), np.arange(k)
+    k = _n_classes(r)
+    r = r.clip(LEAST_PROBABILITY, 1 - LEAST_PROBABILITY)
+    i, j = pairs(k)
+    each = np.arange(k)
     system = np.ones((len(r), k + 1, k + 1))
     system[:, i, j] = system[:, j, i] = -r * (1 - r)
     system[:, each, each] = _totals((1 - r) ** 2, r**2)

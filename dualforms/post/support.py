@@ -15,6 +15,19 @@ from dualforms.post.local import local_dual, pieces
 from dualforms.problem import Problem
 from dualforms.problem.box import BoxDual
 
+# With no free row to show the answer's accuracy, a row this near a kink, in the loss's unit, is on it.
+AT_KINK = 1e-11
+# A feature left out by the l1 penalty is tight if |Phi_j'b| is this near 1, and chosen if this far past it.
+TIGHT = 1e-9
+CHOSEN = 1e-12
+# Singular values of the margin rows' features below this share of the largest are rounding.
+DEPENDENT = 1e-12
+# The null space is orthonormal, but good to only half of float64's digits. These are its zeros: a singular
+# value, an entry, and a gain that the linear program's own tolerance could not explain.
+ZERO_SINGULAR_VALUE = 1e-8
+ZERO_ENTRY = 1e-9
+LEAST_GAIN = 1e-5
+
 
 class Role(StrEnum):
     """Where a row lies. In regression the margin is the edge of the tube, and "inside" has a loss."""
@@ -39,13 +52,14 @@ def on_margin(problem: Problem, b: Array, found: Bounds) -> Array:
     kinked = (dual.ridge == 0) & ((dual.lower < dual.upper) | (problem.loss.box(problem.y) is not None))
     distance = np.where(kinked, np.abs(np.abs(dual.target - found.f) - dual.epsilon), np.inf)
     free = dual.free(b) & kinked
-    return np.asarray(
-        free | (distance <= 2 * distance[free].max(initial=0) + found.error + 1e-11 * dual.unit)
-    )
+    accuracy = 2 * distance[free].max(initial=0) + found.error + AT_KINK * dual.unit
+    return np.asarray(free | (distance <= accuracy))
 
 
 def roles(problem: Problem, b: Array, found: Bounds) -> Array:
-    y, f = problem.y, found.f
+    """Each row's `Role`, as text."""
+    y = problem.y
+    f = found.f
     inside = y * f < 1 if problem.loss.classifier else problem.loss.slope(y, f) != 0
     wrong = ((f > 0) != (y > 0)) & problem.loss.classifier
     cases = [on_margin(problem, b, found), wrong, inside]
@@ -56,24 +70,23 @@ def roles(problem: Problem, b: Array, found: Bounds) -> Array:
 
 def is_unique(problem: Problem, b: Array, found: Bounds) -> bool:
     """Whether no feasible move of the margin rows' multipliers leaves w and sum b as they are."""
-    dual, rows = (
-        _box_dual(problem, b, found),
-        np.flatnonzero(on_margin(problem, b, found) & (problem.costs > 0)),
-    )
+    dual = _box_dual(problem, b, found)
+    rows = np.flatnonzero(on_margin(problem, b, found) & (problem.costs > 0))
     if dual is None or not len(rows):
         return True
     N = _null_space(problem, rows, np.flatnonzero(found.w) if problem.penalty == "l1" else slice(None))
     if not N.shape[1]:
         return True
     lower, upper = dual.piece(b, rows, dual.target - found.f)
+    # A move N z is feasible if it takes every row at a bound inward: constraints @ z >= 0.
     inward = (b[rows] <= lower).astype(float) - (b[rows] >= upper)
-    walls = N[inward != 0] * inward[inward != 0, None]
+    constraints = N[inward != 0] * inward[inward != 0, None]
     if problem.penalty == "l1":  # a feature left out with |Phi_j'b| = 1 blocks moves that would raise that
         v = problem.gram.weights(b)
-        tight = np.flatnonzero((np.abs(v) >= 1 - 1e-9) & (found.w == 0))
+        tight = np.flatnonzero((np.abs(v) >= 1 - TIGHT) & (found.w == 0))
         outward = dense(problem.gram.coordinates[rows][:, tight]) * v[tight]
-        walls = np.vstack([walls, -(outward / (np.abs(outward).max(axis=0) + 1e-300)).T @ N])
-    return not _has_ray(walls)
+        constraints = np.vstack([constraints, -spectrum.unit_columns(outward).T @ N])
+    return not _has_ray(constraints)
 
 
 def _null_space(problem: Problem, rows: Indices, features: Indices | slice) -> Array:
@@ -83,9 +96,10 @@ def _null_space(problem: Problem, rows: Indices, features: Indices | slice) -> A
     gram = problem.gram
     if isinstance(gram, FeatureGram) and (gram.size <= 4 * problem.n or problem.penalty == "l1"):
         Z = np.column_stack([dense(gram.Phi[rows][:, features]), np.full(len(rows), float(problem.offset))])
-        size = np.abs(Z).max(axis=0)
-        return np.asarray(null_space((Z / np.where(size > 0, size, 1)).T, rcond=1e-12))
-    K = gram.block(rows, rows) + problem.offset * (np.median(gram.diagonal[rows]) or 1.0)
+        return np.asarray(null_space(spectrum.unit_columns(Z).T, rcond=DEPENDENT))
+    K = gram.block(rows, rows)
+    if problem.offset:  # a constant feature, which holds sum b where it is
+        K = K + (np.median(gram.diagonal[rows]) or 1.0)
     values, vectors = np.linalg.eigh(spectrum.unit_diagonal(K)[0])
     return vectors[:, values <= spectrum.rounding_level(values)]
 
@@ -94,11 +108,11 @@ def _has_ray(A: Array) -> bool:
     """Whether some z other than 0 has A z >= 0."""
     from scipy.optimize import linprog
 
-    if len(A) < A.shape[1] or np.linalg.matrix_rank(A, tol=1e-8) < A.shape[1]:
+    if len(A) < A.shape[1] or np.linalg.matrix_rank(A, tol=ZERO_SINGULAR_VALUE) < A.shape[1]:
         return True
-    A = np.where(np.abs(A) > 1e-9, A, 0)
+    A = np.where(np.abs(A) > ZERO_ENTRY, A, 0)
     best = linprog(-A.sum(axis=0), A_ub=-A, b_ub=np.zeros(len(A)), bounds=(-1, 1))
-    return bool(best.success and -best.fun > 1e-5)
+    return bool(best.success and -best.fun > LEAST_GAIN)
 
 
 def snapped(dual: BoxDual, b: Array, f: Array) -> Array:
@@ -109,10 +123,10 @@ def snapped(dual: BoxDual, b: Array, f: Array) -> Array:
     """
     b = np.clip(b, dual.lower, dual.upper)
     rate = np.abs(b).mean() / dual.unit
+    # One proximal gradient step: along the gradient, towards zero for epsilon |b|, and into the box.
     moved = b + rate * (dual.target - f - dual.ridge * b)
-    moved = np.clip(
-        np.sign(moved) * np.maximum(np.abs(moved) - rate * dual.epsilon, 0), dual.lower, dual.upper
-    )
+    moved = np.sign(moved) * np.maximum(np.abs(moved) - rate * dual.epsilon, 0)
+    moved = np.clip(moved, dual.lower, dual.upper)
     return np.where(dual.free(moved), b, moved)
 
 
@@ -121,7 +135,8 @@ def chosen_signs(problem: Problem, w: Array, b: Array) -> Array:
 
     Either w_j or 1 - |Phi_j'b| vanishes at the optimum, so comparing the two needs no threshold.
     """
-    Phi, used = problem.gram.coordinates, problem.costs > 0
+    Phi = problem.gram.coordinates
+    used = problem.costs > 0
     spread = np.sqrt(np.asarray((Phi * Phi).T @ used.astype(float)) / used.sum())
     moved = w * spread / problem.loss.unit(problem.y[used]) + problem.gram.weights(b)
-    return np.asarray(np.sign(moved) * (np.abs(moved) > 1 + 1e-12))
+    return np.asarray(np.sign(moved) * (np.abs(moved) > 1 + CHOSEN))

@@ -10,6 +10,9 @@ from dualforms._core.types import Array
 from dualforms.losses.piecewise import scale_bounds
 from dualforms.problem.definition import Problem
 
+# An imbalance this small is left to the allowance for rounding, so that b and its values stay as given.
+ALLOWED_IMBALANCE = 1e-13
+
 
 def dual_bounds(problem: Problem) -> tuple[Array, Array]:
     """The interval for each b_i. It always holds zero, because a loss is bounded below."""
@@ -23,11 +26,16 @@ def imbalance(b: Array) -> float:
     return abs(total) / float(np.abs(b[np.sign(b) == np.sign(total)]).sum()) if total else 0.0
 
 
-def feasible_copy(problem: Problem, b: Array, slack: float = 1e-13) -> Array:
-    """b within its bounds and with an `imbalance` of at most `slack`; b itself if it already is."""
+def feasible_copy(problem: Problem, b: Array, slack: float = ALLOWED_IMBALANCE) -> Array:
+    """b within its bounds and with an `imbalance` of at most `slack`; b itself if it already is.
+
+    It only shrinks b, which works for any loss and is what the bounds' allowance for rounding assumes.
+    """
     clipped = np.clip(b, *dual_bounds(problem))
     if problem.offset and (excess := imbalance(clipped)) > slack:
         heavier = np.sign(clipped) == np.sign(clipped.sum())
-        ratio = np.abs(clipped[~heavier]).sum() / np.abs(clipped[heavier]).sum()
-        return np.where(heavier, clipped * (ratio if excess > 0.5 else 1 - excess), clipped)
+        factor = 1 - excess
+        if excess > 0.5:  # the difference would lose digits
+            factor = np.abs(clipped[~heavier]).sum() / np.abs(clipped[heavier]).sum()
+        return np.where(heavier, clipped * factor, clipped)
     return b if np.array_equal(clipped, b) else clipped

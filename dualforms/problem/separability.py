@@ -14,6 +14,7 @@ from dualforms.errors import NotSeparableError
 from dualforms.gram import FeatureGram
 from dualforms.kernels import spectrum
 from dualforms.problem.definition import Problem
+from dualforms.problem.repeats import first_copies
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,13 +66,11 @@ def require_separable_quickly(problem: Problem) -> None:
     gram, rows = problem.gram, np.flatnonzero(problem.costs)
     if problem.n <= 300 or (isinstance(gram, FeatureGram) and gram.size <= 500):
         require_separable(problem)
-    elif problem.X.dtype != object:
-        marks = (problem.X @ np.random.default_rng(0).normal(size=problem.X.shape[1]))[rows]
-        order = np.argsort(marks)
-        rows, marks = rows[order], marks[order]
-        twins = np.isclose(marks[1:], marks[:-1], rtol=1e-14, atol=0) & (np.diff(problem.y[rows]) != 0)
-        if len(first := np.flatnonzero(twins)[:50]):
-            require_separable(problem, np.union1d(rows[first], rows[first + 1]))
+        return
+    first = rows[first_copies(problem.X[rows])]
+    contradicted = np.flatnonzero(problem.y[first] != problem.y[rows])
+    if len(contradicted):
+        require_separable(problem, np.array([first[contradicted[0]], rows[contradicted[0]]]))
 
 
 def _witness(problem: Problem, rows: Indices) -> Witness | None:

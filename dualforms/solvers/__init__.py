@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -11,6 +12,9 @@ from dualforms.problem import Problem
 from dualforms.solvers import newton, proximal, smo
 from dualforms.solvers.monitor import Monitor
 from dualforms.solvers.outcome import Outcome
+
+# On few features, the proximal method overtakes SMO from about this many rows.
+PROXIMAL_ROWS = 600
 
 
 class Solver(NamedTuple):
@@ -43,14 +47,15 @@ def able(problem: Problem) -> list[Solver]:
     """The solvers that can take the problem, the fastest first."""
     if problem.penalty != "l2":
         return []
-    gram, box = problem.gram, problem.loss.box(problem.y)
-    tall = isinstance(gram, FeatureGram) and gram.size <= problem.n
-    # With a kernel, SMO wins wherever many multipliers end at a bound.
-    bounded = box is not None and bool(
-        (box.upper - box.lower < float("inf")).any() or problem.loss.classifier
-    )
-    if tall:
-        order = ["newton", "proximal", "smo"] if problem.n > 600 else ["newton", "smo", "proximal"]
+    if isinstance(problem.gram, FeatureGram) and problem.gram.size <= problem.n:
+        many = problem.n > PROXIMAL_ROWS
+        order = ["newton", "proximal", "smo"] if many else ["newton", "smo", "proximal"]
     else:
-        order = ["smo", "newton"] if bounded else ["newton", "smo"]
+        order = ["smo", "newton"] if _ends_at_bounds(problem) else ["newton", "smo"]
     return [SOLVERS[name] for name in order if SOLVERS[name].accepts(problem)]
+
+
+def _ends_at_bounds(problem: Problem) -> bool:
+    """With a kernel, SMO wins wherever many multipliers end at a bound."""
+    box = problem.loss.box(problem.y)
+    return box is not None and (problem.loss.classifier or bool((box.upper - box.lower < math.inf).any()))

@@ -1,10 +1,10 @@
 """SMO on one working set, whose Hessian H is dense and small.
 
-pull_i is minus the gradient of the quadratic. Raising b_i pays at the rate pull_i + rise_i, and lowering it
-at -(pull_i + fall_i), where rise and fall hold the slope of epsilon |b|, or bar the move at a bound. With an
-offset, a step raises the i that pays most, and lowers by as much the j that then gains most:
+grad is the gradient of the dual's quadratic part. Raising b_i pays at the rate grad_i + rise_i, and lowering
+it at -(grad_i + fall_i), where rise and fall hold the slope of epsilon |b|, or bar the move at a bound. With
+an offset, a step raises the i that pays most, and lowers by as much the j that then gains most:
 
-    t = (pull_i + rise_i - pull_j - fall_j) / (H_ii + H_jj - 2 H_ij),   cut short at a bound or a kink.
+    t = (grad_i + rise_i - grad_j - fall_j) / (H_ii + H_jj - 2 H_ij),   cut short at a bound or a kink.
 """
 
 from __future__ import annotations
@@ -15,8 +15,11 @@ from dualforms._core.jit import compiled
 from dualforms._core.simd import LANES, argmax, fma, load, maximum, splat, store, tagged
 from dualforms._core.types import Array
 
+# Stand-ins for infinity and zero, whose squares and ratios stay finite.
 BARRED = 1e150
 TINY = 1e-150
+# Between repeated rows the curvature is rounding. It counts as at least this share of H_ii.
+LEAST_CURVATURE = 1e-14
 
 
 @compiled()
@@ -29,7 +32,7 @@ def _slopes(b: float, lower: float, upper: float, epsilon: float) -> tuple[float
 @compiled()
 def descend(
     H: Array,
-    pull: Array,
+    grad: Array,
     b: Array,
     lower: Array,
     upper: Array,
@@ -40,37 +43,51 @@ def descend(
 ) -> int:
     """Improve b in place until no pair violates by tol, or for `most` steps. LANES divides its size."""
     q = len(b)
-    rise, fall, diagonal = np.empty(q), np.empty(q), np.empty(q)
+    rise = np.empty(q)
+    fall = np.empty(q)
+    diagonal = np.empty(q)
     for k in range(q):
         rise[k], fall[k] = _slopes(b[k], lower[k], upper[k], epsilon)
         diagonal[k] = H[k, k]
-    i, j, up, down = 0, 0, 0.0, 0.0
+    # The last step raised b_i by `up` and lowered b_j by `down`. The next search applies that to grad.
+    i = j = 0
+    up = down = 0.0
     for step in range(most):
-        highest, lowest = splat(-BARRED), splat(-BARRED)
+        highest = splat(-BARRED)
+        lowest = splat(-BARRED)
         for k in range(0, q, LANES):
-            p = fma(load(H, j * q + k), down, fma(load(H, i * q + k), -up, load(pull, k)))
-            store(pull, k, p)
+            p = fma(load(H, j * q + k), down, fma(load(H, i * q + k), -up, load(grad, k)))
+            store(grad, k, p)
             highest = maximum(highest, tagged(p + load(rise, k), k))
             lowest = maximum(lowest, tagged(0.0 - p - load(fall, k), k))
-        i, j = argmax(highest), argmax(lowest)
-        top, bottom = pull[i] + rise[i], pull[j] + fall[j]
+        i = argmax(highest)
+        j = argmax(lowest)
+        top = grad[i] + rise[i]
+        bottom = grad[j] + fall[j]
         if not (top - bottom if offset else 2 * max(top, -bottom)) > tol:
             return step
-        if offset:
-            best, floor = splat(-1.0), 1e-14 * diagonal[i] + TINY
+        if offset:  # choose j by the second-order gain
+            best = splat(-1.0)
+            floor = LEAST_CURVATURE * diagonal[i] + TINY
             for k in range(0, q, LANES):
-                gain = maximum(top - load(pull, k) - load(fall, k), 0.0)
-                curve = maximum(fma(load(H, i * q + k), -2.0, load(diagonal, k) + diagonal[i]), floor)
-                best = maximum(best, tagged(gain * gain / curve, k))
+                gain = maximum(top - load(grad, k) - load(fall, k), 0.0)
+                curvature = maximum(fma(load(H, i * q + k), -2.0, load(diagonal, k) + diagonal[i]), floor)
+                best = maximum(best, tagged(gain * gain / curvature, k))
             j = argmax(best)
-            up = down = (top - pull[j] - fall[j]) / max(diagonal[i] + diagonal[j] - 2 * H[i, j], floor)
+            up = down = (top - grad[j] - fall[j]) / max(diagonal[i] + diagonal[j] - 2 * H[i, j], floor)
         elif top > -bottom:
-            j, up, down = i, top / max(diagonal[i], TINY), 0.0
+            j = i
+            up = top / max(diagonal[i], TINY)
+            down = 0.0
         else:
-            i, up, down = j, 0.0, -bottom / max(diagonal[j], TINY)
+            i = j
+            up = 0.0
+            down = -bottom / max(diagonal[j], TINY)
+        # A step stops at the kink of epsilon |b|, as it does at a bound.
         ceiling = 0.0 if epsilon > 0 and b[i] < 0 else upper[i]
         ground = 0.0 if epsilon > 0 and b[j] > 0 else lower[j]
-        up, down = min(up, ceiling - b[i]), min(down, b[j] - ground)
+        up = min(up, ceiling - b[i])
+        down = min(down, b[j] - ground)
         if offset:
             up = down = min(up, down)
         if not 0 < up + down < BARRED:

@@ -16,14 +16,19 @@ from dualforms.problem import Problem
 
 # A solve that ends sooner shows no bar.
 QUIET_SECONDS = 2.0
+# Nor does one on this few rows, which is slow only while numba compiles.
+QUIET_ROWS = 1000
 
 
 class Monitor:
     def __init__(self, problem: Problem, deadline: float, progress: bool, record: bool) -> None:
-        self.problem, self.deadline, self.record = problem, deadline, record
-        self.progress = progress and problem.n > 1000  # a smaller solve is slow only while numba compiles
+        self.problem = problem
+        self.deadline = deadline
+        self.record = record
+        self.progress = progress and problem.n > QUIET_ROWS
         self.history: list[Iteration] = []
-        self._start, self._first_error = time.monotonic(), 0.0
+        self._start = time.monotonic()
+        self._first_error = 0.0
         self._bar: Any = None
 
     def late(self) -> bool:
@@ -33,7 +38,8 @@ class Monitor:
         """Record this iterate's bounds, if a record was asked for."""
         if self.record:
             with np.errstate(all="ignore"):
-                found, lam = bounds(self.problem, self.problem.gram, candidate), self.problem.lam
+                found = bounds(self.problem, self.problem.gram, candidate)
+            lam = self.problem.lam
             self.history.append(
                 Iteration(time.monotonic() - self._start, lam * found.upper, lam * found.lower)
             )

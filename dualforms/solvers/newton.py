@@ -20,6 +20,10 @@ from dualforms.solvers.outcome import Ending, Outcome
 MOST_FACTORED = 1500
 # The same, for a loss whose Hessian changes, so that each step would need a factorisation of its own.
 MOST_REFACTORED = 400
+# The relative Newton decrement to stop at. Its root is the error in f, so this leaves ten digits.
+ACCURACY = 1e-20
+# On many rows the last digits are costly, so stop near the certificate's allowance for rounding.
+LARGE_GOAL = 1e-13
 
 
 def accepts(problem: Problem) -> bool:
@@ -28,27 +32,32 @@ def accepts(problem: Problem) -> bool:
 
 def run(problem: Problem, start: Candidate, monitor: Monitor) -> Outcome:
     space, ending = _space(problem, monitor)
-    gram, w0 = problem.gram, start.w0 or 0.0
+    gram = problem.gram
     over_features = isinstance(space, Features)
 
     def watch(x: Array, b: Array, f: Array, norm2: float) -> bool:
         monitor.note(Candidate(b, x if over_features else gram.weights(x)))
         if isinstance(space, IterativeExpansion) and space.goal > EPS:
+            # Each step aims a digit or two beyond this, so that one more is rarely needed.
             return monitor.late() or _relative_gap(problem, x, f, norm2) <= 10 * space.goal
         return monitor.late()
 
-    x = start.b if not over_features else gram.weights(start.b) if start.w is None else start.w
+    x = start.b
+    if over_features:
+        x = gram.weights(start.b) if start.w is None else start.w
+    w0 = start.w0 or 0.0
     if start.w0 is None and problem.offset:
         used = problem.costs > 0
         w0 = problem.loss.offsets(problem.y[used], space.values(x)[used], problem.costs[used])[0]
-    candidate = newton(problem, space, x, w0, accuracy=1e-20, watch=watch)
+    candidate = newton(problem, space, x, w0, accuracy=ACCURACY, watch=watch)
     if isinstance(space, IterativeExpansion) and space.direct:
         ending = Ending.CHOLESKY
     return Outcome(candidate, ending)
 
 
 def _space(problem: Problem, monitor: Monitor) -> tuple[Space, Ending]:
-    gram, limit = problem.gram, min(MOST_FACTORED, (budget() / 32) ** 0.5)
+    gram = problem.gram
+    limit = min(MOST_FACTORED, (budget() / 32) ** 0.5)  # room for four square matrices
     if isinstance(gram, FeatureGram) and gram.size <= min(problem.n, limit):
         return Features(problem, gram), Ending.CHOLESKY
     once = problem.loss.box(problem.y) is not None or gram.explicit
@@ -56,8 +65,7 @@ def _space(problem: Problem, monitor: Monitor) -> tuple[Space, Ending]:
         return Expansion(problem), Ending.CHOLESKY
     if isinstance(gram, FeatureGram):
         return IterativeFeatures(problem, gram, monitor), Ending.CONJUGATE_GRADIENTS
-    # On few rows the last digits cost little. On many, stop near the certificate's allowance for rounding.
-    goal = 1e-20 if problem.n <= MOST_FACTORED else 1e-13
+    goal = ACCURACY if problem.n <= MOST_FACTORED else LARGE_GOAL
     return IterativeExpansion(problem, monitor, goal), Ending.CONJUGATE_GRADIENTS
 
 

@@ -16,7 +16,10 @@ from dualforms.kernels import Kernel
 from dualforms.kernels.rbf import FusedPairs
 
 # Fewer pairs do not repay loading compiled code, and on more rows the general solver is as quick.
-LEAST_PAIRS, MOST_ROWS = 10, 3000
+LEAST_PAIRS = 10
+MOST_ROWS = 3000
+# The caller certifies every answer on one thread, and cannot keep up with more workers.
+MOST_WORKERS = 3
 
 
 class Task(NamedTuple):
@@ -34,26 +37,30 @@ def compiled_answers(
     """For each pair a b that is probably optimal, or None. Spare cores work ahead of the caller."""
     bound = kernel.pairs(X, X)
     largest = max((len(task.rows) for task in tasks if len(task.rows) <= MOST_ROWS), default=0)
-    workers = int(min(threads() - 1, 3, budget() // (16 * (largest + 32) ** 2)))
+    matrices = budget() // (16 * (largest + 32) ** 2)  # that fit in half the budget, with their padding
+    workers = int(min(threads() - 1, MOST_WORKERS, matrices))
     if not (isinstance(bound, FusedPairs) and bound.cheap and largest) or 16 * largest**2 > budget():
         yield from [None] * len(tasks)
         return
     from dualforms._core.simd import padded
     from dualforms.solvers._pairs_native import solve
 
-    fused, rooms = bound._fused, queue.SimpleQueue[Array]()
+    fused = bound._fused
+    buffers = queue.SimpleQueue[Array]()
     for _ in range(max(workers, 1)):
-        rooms.put(np.empty(largest * padded(largest)))  # reused, since fresh pages cost as much as the solve
+        buffers.put(
+            np.empty(largest * padded(largest))
+        )  # reused, since fresh pages cost as much as the solve
 
     def answer(task: Task) -> Array | None:
         if (n := len(task.rows)) > MOST_ROWS or time.time() > deadline:
             return None
-        room = rooms.get()
+        buffer = buffers.get()
         try:
-            K = room[: n * padded(n)].reshape(n, -1)
+            K = buffer[: n * padded(n)].reshape(n, -1)
             return solve(fused.A, task.rows, fused._tiles(task.rows), task.y * 1.0, costs[task.rows], K)
         finally:
-            rooms.put(room)
+            buffers.put(buffer)
 
     pool = ThreadPoolExecutor(max(workers, 1))
     try:

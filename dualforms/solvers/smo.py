@@ -17,23 +17,54 @@ from dualforms.post.candidate import Candidate
 from dualforms.problem import Problem
 from dualforms.problem.box import BoxDual
 from dualforms.problem.feasible import feasible_copy
+from dualforms.problem.repeats import first_copies
 from dualforms.problem.separability import require_separable
 from dualforms.solvers.monitor import Monitor
 from dualforms.solvers.outcome import Ending, Outcome
-from dualforms.solvers.twins import first_twins, gathered, shared_out
+from dualforms.solvers.twins import gathered, shared_out
 
 # The least size of a working set. It grows with the free set.
 WORKING_SET = 512
-# The violation, in the loss's units, at which the finish is first tried.
+# Below this many rows, looking for repeated ones costs more than merging them saves.
+MERGE_ROWS = 4 * WORKING_SET
+# Violations, in the loss's unit: the finish is first tried at ROUGH. After each failure the goal is cut by
+# FINER, down to FINEST, which is the rounding of f.
 ROUGH = 1e-3
+FINER = 30
+FINEST = 1e-11
+MOST_STAGES = 9
 # One working set cuts the violation by this factor before the other rows are looked at again.
 INNER = 0.1
+# With a record, it does less, so that the history has points enough to draw. It costs less patience too.
+INNER_RECORDED = 0.7
+COST_RECORDED = 0.2
+# It aims a little below the goal, so that rounding does not leave the violation just above.
+OVERSHOOT = 0.9
 # Shrink when under this share of the rows could be in a violating pair, and stay until the violation has
 # fallen by DEEPER.
-SHRINK, DEEPER = 0.6, 0.05
+SHRINK = 0.6
+DEEPER = 0.05
 # Small working sets zigzag across a large free set. So once it is a third of the rows left, and their matrix
 # fits, they are all one working set. LARGEST must stay under the tag mask of the compiled search.
-WHOLE, LARGEST = 3, 6000
+WHOLE = 3
+LARGEST = 6000
+# The finish is tried anyway after this many working sets, plus one for so many rows.
+LEAST_PATIENCE = 10
+ROWS_PER_PATIENCE = 25
+# One compiled call takes at most this many steps a row, and about a second, for Ctrl-C and max_time.
+STEPS_PER_ROW = 40
+ENTRIES_PER_CALL = 5 * 10**8
+# A call that runs out of steps is crawling, and costs this much more patience.
+COST_OF_CRAWLING = 9
+# The finish gets this many rounds, and as many more as this many operations pay for. A round costs the
+# cube of the free rows, counting those that enter and the overhead as so many more.
+FINISH_ROUNDS = 12
+FINISH_OPERATIONS = 2e10
+FINISH_OVERHEAD_ROWS = 400
+# Once the goal is reached, the finish watches only rows this near the margin, in the loss's unit.
+NEAR_MARGIN = 0.1
+# Multipliers that grow without end suggest inseparable classes. A witness is sought among this many.
+WITNESS_ROWS = 2000
 
 
 def accepts(problem: Problem) -> bool:
@@ -41,29 +72,33 @@ def accepts(problem: Problem) -> bool:
 
 
 def run(problem: Problem, start: Candidate, monitor: Monitor) -> Outcome:
-    if problem.n <= 4 * WORKING_SET or problem.loss.smooth or monitor.record:
+    if problem.n <= MERGE_ROWS or problem.loss.smooth or monitor.record:
         return _run(problem, start.b, monitor)
-    twin = first_twins(problem)
-    merged = problem.replace(sample_weight=gathered(problem.sample_weight, twin))
-    candidate, ending = _run(merged, feasible_copy(merged, gathered(start.b, twin)), monitor)
-    b = shared_out(problem, merged, candidate.b, twin)
+    first = first_copies(problem.X, problem.y)
+    merged = problem.replace(sample_weight=gathered(problem.sample_weight, first))
+    candidate, ending = _run(merged, feasible_copy(merged, gathered(start.b, first)), monitor)
+    b = shared_out(problem, merged, candidate.b, first)
     return Outcome(Candidate(b, candidate.w), ending)
 
 
 def _run(problem: Problem, b: Array, monitor: Monitor) -> Outcome:
     state = Smo(problem, b, monitor)
-    tol, patience = ROUGH * state.dual.unit, 10 + problem.n // 25
-    for _ in range(9):
+    tol = ROUGH * state.dual.unit
+    patience = LEAST_PATIENCE + problem.n // ROWS_PER_PATIENCE
+    for _ in range(MOST_STAGES):
         state.patience = patience
         reached = state.descend(np.flatnonzero(problem.costs), tol)
         if problem.hard_margin and not reached:
-            heaviest = np.argsort(-np.abs(state.b))[: min(2000, np.count_nonzero(state.b))]
+            heaviest = np.argsort(-np.abs(state.b))[: min(WITNESS_ROWS, np.count_nonzero(state.b))]
             require_separable(problem, heaviest)
         if not monitor.late() and (candidate := state.finished(reached)) is not None:
             return Outcome(candidate, Ending.EXACT_FINISH)
-        if monitor.late() or (reached and tol < 1e-11 * state.dual.unit):
+        if monitor.late() or (reached and tol < FINEST * state.dual.unit):
             break
-        tol, patience = (tol / 30, patience) if reached else (tol, 2 * patience)
+        if reached:
+            tol /= FINER
+        else:
+            patience *= 2
     return Outcome(Candidate(state.b), Ending.NO_FINISH)
 
 
@@ -73,34 +108,46 @@ class Smo:
     def __init__(self, problem: Problem, b: Array, monitor: Monitor) -> None:
         dual = BoxDual.of(problem)
         assert dual is not None
-        self.gram, self.dual, self.monitor = problem.gram, dual, monitor
-        self.b, self.g = b.copy(), self.gram.values(self.gram.weights(b))
+        self.gram = problem.gram
+        self.dual = dual
+        self.monitor = monitor
+        self._restart(b)
         self.patience = 0.0  # working sets left before the finish is tried anyway
         self.recent = np.zeros(problem.n, dtype=bool)  # rows that joined the last working set and are free
         self.largest = max(WORKING_SET, min(LARGEST, math.sqrt(budget() / 32)))
 
+    def _restart(self, b: Array) -> None:
+        self.b = b.copy()
+        self.g = self.gram.values(self.gram.weights(b))
+
     def descend(self, rows: Indices, tol: float) -> bool:
         """Work on these rows alone until none violates by tol. Returns whether that was reached."""
         dual = self.dual.over(rows)
+        recording = self.monitor.record
         while True:
-            up, down = dual.pulls(self.b[rows], self.g[rows])
-            top, bottom = up.max(), down.min()
-            if not dual.offset:
-                top, bottom = max(top, -bottom), -max(top, -bottom)
-            gap = top - bottom
-            if not gap > tol:
+            low, high = dual.offset_intervals(self.b[rows], self.g[rows])
+            top = low.max()
+            bottom = high.min()
+            if not dual.offset:  # w0 is 0, so each side counts by its distance from that
+                top = max(top, -bottom)
+                bottom = -top
+            violation = top - bottom
+            if not violation > tol:
                 return True
             if self.patience <= 0 or self.monitor.late():
                 return False
-            near, free = (up > bottom) | (down < top), int(dual.free(self.b[rows]).sum())
-            if len(rows) > WORKING_SET and near.sum() < SHRINK * len(rows):
-                self._shrunk(rows[near], rows[~near], max(tol, DEEPER * gap))
-            elif len(rows) <= min(self.largest, max(WORKING_SET, WHOLE * free)):
-                self._step(rows, rows, max(0.9 * tol, 0.7 * gap * self.monitor.record))
+            violating = (low > bottom) | (high < top)
+            free = int(dual.free(self.b[rows]).sum())
+            if len(rows) > WORKING_SET and violating.sum() < SHRINK * len(rows):
+                self._shrunk(rows[violating], rows[~violating], max(tol, DEEPER * violation))
+                continue
+            if len(rows) <= min(self.largest, max(WORKING_SET, WHOLE * free)):
+                chosen = rows
+                cut = 0.0
             else:
-                cut = 0.7 if self.monitor.record else INNER
-                size = int(max(WORKING_SET, min(free, self.largest // 2)))
-                self._step(rows, self._choose(rows, up, down, size), max(0.9 * tol, cut * gap))
+                chosen = self._choose(rows, low, high, int(max(WORKING_SET, min(free, self.largest // 2))))
+                cut = INNER
+            self._step(rows, chosen, max(OVERSHOOT * tol, violation * (INNER_RECORDED if recording else cut)))
 
     def _shrunk(self, kept: Indices, dropped: Indices, tol: float) -> None:
         """Leave out rows that are settled for now, and bring them up to date once, by the net change."""
@@ -111,54 +158,64 @@ class Smo:
     def _update(self, rows: Indices, moved: Indices, step: Array) -> None:
         self.g[rows] += self.gram.product(step[step != 0], rows, moved[step != 0])
 
-    def _choose(self, rows: Indices, up: Array, down: Array, size: int) -> Indices:
+    def _choose(self, rows: Indices, low: Array, high: Array, size: int) -> Indices:
         """The worst violators in each direction, and the free rows that moved last, against zigzagging."""
         chosen = self.recent[rows]
         chosen[np.flatnonzero(chosen)[size // 2 :]] = False
         half = (size - int(chosen.sum())) // 2
-        for score in (-up, down):
+        for score in (-low, high):
             open_rows = np.flatnonzero(~chosen & (score < np.inf))
             chosen[open_rows[_least(score[open_rows], half)]] = True
         return rows[chosen]
 
     def _step(self, rows: Indices, chosen: Indices, tol: float) -> None:
+        """Solve one working set, and bring `rows` up to date."""
+        b, crawling = self._solved(chosen, tol)
+        self._update(rows, chosen, b - self.b[chosen])
+        self.b[chosen] = b
+        joined = self.dual.over(chosen).free(b) & ~self.recent[chosen]
+        self.recent[:] = False
+        self.recent[chosen] = joined
+        self.patience -= COST_RECORDED if self.monitor.record else 1
+        if crawling:
+            self.patience -= COST_OF_CRAWLING
+        self.monitor.note(Candidate(self.b))
+        self.monitor.advance(tol, ROUGH * self.dual.unit)
+
+    def _solved(self, chosen: Indices, tol: float) -> tuple[Array, bool]:
+        """The working set's new multipliers, and whether it ran out of steps."""
         from dualforms._core.simd import padded
         from dualforms.solvers._smo_native import descend
 
-        q, dual, before = len(chosen), self.dual, self.b[chosen]
+        q = len(chosen)
         # Padding repeats a row with its bounds closed, so that it can never move.
         wide = np.append(chosen, chosen[:1].repeat(padded(q) - q))
-        H, b, lower, upper = self.gram.block(wide, wide), self.b[wide], dual.lower[wide], dual.upper[wide]
-        lower[q:] = upper[q:] = b[q:]
-        H.flat[:: len(wide) + 1] += dual.ridge[wide]
-        pull = dual.target[wide] - self.g[wide] - dual.ridge[wide] * b
-        most = min(40 * q, 5 * 10**8 // q)  # at most about a second, for Ctrl-C and max_time
-        steps = descend(
-            np.ascontiguousarray(H), pull, b, lower, upper, float(dual.epsilon), dual.offset, tol, most
-        )
-        self.b[chosen] = b[:q]
-        self._update(rows, chosen, b[:q] - before)
-        joined = dual.over(chosen).free(b[:q]) & ~self.recent[chosen]
-        self.recent[:], self.recent[chosen] = False, joined
-        self.patience -= (0.2 if self.monitor.record else 1) + 9 * (steps == most)
-        self.monitor.note(Candidate(self.b))
-        self.monitor.advance(tol, ROUGH * dual.unit)
+        dual = self.dual.over(wide)
+        b = self.b[wide]
+        dual.lower[q:] = dual.upper[q:] = b[q:]
+        H = np.ascontiguousarray(self.gram.block(wide, wide))
+        H.flat[:: len(wide) + 1] += dual.ridge
+        gradient = dual.target - self.g[wide] - dual.ridge * b
+        most = min(STEPS_PER_ROW * q, ENTRIES_PER_CALL // q)
+        steps = descend(H, gradient, b, dual.lower, dual.upper, float(dual.epsilon), dual.offset, tol, most)
+        return b[:q], steps == most
 
     def finished(self, reached: bool) -> Candidate | None:
         """The optimum, if Newton steps on the free set find it. Otherwise their progress is kept."""
         free = int(self.dual.free(self.b).sum())
         if 32.0 * free**2 > budget():
             return None
-        rounds = 12 + int(2e10 // (free + 400) ** 3)
-        up, down = self.dual.pulls(self.b, self.g)
-        w0, reach = self.dual.violations(self.b, self.g)[1], 0.1 * self.dual.unit if reached else math.inf
+        rounds = FINISH_ROUNDS + int(FINISH_OPERATIONS // (free + FINISH_OVERHEAD_ROWS) ** 3)
+        low, high = self.dual.offset_intervals(self.b, self.g)
+        w0 = self.dual.violations(self.b, self.g)[1]
         # Rows far from the margin are left to the certificate, which recomputes them all anyway.
-        near = np.flatnonzero((up > w0 - reach) | (down < w0 + reach))
+        reach = NEAR_MARGIN * self.dual.unit if reached else math.inf
+        near = np.flatnonzero((low > w0 - reach) | (high < w0 + reach))
         candidate, done = finish(
             self.gram, self.dual, self.b, self.g, rounds=rounds, among=near, stop=self.monitor.late
         )
         if not done and math.isfinite(candidate.b.sum()):
-            self.b, self.g = candidate.b.copy(), self.gram.values(self.gram.weights(candidate.b))
+            self._restart(candidate.b)
         return candidate if done else None
 
 

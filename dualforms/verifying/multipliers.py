@@ -24,11 +24,13 @@ from dualforms.post.conditions import MARGIN_LINE
 from dualforms.problem import Problem
 from dualforms.problem.box import BoxDual
 from dualforms.problem.feasible import dual_bounds, feasible_copy
+from dualforms.solvers.conjugate import IterativeFeatures
+from dualforms.solvers.newton import MOST_FACTORED
 from dualforms.solving import solve_quietly
 
 NEWTON_STEPS = 12
-# Past this many features, a Newton step is taken by conjugate gradients.
-MOST_FACTORED = 1500
+# The share of its squared residual that a step by conjugate gradients leaves. Few steps are taken here.
+RESIDUAL_LEFT = 1e-16
 # How near to a kink a row must be for its multiplier to be fitted, in the loss's unit.
 BANDS = (MARGIN_LINE, 10 * MARGIN_LINE, 100 * MARGIN_LINE)
 # Past this many such rows, the exact fit is slow, and is kept for when a quick one leaves doubt.
@@ -81,21 +83,10 @@ def _by_solving(problem: Problem) -> Iterator[Array]:
 
 def _by_newton(problem: Problem, gram: FeatureGram, w: Array, w0: float) -> Array:
     """The bare slopes magnify an error in w by C K. Those that Newton's method predicts do not."""
-    space = (Features if gram.size <= MOST_FACTORED else _WideFeatures)(problem, gram)
+    wide = gram.size > MOST_FACTORED
+    space = IterativeFeatures(problem, gram, left=RESIDUAL_LEFT) if wide else Features(problem, gram)
     steps = itertools.count(1)
     return newton(problem, space, w, w0, accuracy=1e-18, watch=lambda *_: next(steps) >= NEWTON_STEPS).b
-
-
-class _WideFeatures(Features):
-    def solve(self, W: Array, mean: Array, gradient: Array) -> Array:
-        from scipy.sparse.linalg import LinearOperator, cg
-
-        def hessian(v: Array) -> Array:
-            weighted = W * (self.values(v) - mean @ v)
-            return np.asarray(v + self.gram.weights(weighted) - mean * weighted.sum())
-
-        H = LinearOperator((len(mean),) * 2, hessian, dtype=float)
-        return np.asarray(cg(H, gradient, rtol=1e-8, maxiter=500)[0])
 
 
 def _by_least_squares(
@@ -113,7 +104,7 @@ def _by_least_squares(
         if problem.hard_margin:
             lower, upper = np.minimum(lower, 0), np.maximum(upper, 0)
         dual, many = replace(whole, lower=lower, upper=upper), (lower < upper).sum() > MOST_FITTED
-        b, converged = _balanced(b, dual), False
+        b, converged = dual.balanced(b), False
         if many:
             b, converged = _by_quasi_newton(gram, dual, b, f, w0)
             yield b
@@ -128,15 +119,15 @@ def _by_quasi_newton(gram: FeatureGram, dual: BoxDual, b: Array, f: Array, w0: f
     rows, g = np.flatnonzero(dual.lower < dual.upper), gram.values(gram.weights(b))
     Phi, side = gram.Phi[rows], np.sign(dual.target - f)
     lower, upper = dual.piece(0 * b, rows, side)
-    pull = (dual.target - dual.epsilon * side - g - w0 * dual.offset)[rows]
+    gradient = (dual.target - dual.epsilon * side - g - w0 * dual.offset)[rows]
     rho, total = dual.offset * float(gram.diagonal[rows].mean()), float(b.sum())
     scale = dual.unit / positive(gram.diagonal[rows]).mean()  # a step that moves a margin by about a unit
 
     def objective(x: Array) -> tuple[float, Array]:
         step = scale * x
         moved, excess = Phi @ (Phi.T @ step), total + step.sum()
-        value = step @ (moved / 2 - pull) + rho * excess**2 / 2
-        return value / (scale * dual.unit), (moved - pull + rho * excess) / dual.unit
+        value = step @ (moved / 2 - gradient) + rho * excess**2 / 2
+        return value / (scale * dual.unit), (moved - gradient + rho * excess) / dual.unit
 
     box = Bounds((lower - b[rows]) / scale, (upper - b[rows]) / scale)
     options = {"maxiter": 1000, "ftol": 0, "gtol": 1e-7}
@@ -145,12 +136,4 @@ def _by_quasi_newton(gram: FeatureGram, dual: BoxDual, b: Array, f: Array, w0: f
     )
     fitted = b.copy()
     fitted[rows] = np.clip(b[rows] + scale * np.nan_to_num(result.x), lower, upper)
-    return _balanced(fitted, dual), bool(result.success)
-
-
-def _balanced(b: Array, dual: BoxDual) -> Array:
-    """b with its sum as near to zero as the bounds allow, moving as few entries as may be."""
-    excess = float(b.sum()) * dual.offset
-    room = np.minimum(b - dual.lower if excess > 0 else dual.upper - b, abs(excess))
-    taken = np.clip(abs(excess) - (np.cumsum(room) - room), 0, room)
-    return np.asarray(np.clip(b - np.sign(excess) * taken, dual.lower, dual.upper))
+    return dual.balanced(fitted), bool(result.success)

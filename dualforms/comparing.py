@@ -10,13 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from dualforms._core.description import (
-    Description,
-    Line,
-    Notes,
-    State,
-    Table,
-)
+from dualforms._core.description import Description, Line, Notes, State, Table
 from dualforms._core.displayable import Displayable
 from dualforms._core.inputs import tolerance
 from dualforms._core.records import record
@@ -38,7 +32,41 @@ from dualforms.solving import solve_quietly
 
 @dataclass(frozen=True)
 class Run:
-    """One solver on one form, at its default settings. A figure that does not exist is None."""
+    """One solver on one form, at its default settings. A figure that does not exist is None.
+
+    Attributes
+    ----------
+    form, solver : str
+        What ran.
+    variables, constraints : int
+        Scalar counts, as the form is written.
+    objective_as_written : float
+        The solver's own figure, in the form's units.
+    objective : float
+        The certificate's bound on this form's side, in the primal's units.
+    raw_gap, gap : float
+        The true relative gap before and after the polish.
+    support : int
+        The number of support vectors.
+    max_difference : float
+        The largest difference from the best run in decision values on the training rows.
+    seconds : float
+        The time to solve, polish and certify.
+    verdict : str
+        The certificate's, or "failed" or "unsupported".
+    status : str
+        What the solver said, or why there is no answer.
+    solution : Solution
+        The polished answer.
+
+    Examples
+    --------
+    >>> import dualforms as dfm
+    >>> problem = dfm.svm([[0], [1], [3], [4]], [0, 0, 1, 1], C=10)
+    >>> run = dfm.compare(problem, ["CLARABEL"])[-1]
+    >>> print(run.form, run.verdict, run.support)
+    dual optimal 2
+    """
 
     form: str
     solver: str
@@ -63,7 +91,20 @@ class Run:
         return (f"{self.solver} on the {self.form}: {self.status}",)
 
     def to_dict(self) -> dict[str, Any]:
-        """The columns as JSON data."""
+        """The columns as JSON data.
+
+        Returns
+        -------
+        dict
+            `verdict`, `notes` and the rest, ready for `json.dumps`. A number that is not finite is None.
+
+        Examples
+        --------
+        >>> import dualforms as dfm
+        >>> problem = dfm.svm([[0], [1], [3], [4]], [0, 0, 1, 1], C=10)
+        >>> dfm.compare(problem, ["smo"])[0].to_dict()["support"]
+        2
+        """
         return record(self, **self._columns())
 
     def _columns(self) -> dict[str, Any]:
@@ -94,6 +135,23 @@ _LEGEND = (
 
 @dataclass(frozen=True, repr=False)
 class Comparison(Displayable):
+    """What `compare` returns: a sequence of runs that prints as a table.
+
+    Attributes
+    ----------
+    problem : Problem
+        What was solved.
+    rows : tuple of Run
+        One for each solver on each form.
+
+    Examples
+    --------
+    >>> import dualforms as dfm
+    >>> problem = dfm.svm([[0], [1], [3], [4]], [0, 0, 1, 1], C=10)
+    >>> [run.form for run in dfm.compare(problem, ["CLARABEL"])]
+    ['slack primal', 'hinge primal', 'dual']
+    """
+
     problem: Problem
     rows: tuple[Run, ...]
 
@@ -123,10 +181,37 @@ class Comparison(Displayable):
         return failures + self.best.notes if self.best else failures
 
     def to_dict(self) -> dict[str, Any]:
-        """The problem and every row, as JSON data."""
+        """The problem and every row, as JSON data.
+
+        Returns
+        -------
+        dict
+            `verdict`, `notes` and the rest, ready for `json.dumps`. A number that is not finite is None.
+
+        Examples
+        --------
+        >>> import dualforms as dfm
+        >>> problem = dfm.svm([[0], [1], [3], [4]], [0, 0, 1, 1], C=10)
+        >>> dfm.compare(problem, ["smo"]).to_dict()["rows"][0]["solver"]
+        'smo'
+        """
         return record(self, "problem", "rows")
 
     def to_dataframe(self) -> Any:
+        """The runs as a table of pandas.
+
+        Returns
+        -------
+        pandas.DataFrame
+            One row for each run, with the fields of `Run` but for its solution.
+
+        Examples
+        --------
+        >>> import dualforms as dfm
+        >>> problem = dfm.svm([[0], [1], [3], [4]], [0, 0, 1, 1], C=10)
+        >>> dfm.compare(problem, ["smo"]).to_dataframe()["verdict"].tolist()
+        ['optimal']
+        """
         import pandas as pd
 
         return pd.DataFrame([run._columns() for run in self.rows])
@@ -153,7 +238,29 @@ def compare(
 ) -> Comparison:
     """Run each cvxpy solver once on each form, and each native solver once.
 
-    The default is Clarabel, OSQP and ECOS where installed, and the native solvers that take the problem.
+    Parameters
+    ----------
+    problem : Problem
+        As `svm`, `ridge`, `logistic` or `Problem` states it.
+    solvers : list of str, optional
+        By default Clarabel, OSQP and ECOS where installed, and the native solvers that take the problem.
+    tol : float, default 1e-6
+        The relative duality gap that counts as optimal, above 0 and below 1.
+    progress : bool, default False
+        Whether to show a progress bar.
+
+    Returns
+    -------
+    Comparison
+        A row for each run. A solver that fails gets a row too, and raises nothing.
+
+    Examples
+    --------
+    >>> import dualforms as dfm
+    >>> problem = dfm.svm([[0], [1], [3], [4]], [0, 0, 1, 1], C=10)
+    >>> comparison = dfm.compare(problem, ["CLARABEL", "smo"])
+    >>> print(len(comparison), comparison.verdict)
+    4 optimal
     """
     from tqdm.auto import tqdm
 

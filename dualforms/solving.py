@@ -47,10 +47,41 @@ def solve(
 ) -> Solution:
     """Solve by the fastest route, which `solution.route` names, and warn if the answer is not certified.
 
-    `solver` forces "smo", "newton", "proximal" or a cvxpy solver. `tol` is the gap that counts as optimal;
-    the solvers aim for rounding whatever it is. After `max_time` seconds the best answer so far is certified
-    and returned. `warm_start` is a Solution or an array of multipliers. With `record`, `solution.history`
-    holds the primal and dual values of each iteration.
+    Parameters
+    ----------
+    problem : Problem
+        As `svm`, `ridge`, `logistic` or `Problem` states it.
+    solver : str, optional
+        Forces "smo", "newton", "proximal" or a cvxpy solver such as "CLARABEL".
+    tol : float, default 1e-6
+        The relative duality gap that counts as optimal. The solvers aim for rounding whatever it is.
+    max_time : float, optional
+        After this many seconds, the best answer so far is certified and returned.
+    warm_start : Solution or array-like of shape (n,), optional
+        An earlier answer, or multipliers, to start from.
+    progress : bool, default True
+        Whether a long solve shows a progress bar.
+    record : bool, default False
+        Whether `solution.history` keeps the primal and dual values of each iteration.
+
+    Returns
+    -------
+    Solution
+        The answer and its certificate.
+
+    Raises
+    ------
+    NotSeparableError
+        If a hard margin is asked for and none exists.
+    SolverError
+        If the named solver cannot take the problem.
+
+    Examples
+    --------
+    >>> import dualforms as dfm
+    >>> solution = dfm.solve(dfm.svm([[0], [1], [3], [4]], [0, 0, 1, 1], C=10))
+    >>> print(solution.verdict, solution.support)
+    optimal [1 2]
     """
     warn_if_projected(require_problem(problem))
     started = time.monotonic()

@@ -24,6 +24,22 @@ def memory_budget(gib: float) -> Iterator[None]:
 
     Outside one, the budget is the variable DUALFORMS_MEMORY_GIB if set, else the lesser of 4 GiB and a
     quarter of the memory available.
+
+    Parameters
+    ----------
+    gib : float
+        The budget in GiB, above 0.
+
+    Returns
+    -------
+    context manager
+        For a `with` statement. The earlier budget returns when the block ends.
+
+    Examples
+    --------
+    >>> import dualforms as dfm
+    >>> with dfm.memory_budget(0.5):
+    ...     solution = dfm.solve(dfm.svm([[0], [1], [3], [4]], [0, 0, 1, 1]))
     """
     token = _budget.set(number(gib, "gib", above=0) * GIB)
     try:

@@ -5,10 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from dualforms._core.description import (
-    Description,
-    Math,
-)
+from dualforms._core.description import Description, Math
 from dualforms._core.displayable import Displayable
 from dualforms._core.rendering.latex import render as as_latex
 from dualforms.display import _statements as statements
@@ -30,13 +27,41 @@ class Step(NamedTuple):
 
 @dataclass(frozen=True, repr=False)
 class Derivation(Displayable):
-    """`steps` holds each step's `title`, its `reason` in words, and its `latex`."""
+    """What `derive` returns.
+
+    Attributes
+    ----------
+    problem : Problem
+        Whose dual is derived.
+    steps : tuple of Step
+        Each has a `title`, its `reason` in words, and its `latex`.
+
+    Examples
+    --------
+    >>> import dualforms as dfm
+    >>> problem = dfm.svm([[0], [1], [3], [4]], [0, 0, 1, 1], C=10)
+    >>> dfm.derive(problem).steps[1].title
+    'Lagrangian'
+    """
 
     problem: Problem
     steps: tuple[Step, ...]
 
     def latex(self) -> str:
-        """Paragraphs and displayed formulas, for the body of a document that loads amsmath."""
+        r"""The steps as a handout.
+
+        Returns
+        -------
+        str
+            Paragraphs and displayed formulas, for the body of a document that loads amsmath.
+
+        Examples
+        --------
+        >>> import dualforms as dfm
+        >>> problem = dfm.svm([[0], [1], [3], [4]], [0, 0, 1, 1], C=10)
+        >>> r"\textbf{Lagrangian.}" in dfm.derive(problem).latex()
+        True
+        """
         return "\n\n".join(as_latex(step._describe()) for step in self.steps)
 
     def __repr__(self) -> str:
@@ -62,7 +87,25 @@ class _Parts(NamedTuple):
 
 
 def derive(problem: Problem) -> Derivation:
-    """The steps from primal to dual: Lagrangian, stationarity, substitution and the KKT conditions."""
+    """The steps from primal to dual: Lagrangian, stationarity, substitution and the KKT conditions.
+
+    Parameters
+    ----------
+    problem : Problem
+        As `svm`, `ridge`, `logistic` or `Problem` states it.
+
+    Returns
+    -------
+    Derivation
+        It shows as typeset mathematics in a notebook.
+
+    Examples
+    --------
+    >>> import dualforms as dfm
+    >>> problem = dfm.svm([[0], [1], [3], [4]], [0, 0, 1, 1], C=10)
+    >>> [step.title for step in dfm.derive(problem).steps]
+    ['Primal', 'Lagrangian', 'Stationarity', 'Substitution', 'Dual', 'KKT conditions']
+    """
     t = Symbols(require_problem(problem))
     method = "svm" if problem.hard_margin else problem.method if problem.penalty == "l2" else None
     parts = {"svm": _svm, "ridge": _ridge, "logistic": _logistic}.get(method or "", _any_loss)(t)

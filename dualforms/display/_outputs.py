@@ -15,12 +15,53 @@ from dualforms.forms.stated import StatedForm
 
 
 def html(obj: Any) -> str:
-    """A fragment of HTML. Its formulas are LaTeX between double dollars, which Jupyter typesets."""
+    """The fragment of HTML that a notebook shows for an object.
+
+    Parameters
+    ----------
+    obj : object
+        A problem, a form, a kernel or any result. Anything else shows as its text.
+
+    Returns
+    -------
+    str
+        HTML with inline styles. Its formulas are LaTeX between double dollars, which Jupyter typesets.
+
+    Examples
+    --------
+    >>> import dualforms as dfm
+    >>> from dualforms import display
+    >>> solution = dfm.solve(dfm.svm([[0], [1], [3], [4]], [0, 0, 1, 1], C=10))
+    >>> "<table" in display.html(solution)
+    True
+    """
     return as_html(obj._describe() if isinstance(obj, Displayable) else Verbatim(str(obj)))
 
 
 def latex(form: Any, numbers: bool = True) -> str:
-    """A form as an amsmath `aligned` block, or a result as paragraphs and tables."""
+    r"""A form or a result as LaTeX that needs only amsmath.
+
+    Parameters
+    ----------
+    form : object
+        A form, or a problem, a kernel or any result.
+    numbers : bool, default True
+        Whether a tiny form is stated a second time, with its numbers.
+
+    Returns
+    -------
+    str
+        For a form, one `aligned` block to go inside display math, with each constraint's multiplier in
+        brackets. For anything else, paragraphs and tables for the body of a document.
+
+    Examples
+    --------
+    >>> import dualforms as dfm
+    >>> from dualforms import display
+    >>> problem = dfm.svm([[0], [1], [3], [4]], [0, 0, 1, 1], C=10)
+    >>> print(display.latex(dfm.dual(problem)).splitlines()[0])
+    \begin{aligned}
+    """
     if isinstance(form, StatedForm | EditedForm):
         return _typeset.latex(form, numbers)
     if not isinstance(form, Displayable):

@@ -41,9 +41,28 @@ Picture = tuple[str, Callable[..., Any]]
 
 
 def report(result: Comparison | Certificate | Solution, problem: Problem | None = None) -> str:
-    """A whole page with the tables and plots. `problem` adds what a bare certificate does not know.
+    """One web page with a result's tables and plots. It has no scripts and loads nothing.
 
-    The page is ASCII, so it can be written in any encoding.
+    Parameters
+    ----------
+    result : Comparison, Certificate or Solution
+        What to report on.
+    problem : Problem, optional
+        For a bare certificate, the problem that it judged. This adds the data's shape and the spectrum.
+
+    Returns
+    -------
+    str
+        The whole page. It is ASCII, so it can be written in any encoding.
+
+    Examples
+    --------
+    >>> import dualforms as dfm
+    >>> from dualforms import display
+    >>> problem = dfm.svm([[0], [1], [3], [4]], [0, 0, 1, 1], C=10)
+    >>> certificate = dfm.verify(problem, alpha=[0, 0.25, 0.25, 0])
+    >>> print(display.report(certificate).splitlines()[0])
+    <!DOCTYPE html>
     """
     if not isinstance(result, Comparison | Certificate | Solution):
         kind = type(result).__name__

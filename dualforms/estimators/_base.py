@@ -55,10 +55,47 @@ class KernelEstimator(BaseEstimator):  # type: ignore[misc]
     _machine: Machine
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """The estimator's parameters.
+
+        Parameters
+        ----------
+        deep : bool, default True
+            Whether to include the fields of a kernel object, as `kernel__gamma` and the like.
+
+        Returns
+        -------
+        dict
+            The values by name.
+
+        Examples
+        --------
+        >>> from dualforms import kernels
+        >>> from dualforms.estimators import SVC
+        >>> SVC(kernel=kernels.RBF(gamma=2)).get_params()["kernel__gamma"]
+        2.0
+        """
         return dict(super().get_params(deep)) | (_kernel.parameters(self.kernel) if deep else {})
 
     def set_params(self, **params: Any) -> Self:
-        """Kernels are immutable, so `kernel__gamma` and the like put a changed copy in place."""
+        """Set parameters. Kernels are immutable, so `kernel__gamma` and the like put a changed copy in place.
+
+        Parameters
+        ----------
+        **params
+            New values, by the names that `get_params` lists.
+
+        Returns
+        -------
+        self
+            The same estimator.
+
+        Examples
+        --------
+        >>> from dualforms import kernels
+        >>> from dualforms.estimators import SVC
+        >>> SVC(kernel=kernels.RBF()).set_params(kernel__gamma=2).kernel
+        RBF(gamma=2.0)
+        """
         kernel = params.get("kernel", self.kernel)
         if not hasattr(kernel, "set_params") and any(key.startswith("kernel__") for key in params):
             kernel = _kernel.changed(kernel, params)
@@ -80,6 +117,26 @@ class KernelEstimator(BaseEstimator):  # type: ignore[misc]
         return self._machine
 
     def predict(self, X: Any) -> Array:
+        """Predict at new rows.
+
+        Parameters
+        ----------
+        X : array-like, sparse matrix or list of sequences
+            New rows, with the same columns as in `fit`.
+
+        Returns
+        -------
+        ndarray
+            A label for each row or, from a regressor, f.
+
+        Examples
+        --------
+        >>> from dualforms.estimators import SVC
+        >>> X = [[0], [1], [3], [4]]
+        >>> y = ["no", "no", "yes", "yes"]
+        >>> SVC().fit(X, y).predict([[0.5], [3.5]]).tolist()
+        ['no', 'yes']
+        """
         return self._fitted().predict(self._new_rows(X))
 
     @property

@@ -27,6 +27,27 @@ class _Classifier(ClassifierMixin, KernelEstimator):  # type: ignore[misc]
     class_weight: Any
 
     def decision_function(self, X: Any) -> Array:
+        """The decision values at new rows.
+
+        Parameters
+        ----------
+        X : array-like, sparse matrix or list of sequences
+            New rows, with the same columns as in `fit`.
+
+        Returns
+        -------
+        ndarray
+            For two classes, one value a row, which is positive for the second of `classes_`. For more, one
+            column for each class, or for each pair with `decision_function_shape="ovo"`.
+
+        Examples
+        --------
+        >>> from dualforms.estimators import SVC
+        >>> X = [[0], [1], [3], [4]]
+        >>> y = ["no", "no", "yes", "yes"]
+        >>> print(SVC(kernel="linear", C=10).fit(X, y).decision_function([[5]]).round(6))
+        [3.]
+        """
         return self._fitted().decision_function(self._new_rows(X))
 
     def _gives_probabilities(self) -> bool:
@@ -34,11 +55,50 @@ class _Classifier(ClassifierMixin, KernelEstimator):  # type: ignore[misc]
 
     @available_if(lambda self: self._gives_probabilities())  # type: ignore[untyped-decorator]
     def predict_proba(self, X: Any) -> Array:
-        """One column for each of `classes_`. Each row sums to one."""
+        """The probability of each class at new rows. An `SVC` needs `probability=True`.
+
+        Parameters
+        ----------
+        X : array-like, sparse matrix or list of sequences
+            New rows, with the same columns as in `fit`.
+
+        Returns
+        -------
+        ndarray of shape (m, n_classes)
+            One column for each of `classes_`. Each row sums to one.
+
+        Examples
+        --------
+        >>> from dualforms.estimators import KernelLogisticRegression
+        >>> X = [[0], [1], [3], [4]]
+        >>> y = ["no", "no", "yes", "yes"]
+        >>> print(KernelLogisticRegression().fit(X, y).predict_proba([[2]]).round(3))
+        [[0.5 0.5]]
+        """
         return self._fitted().predict_proba(self._new_rows(X))
 
     @available_if(lambda self: self._gives_probabilities())  # type: ignore[untyped-decorator]
     def predict_log_proba(self, X: Any) -> Array:
+        """The logarithm of `predict_proba`.
+
+        Parameters
+        ----------
+        X : array-like, sparse matrix or list of sequences
+            New rows, with the same columns as in `fit`.
+
+        Returns
+        -------
+        ndarray of shape (m, n_classes)
+            One column for each of `classes_`.
+
+        Examples
+        --------
+        >>> from dualforms.estimators import KernelLogisticRegression
+        >>> X = [[0], [1], [3], [4]]
+        >>> y = ["no", "no", "yes", "yes"]
+        >>> print(KernelLogisticRegression().fit(X, y).predict_log_proba([[2]]).round(3))
+        [[-0.693 -0.693]]
+        """
         with np.errstate(divide="ignore"):
             return np.asarray(np.log(self.predict_proba(X)))
 
@@ -79,12 +139,89 @@ def _task(key: Any, codes: Indices, used: Array, positive: int) -> Task:
 
 
 class SVC(_Classifier):
-    """The support vector classifier, one-vs-one for several classes, with scikit-learn's parameters.
+    """The support vector classifier, with scikit-learn's parameters and a certificate for every fit.
 
-    `kernel` is a name, a kernel object or a function. `C=math.inf` is the hard margin. `n_jobs` spreads the
-    class pairs over joblib's workers, and `max_time` limits a fit in seconds. The fit is polished and
-    certified to the lesser of `tol` and 1e-6: see `certificate_`. `shrinking`, `cache_size`, `verbose` and
-    `max_iter` steer LIBSVM's solver, and have no effect here.
+    It minimises 1/2 |w|^2 + C sum max(0, 1 - y f), one-vs-one for several classes.
+
+    Parameters
+    ----------
+    C : float, default 1.0
+        The cost of each unit of margin violation. `math.inf` is the hard margin.
+    kernel : str, Kernel or callable, default "rbf"
+        "linear", "poly", "rbf", "sigmoid", "precomputed", "cosine", "laplacian", "chi2" or "additive_chi2"; a
+        kernel object, whose fields are parameters such as `kernel__gamma`; or a function.
+    degree : int, default 3
+        The degree of the kernel "poly".
+    gamma : float or {"scale", "auto"}, default "scale"
+        The scale of a named kernel. "auto" is 1 / n_features, and "scale" divides that by the variance of X.
+    coef0 : float, default 0.0
+        The constant in the kernels "poly" and "sigmoid".
+    shrinking : bool, default True
+        Accepted for scikit-learn's sake, with no effect.
+    probability : bool, default False
+        Whether to fit Platt's sigmoid on five folds, which `predict_proba` needs.
+    tol : float, default 1e-3
+        The relative duality gap that counts as optimal. At most 1e-6 is used, and a loose one saves no time.
+    cache_size : float, default 200
+        No effect: `dualforms.memory_budget` limits the memory.
+    class_weight : dict or "balanced", optional
+        A factor on the weights of each label's rows. "balanced" gives every class the same total.
+    verbose : bool, default False
+        No effect.
+    max_iter : int, default -1
+        No effect: `max_time` limits a fit.
+    decision_function_shape : {"ovr", "ovo"}, default "ovr"
+        Whether `decision_function` has a column for each class, or for each pair.
+    break_ties : bool, default False
+        Whether a tied vote goes to the class with the largest decision value, and not to the first.
+    random_state : int or RandomState, optional
+        Seeds the folds of `probability`.
+    n_jobs : int, optional
+        The number of joblib workers that share the class pairs, or -1 for one on each core.
+    max_time : float, optional
+        After this many seconds, the best answer so far is certified and kept.
+
+    Attributes
+    ----------
+    certificate_ : Certificate
+        That of the fit. For several problems it is the worst one's, with all of them in `parts`.
+    kernel_ : Kernel
+        The kernel that was used, with gamma as a number.
+    support_ : ndarray of int
+        The rows of X that are support vectors.
+    support_vectors_ : ndarray or sparse matrix
+        Those rows. It is empty for a precomputed kernel.
+    dual_coef_ : ndarray
+        The coefficients of the expansion, in scikit-learn's layout and signs.
+    intercept_ : ndarray
+        The offset of each problem.
+    coef_ : ndarray
+        The weights w, for the linear kernel only.
+    n_iter_ : ndarray of int
+        The solver runs of each problem, usually one.
+    n_features_in_ : int
+        The number of columns of X. It is absent for sequences.
+    feature_names_in_ : ndarray of str
+        The names of the columns, if X had any.
+    classes_ : ndarray
+        The labels that have any weight, sorted.
+    class_weight_ : ndarray
+        The factor that each class got from `class_weight`.
+    n_support_ : ndarray of int
+        The number of support vectors, by class for a classifier.
+    shape_fit_ : tuple of int
+        The shape of X.
+    fit_status_ : int
+        0 if the fit is certified, and otherwise 1.
+
+    Examples
+    --------
+    >>> from dualforms.estimators import SVC
+    >>> X = [[0], [1], [3], [4]]
+    >>> y = ["no", "no", "yes", "yes"]
+    >>> model = SVC(kernel="linear", C=10).fit(X, y)
+    >>> print(model.predict([[5]]), model.certificate_.verdict)
+    ['yes'] optimal
     """
 
     def __init__(
@@ -120,6 +257,30 @@ class SVC(_Classifier):
         )
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Solve and certify the SVM of each pair of classes.
+
+        Parameters
+        ----------
+        X : array-like, sparse matrix or list of sequences
+            One row for each example. A DataFrame serves too.
+        y : array-like of shape (n,)
+            Labels, of two classes or more.
+        sample_weight : array-like of shape (n,), optional
+            Multiplies each row's loss. A row of weight zero is left out.
+
+        Returns
+        -------
+        self
+            Fitted. A `ConvergenceWarning` says if `certificate_` is not optimal.
+
+        Examples
+        --------
+        >>> from dualforms.estimators import SVC
+        >>> X = [[0], [1], [3], [4]]
+        >>> y = ["no", "no", "yes", "yes"]
+        >>> print(SVC(kernel="linear", C=10).fit(X, y).support_)
+        [1 2]
+        """
         self._voting()
         C = math.inf if isinstance(self.C, float) and math.inf == self.C else number(self.C, "C", above=0)
         data, codes = self._labelled(X, y, sample_weight)
@@ -165,10 +326,70 @@ class SVC(_Classifier):
 
 
 class KernelLogisticRegression(_Classifier):
-    """Minimise 1/2 |w|^2 + C sum log(1 + exp(-y f)), one-vs-rest for several classes.
+    """Kernel logistic regression, with the kernels of `SVC` and a certificate for every fit.
 
-    The kernel's parameters are those of `SVC`, and the others those of scikit-learn's `LogisticRegression`.
-    `max_iter` has no effect: `max_time` limits a fit in seconds.
+    It minimises 1/2 |w|^2 + C sum log(1 + exp(-y f)), one-vs-rest for several classes.
+
+    Parameters
+    ----------
+    C : float, default 1.0
+        The weight of the loss against the penalty, above 0.
+    kernel : str, Kernel or callable, default "rbf"
+        "linear", "poly", "rbf", "sigmoid", "precomputed", "cosine", "laplacian", "chi2" or "additive_chi2"; a
+        kernel object, whose fields are parameters such as `kernel__gamma`; or a function.
+    degree : int, default 3
+        The degree of the kernel "poly".
+    gamma : float or {"scale", "auto"}, default "scale"
+        The scale of a named kernel. "auto" is 1 / n_features, and "scale" divides that by the variance of X.
+    coef0 : float, default 0.0
+        The constant in the kernels "poly" and "sigmoid".
+    fit_intercept : bool, default True
+        Whether f has an unpenalised offset.
+    class_weight : dict or "balanced", optional
+        A factor on the weights of each label's rows. "balanced" gives every class the same total.
+    tol : float, default 1e-4
+        The relative duality gap that counts as optimal. At most 1e-6 is used, and a loose one saves no time.
+    max_iter : int, default 100
+        No effect: `max_time` limits a fit.
+    n_jobs : int, optional
+        The number of joblib workers that share the classes, or -1 for one on each core.
+    max_time : float, optional
+        After this many seconds, the best answer so far is certified and kept.
+
+    Attributes
+    ----------
+    certificate_ : Certificate
+        That of the fit. For several problems it is the worst one's, with all of them in `parts`.
+    kernel_ : Kernel
+        The kernel that was used, with gamma as a number.
+    support_ : ndarray of int
+        The rows of X that are support vectors.
+    support_vectors_ : ndarray or sparse matrix
+        Those rows. It is empty for a precomputed kernel.
+    dual_coef_ : ndarray
+        The coefficients of the expansion, in scikit-learn's layout and signs.
+    intercept_ : ndarray
+        The offset of each problem.
+    coef_ : ndarray
+        The weights w, for the linear kernel only.
+    n_iter_ : ndarray of int
+        The solver runs of each problem, usually one.
+    n_features_in_ : int
+        The number of columns of X. It is absent for sequences.
+    feature_names_in_ : ndarray of str
+        The names of the columns, if X had any.
+    classes_ : ndarray
+        The labels that have any weight, sorted.
+    class_weight_ : ndarray
+        The factor that each class got from `class_weight`.
+
+    Examples
+    --------
+    >>> from dualforms.estimators import KernelLogisticRegression
+    >>> X = [[0], [1], [3], [4]]
+    >>> y = ["no", "no", "yes", "yes"]
+    >>> print(KernelLogisticRegression().fit(X, y).predict_proba([[2]]).round(3))
+    [[0.5 0.5]]
     """
 
     def __init__(
@@ -191,6 +412,30 @@ class KernelLogisticRegression(_Classifier):
         self.tol, self.max_iter, self.n_jobs, self.max_time = tol, max_iter, n_jobs, max_time
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Solve and certify the problem of each class against the rest.
+
+        Parameters
+        ----------
+        X : array-like, sparse matrix or list of sequences
+            One row for each example. A DataFrame serves too.
+        y : array-like of shape (n,)
+            Labels, of two classes or more.
+        sample_weight : array-like of shape (n,), optional
+            Multiplies each row's loss. A row of weight zero is left out.
+
+        Returns
+        -------
+        self
+            Fitted. A `ConvergenceWarning` says if `certificate_` is not optimal.
+
+        Examples
+        --------
+        >>> from dualforms.estimators import KernelLogisticRegression
+        >>> X = [[0], [1], [3], [4]]
+        >>> y = ["no", "no", "yes", "yes"]
+        >>> print(KernelLogisticRegression().fit(X, y).certificate_.verdict)
+        optimal
+        """
         lam, offset = 1 / number(self.C, "C", above=0), flag(self.fit_intercept, "fit_intercept")
         data, codes = self._labelled(X, y, sample_weight)
         binary = len(self.classes_) == 2

@@ -22,7 +22,74 @@ from dualforms.solvers.pairs import Task
 
 
 class SVR(RegressorMixin, KernelEstimator):  # type: ignore[misc]
-    """Minimise 1/2 |w|^2 + C sum max(0, |y - f| - epsilon). The other parameters are as in `SVC`."""
+    """Support vector regression, with scikit-learn's parameters and a certificate for every fit.
+
+    It minimises 1/2 |w|^2 + C sum max(0, |y - f| - epsilon).
+
+    Parameters
+    ----------
+    kernel : str, Kernel or callable, default "rbf"
+        "linear", "poly", "rbf", "sigmoid", "precomputed", "cosine", "laplacian", "chi2" or "additive_chi2"; a
+        kernel object, whose fields are parameters such as `kernel__gamma`; or a function.
+    degree : int, default 3
+        The degree of the kernel "poly".
+    gamma : float or {"scale", "auto"}, default "scale"
+        The scale of a named kernel. "auto" is 1 / n_features, and "scale" divides that by the variance of X.
+    coef0 : float, default 0.0
+        The constant in the kernels "poly" and "sigmoid".
+    tol : float, default 1e-3
+        The relative duality gap that counts as optimal. At most 1e-6 is used, and a loose one saves no time.
+    C : float, default 1.0
+        The weight of the loss against the penalty, above 0.
+    epsilon : float, default 0.1
+        The half-width of the tube in which there is no loss.
+    shrinking : bool, default True
+        Accepted for scikit-learn's sake, with no effect.
+    cache_size : float, default 200
+        No effect: `dualforms.memory_budget` limits the memory.
+    verbose : bool, default False
+        No effect.
+    max_iter : int, default -1
+        No effect: `max_time` limits a fit.
+    max_time : float, optional
+        After this many seconds, the best answer so far is certified and kept.
+
+    Attributes
+    ----------
+    certificate_ : Certificate
+        That of the fit. For several problems it is the worst one's, with all of them in `parts`.
+    kernel_ : Kernel
+        The kernel that was used, with gamma as a number.
+    support_ : ndarray of int
+        The rows of X that are support vectors.
+    support_vectors_ : ndarray or sparse matrix
+        Those rows. It is empty for a precomputed kernel.
+    dual_coef_ : ndarray
+        The coefficients of the expansion, in scikit-learn's layout and signs.
+    intercept_ : ndarray
+        The offset of each problem.
+    coef_ : ndarray
+        The weights w, for the linear kernel only.
+    n_iter_ : int
+        The solver runs, usually one.
+    n_features_in_ : int
+        The number of columns of X. It is absent for sequences.
+    feature_names_in_ : ndarray of str
+        The names of the columns, if X had any.
+    n_support_ : ndarray of int
+        The number of support vectors, by class for a classifier.
+    shape_fit_ : tuple of int
+        The shape of X.
+    fit_status_ : int
+        0 if the fit is certified, and otherwise 1.
+
+    Examples
+    --------
+    >>> from dualforms.estimators import SVR
+    >>> model = SVR(kernel="linear", C=10, epsilon=0.5).fit([[0], [1], [2]], [0, 1, 2])
+    >>> print(model.coef_.round(6), model.certificate_.verdict)
+    [[0.5]] optimal
+    """
 
     def __init__(
         self,
@@ -50,6 +117,28 @@ class SVR(RegressorMixin, KernelEstimator):  # type: ignore[misc]
         )
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Solve and certify the problem.
+
+        Parameters
+        ----------
+        X : array-like, sparse matrix or list of sequences
+            One row for each example. A DataFrame serves too.
+        y : array-like of shape (n,)
+            Real targets.
+        sample_weight : array-like of shape (n,), optional
+            Multiplies each row's loss. A row of weight zero is left out.
+
+        Returns
+        -------
+        self
+            Fitted. A `ConvergenceWarning` says if `certificate_` is not optimal.
+
+        Examples
+        --------
+        >>> from dualforms.estimators import SVR
+        >>> print(SVR().fit([[0], [1], [2]], [0, 1, 4]).certificate_.verdict)
+        optimal
+        """
         state = partial(Problem, loss=EpsilonInsensitive(self.epsilon), C=inputs.number(self.C, "C", above=0))
         data = self._data(X, y, sample_weight, y_numeric=True)
         rows = np.flatnonzero(data.weights)
@@ -64,10 +153,65 @@ class SVR(RegressorMixin, KernelEstimator):  # type: ignore[misc]
 
 
 class KernelRidge(MultiOutputMixin, RegressorMixin, KernelEstimator):  # type: ignore[misc]
-    """Minimise sum (y - f)^2 + alpha |w|^2, with scikit-learn's parameters.
+    """Kernel ridge regression, with scikit-learn's parameters and a certificate for every fit.
 
-    `fit_intercept=True` adds an unpenalised offset. Several targets share one Gram matrix, and may have an
-    `alpha` each. `kernel`, `tol`, `n_jobs` and `max_time` are as in `SVC`.
+    It minimises sum (y - f)^2 + alpha |w|^2. Several targets share one Gram matrix.
+
+    Parameters
+    ----------
+    alpha : float or array-like, default 1
+        The weight of the penalty, above 0: one for all targets, or one for each.
+    kernel : str, Kernel or callable, default "linear"
+        "linear", "poly", "rbf", "sigmoid", "precomputed", "cosine", "laplacian", "chi2" or "additive_chi2"; a
+        kernel object, whose fields are parameters such as `kernel__gamma`; or a function.
+    gamma : float or {"scale", "auto"}, optional
+        The scale of a named kernel. By default 1 / n_features, and 1 for "chi2".
+    degree : int, default 3
+        The degree of the kernel "poly".
+    coef0 : float, default 1
+        The constant in the kernels "poly" and "sigmoid".
+    kernel_params : dict, optional
+        Keywords for a kernel that is a function.
+    fit_intercept : bool, default False
+        Whether f has an unpenalised offset.
+    tol : float, default 1e-6
+        The relative duality gap that counts as optimal. At most 1e-6 is used, and a loose one saves no time.
+    n_jobs : int, optional
+        The number of joblib workers that share the targets, or -1 for one on each core.
+    max_time : float, optional
+        After this many seconds, the best answer so far is certified and kept.
+
+    Attributes
+    ----------
+    certificate_ : Certificate
+        That of the fit. For several problems it is the worst one's, with all of them in `parts`.
+    kernel_ : Kernel
+        The kernel that was used, with gamma as a number.
+    support_ : ndarray of int
+        The rows of X that are support vectors.
+    support_vectors_ : ndarray or sparse matrix
+        Those rows. It is empty for a precomputed kernel.
+    dual_coef_ : ndarray
+        One row for each row of `X_fit_`, and for a matrix y one column for each target.
+    intercept_ : float or ndarray
+        The offset of each target, which is 0 without `fit_intercept`.
+    coef_ : ndarray
+        The weights w, for the linear kernel only.
+    n_iter_ : ndarray of int
+        The solver runs of each problem, usually one.
+    n_features_in_ : int
+        The number of columns of X. It is absent for sequences.
+    feature_names_in_ : ndarray of str
+        The names of the columns, if X had any.
+    X_fit_ : ndarray or sparse matrix
+        The training rows. It is empty for a precomputed kernel.
+
+    Examples
+    --------
+    >>> from dualforms.estimators import KernelRidge
+    >>> model = KernelRidge(alpha=5).fit([[0], [1], [2]], [0, 1, 2])
+    >>> print(model.predict([[4]]).round(6), model.certificate_.verdict)
+    [2.] optimal
     """
 
     def __init__(
@@ -89,6 +233,28 @@ class KernelRidge(MultiOutputMixin, RegressorMixin, KernelEstimator):  # type: i
         self.tol, self.n_jobs, self.max_time = tol, n_jobs, max_time
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Solve and certify the problem of each target.
+
+        Parameters
+        ----------
+        X : array-like, sparse matrix or list of sequences
+            One row for each example. A DataFrame serves too.
+        y : array-like of shape (n,) or (n, n_targets)
+            Real targets.
+        sample_weight : array-like of shape (n,), optional
+            Multiplies each row's loss. A row of weight zero is left out.
+
+        Returns
+        -------
+        self
+            Fitted. A `ConvergenceWarning` says if `certificate_` is not optimal.
+
+        Examples
+        --------
+        >>> from dualforms.estimators import KernelRidge
+        >>> list(KernelRidge().fit([[0], [1], [2]], [[0, 1], [1, 0], [2, 2]]).certificate_.parts)
+        [0, 1]
+        """
         state = partial(ridge, offset=flag(self.fit_intercept, "fit_intercept"))
         data = self._data(X, y, sample_weight, y_numeric=True, multi_output=True)
         Y, rows = inputs.matrix(data.y.reshape(len(data.y), -1), "y"), np.flatnonzero(data.weights)

@@ -12,13 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from dualforms._core.description import (
-    Description,
-    Figures,
-    Table,
-    listed,
-    more,
-)
+from dualforms._core.description import Description, Figures, Table, listed, more
 from dualforms._core.displayable import Displayable
 from dualforms._core.inputs import dense
 from dualforms._core.rational import rational, rationals

@@ -11,11 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from dualforms._core.description import (
-    Description,
-    Math,
-    Notes,
-)
+from dualforms._core.description import Description, Math, Notes
 from dualforms._core.displayable import Displayable, display
 from dualforms._core.inputs import frozen, tolerance
 from dualforms._core.text import printable
@@ -35,7 +31,21 @@ _LONGEST_EDIT = 90  # characters; a longer expression, such as one that holds a 
 
 
 class EditedForm(Displayable):
-    """What `Form.edit` returns. It shares its variables with `original`, which stays as it was."""
+    """What `Form.edit` returns.
+
+    Attributes
+    ----------
+    original : Form
+        The form that was edited. It stays as it was, and the two share their variables.
+
+    Examples
+    --------
+    >>> import dualforms as dfm
+    >>> form = dfm.primal(dfm.ridge([[0], [1], [2]], [0, 1, 2], lam=2))
+    >>> edited = form.edit({"steep": form.variables["w"] >= 1})
+    >>> print(edited.name, list(edited.constraints)[-1])
+    edited primal steep
+    """
 
     def __init__(self, original: StatedForm, added: dict[str, Any], terms: tuple[Expression, ...]) -> None:
         import cvxpy as cp
@@ -51,26 +61,83 @@ class EditedForm(Displayable):
 
     @property
     def name(self) -> str:
+        """ "edited", and then the original's name."""
         return f"edited {self.original.name}"
 
     @property
     def constraints(self) -> Mapping[str, Any]:
+        """The original's constraints and the added ones, by name."""
         return MappingProxyType({**self.original.constraints, **self._added})
 
     @property
     def variables(self) -> dict[str, Expression]:
+        """The original's variables and expressions, by name."""
         return self.original.variables
 
     def latex(self) -> str:
-        """The original problem as LaTeX, with the edits."""
+        """The original problem as LaTeX, with the edits.
+
+        Returns
+        -------
+        str
+            One `aligned` block, which needs amsmath and goes inside display math.
+
+        Examples
+        --------
+        >>> import dualforms as dfm
+        >>> form = dfm.primal(dfm.ridge([[0], [1], [2]], [0, 1, 2], lam=2))
+        >>> edited = form.edit({"steep": form.variables["w"] >= 1})
+        >>> "steep" in edited.latex()
+        True
+        """
         return str(display("_typeset").latex(self))
 
     def at(self, X_new: Any) -> Expression:
-        """f at the rows of X_new, as an expression in the primal's variables."""
+        """f at new rows, as an expression in the primal's variables.
+
+        Parameters
+        ----------
+        X_new : array-like, sparse matrix or list of sequences
+            New rows, with the same columns as in training.
+
+        Returns
+        -------
+        cvxpy.Expression
+            One entry for each row of `X_new`.
+
+        Examples
+        --------
+        >>> import dualforms as dfm
+        >>> form = dfm.primal(dfm.ridge([[0], [1], [2]], [0, 1, 2], lam=2))
+        >>> edited = form.edit({"steep": form.variables["w"] >= 1})
+        >>> edited.at([[4], [5]]).shape
+        (2,)
+        """
         return self.original.at(X_new)
 
     def edit(self, constraints: Any = None, term: Expression | None = None) -> EditedForm:
-        """This form with more constraints, or another term."""
+        """Add more constraints, or another term.
+
+        Parameters
+        ----------
+        constraints : dict or list of cvxpy constraints, optional
+            By name, or in a list. Write them in `variables` and `at`.
+        term : cvxpy.Expression, optional
+            Added to the objective: convex for a primal, and concave for a dual.
+
+        Returns
+        -------
+        EditedForm
+            A new form, which `kkt` judges as the problem that it now is. This one stays as it was.
+
+        Examples
+        --------
+        >>> import dualforms as dfm
+        >>> form = dfm.primal(dfm.ridge([[0], [1], [2]], [0, 1, 2], lam=2))
+        >>> edited = form.edit({"steep": form.variables["w"] >= 1})
+        >>> list(edited.edit({"low": edited.at([[0]]) <= 0}).constraints)[-2:]
+        ['steep', 'low']
+        """
         added = self._named(constraints)
         if not added and term is None:
             raise InputError("There is nothing to add. Pass constraints={'name': ...}, or term=...")
@@ -141,7 +208,30 @@ class EditedForm(Displayable):
                 )
 
     def solve(self, solver: str | None = None, *, tol: float = TOL, **options: Any) -> EditedSolution:
-        """Solve, with tighter settings and then other solvers if none is named, until `kkt` passes."""
+        """Solve, with tighter settings and then other solvers if none is named, until `kkt` passes.
+
+        Parameters
+        ----------
+        solver : str, optional
+            A cvxpy solver, which is never swapped.
+        tol : float, default 1e-6
+            The relative error in the KKT conditions that counts as optimal.
+        **options
+            Passed to the named solver, which then runs once.
+
+        Returns
+        -------
+        EditedSolution
+            The answer and its KKT report. A warning says if it is not optimal.
+
+        Examples
+        --------
+        >>> import dualforms as dfm
+        >>> form = dfm.primal(dfm.ridge([[0], [1], [2]], [0, 1, 2], lam=2))
+        >>> edited = form.edit({"steep": form.variables["w"] >= 1})
+        >>> print(edited.solve().verdict)
+        optimal
+        """
         warn_if_projected(self.original.problem)
         answers, attempts = climb(self._ladder(solver, options), partial(self._run, tol=tolerance(tol)))
         if not answers:

@@ -6,10 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Protocol
 
-from dualforms._core.description import (
-    Description,
-    Figures,
-)
+from dualforms._core.description import Description, Figures
 from dualforms._core.displayable import Displayable
 from dualforms._core.records import record
 from dualforms._core.types import Array
@@ -29,9 +26,32 @@ class Edited(Protocol):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class EditedSolution(Displayable):
-    """`certificate` is the KKT report on the edited problem, and says nothing of the original.
+    """The answer to an edited form.
 
-    `objective` is in the primal's units. `values` holds each of the form's variables, and your own, by name.
+    Attributes
+    ----------
+    form : EditedForm
+        What was solved.
+    certificate : KKTReport
+        The KKT report on the edited problem. It says nothing of the original.
+    route : Attempt
+        The run that gave this answer.
+    objective : float
+        The edited optimum, in the primal's units.
+    values : dict of str to ndarray
+        The form's variables, and your own, by name.
+    alpha : ndarray of shape (n,) or None
+        An edited dual's multipliers, one for each input row. None for a primal.
+    attempts : tuple of Attempt
+        Every run, in order.
+
+    Examples
+    --------
+    >>> import dualforms as dfm
+    >>> form = dfm.primal(dfm.ridge([[0], [1], [2]], [0, 1, 2], lam=2))
+    >>> edited = form.edit({"steep": form.variables["w"] >= 1})
+    >>> round(edited.solve().objective, 3)
+    1.0
     """
 
     form: Edited
@@ -46,6 +66,7 @@ class EditedSolution(Displayable):
 
     @property
     def verdict(self) -> Verdict:
+        """The KKT report's verdict on the edited problem."""
         return self.certificate.verdict
 
     @property
@@ -60,6 +81,7 @@ class EditedSolution(Displayable):
 
     @property
     def w0(self) -> float:
+        """The offset."""
         w, w0 = self._point()
         return w0 - self.form.original.problem.gram.shift(w)
 
@@ -75,18 +97,89 @@ class EditedSolution(Displayable):
         return Predictor.of(self.form.original.problem, *self._point())
 
     def decision_function(self, X_new: Any) -> Array:
+        """The edited model's f at new rows.
+
+        Parameters
+        ----------
+        X_new : array-like, sparse matrix or list of sequences
+            New rows, with the same columns as in training.
+
+        Returns
+        -------
+        ndarray of shape (m,)
+            f for each row. For a classifier, a positive value means the second of the problem's `classes`.
+
+        Examples
+        --------
+        >>> import dualforms as dfm
+        >>> form = dfm.primal(dfm.ridge([[0], [1], [2]], [0, 1, 2], lam=2))
+        >>> edited = form.edit({"steep": form.variables["w"] >= 1})
+        >>> print(edited.solve().decision_function([[4]]).round(3))
+        [4.]
+        """
         return self._predictor.decision_function(X_new)
 
     def predict(self, X_new: Any) -> Array:
-        """Labels as they were given for a classifier, and f otherwise."""
+        """The edited model's predictions.
+
+        Parameters
+        ----------
+        X_new : array-like, sparse matrix or list of sequences
+            New rows, with the same columns as in training.
+
+        Returns
+        -------
+        ndarray of shape (m,)
+            Labels as they were given for a classifier, and f otherwise.
+
+        Examples
+        --------
+        >>> import dualforms as dfm
+        >>> form = dfm.primal(dfm.ridge([[0], [1], [2]], [0, 1, 2], lam=2))
+        >>> edited = form.edit({"steep": form.variables["w"] >= 1})
+        >>> print(edited.solve().predict([[4]]).round(3))
+        [4.]
+        """
         return self._predictor.predict(X_new)
 
     def predict_proba(self, X_new: Any) -> Array:
-        """For the logistic loss: one column for each of the problem's `classes`."""
+        """The edited model's probabilities, for the logistic loss.
+
+        Parameters
+        ----------
+        X_new : array-like, sparse matrix or list of sequences
+            New rows, with the same columns as in training.
+
+        Returns
+        -------
+        ndarray of shape (m, 2)
+            One column for each of the problem's `classes`.
+
+        Examples
+        --------
+        >>> import dualforms as dfm
+        >>> form = dfm.primal(dfm.logistic([[0], [1], [3], [4]], [0, 0, 1, 1]))
+        >>> print(form.edit([form.at([[1]]) == 0]).solve().predict_proba([[1]]).round(3))
+        [[0.5 0.5]]
+        """
         return self._predictor.predict_proba(X_new)
 
     def to_dict(self) -> dict[str, Any]:
-        """The variables' values, how they were found and the KKT report, as JSON data."""
+        """The variables' values, how they were found and the KKT report, as JSON data.
+
+        Returns
+        -------
+        dict
+            `verdict`, `notes` and the rest, ready for `json.dumps`. A number that is not finite is None.
+
+        Examples
+        --------
+        >>> import dualforms as dfm
+        >>> form = dfm.primal(dfm.ridge([[0], [1], [2]], [0, 1, 2], lam=2))
+        >>> edited = form.edit({"steep": form.variables["w"] >= 1})
+        >>> edited.solve().to_dict()["verdict"]
+        'optimal'
+        """
         return record(self, "objective", "values", "alpha", "route", "attempts", "certificate")
 
     def __repr__(self) -> str:

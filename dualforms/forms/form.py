@@ -18,12 +18,48 @@ from dualforms.problem import Problem, warn_if_projected
 
 
 class Form(StatedForm):
-    """A primal or a dual. It is stated over `rows`, which are those of positive weight."""
+    """A primal or a dual as a cvxpy problem. `primal` and `dual` make one.
+
+    Attributes
+    ----------
+    problem : Problem
+        What it is a form of.
+    kind : {"primal", "dual"}
+        Which side it is.
+    rows : ndarray of int
+        The rows of positive weight, over which it is stated.
+
+    Examples
+    --------
+    >>> import dualforms as dfm
+    >>> problem = dfm.svm([[0], [1], [3], [4]], [0, 0, 1, 1], C=10)
+    >>> form = dfm.primal(problem)
+    >>> print(form.name, form.cvxpy.is_dcp())
+    slack primal True
+    """
 
     def edit(self, constraints: Any = None, term: Expression | None = None) -> EditedForm:
-        """A new form with more constraints, by name or in a list, and `term` added to the objective.
+        """Add constraints, or a term in the objective.
 
-        Write them in `variables` and `at`. The result is judged by `kkt` as the problem that it now is.
+        Parameters
+        ----------
+        constraints : dict or list of cvxpy constraints, optional
+            By name, or in a list. Write them in `variables` and `at`.
+        term : cvxpy.Expression, optional
+            Added to the objective: convex for a primal, and concave for a dual.
+
+        Returns
+        -------
+        EditedForm
+            A new form, which `kkt` judges as the problem that it now is. This one stays as it was.
+
+        Examples
+        --------
+        >>> import dualforms as dfm
+        >>> form = dfm.primal(dfm.ridge([[0], [1], [2]], [0, 1, 2], lam=2))
+        >>> edited = form.edit({"steep": form.variables["w"] >= 1})
+        >>> print(edited.solve().w.round(3))
+        [1.]
         """
         return EditedForm(self, {}, ()).edit(constraints, term)
 
@@ -32,8 +68,28 @@ class Form(StatedForm):
     ) -> Solution:
         """Solve, trying other settings and encodings until the certificate holds.
 
-        With no solver named, other solvers and forms are tried too. A named one is never swapped.
-        `polish=False` keeps the solver's raw answer. Any `options` go to the solver, which then runs once.
+        Parameters
+        ----------
+        solver : str, optional
+            A cvxpy solver, which is never swapped. With none, other solvers and forms are tried too.
+        polish : bool, default True
+            False keeps the solver's raw answer.
+        tol : float, default 1e-6
+            The relative duality gap that counts as optimal, above 0 and below 1.
+        **options
+            Passed to the named solver, which then runs once.
+
+        Returns
+        -------
+        Solution
+            The answer and its certificate. A warning says if it is not optimal.
+
+        Examples
+        --------
+        >>> import dualforms as dfm
+        >>> problem = dfm.svm([[0], [1], [3], [4]], [0, 0, 1, 1], C=10)
+        >>> print(dfm.dual(problem).solve("CLARABEL").verdict)
+        optimal
         """
         warn_if_projected(self.problem)
         solution = solve_form(self, solver, polish, tolerance(tol), options)
@@ -42,12 +98,54 @@ class Form(StatedForm):
 
 
 def primal(problem: Problem, variant: str | None = None) -> Form:
-    """The primal, over explicit features or the Gram factor. The SVM's `variant` is "slack" or "hinge"."""
+    """State the primal in cvxpy, over explicit features or else a factor of the Gram matrix.
+
+    Parameters
+    ----------
+    problem : Problem
+        As `svm`, `ridge`, `logistic` or `Problem` states it.
+    variant : {"slack", "hinge"}, optional
+        For the soft-margin SVM: with slack variables, which is the default, or with the hinge in the
+        objective.
+
+    Returns
+    -------
+    Form
+        To solve, edit or typeset. `form.cvxpy` is the cvxpy problem.
+
+    Examples
+    --------
+    >>> import dualforms as dfm
+    >>> problem = dfm.svm([[0], [1], [3], [4]], [0, 0, 1, 1], C=10)
+    >>> list(dfm.primal(problem).constraints)
+    ['margin', 'slack']
+    """
     return build.primal(Form, problem, variant)
 
 
 def dual(problem: Problem, encoding: str | None = None) -> Form:
-    """The dual. `encoding` says how b'Kb is written: with the "matrix" K, or as the squares of a "factor"."""
+    """State the dual in cvxpy.
+
+    Parameters
+    ----------
+    problem : Problem
+        As `svm`, `ridge`, `logistic` or `Problem` states it.
+    encoding : {"matrix", "factor"}, optional
+        How b'Kb is written: with K itself, or as the squares of a factor. By default it is chosen for the
+        problem.
+
+    Returns
+    -------
+    Form
+        To solve, edit or typeset. `form.cvxpy` is the cvxpy problem.
+
+    Examples
+    --------
+    >>> import dualforms as dfm
+    >>> problem = dfm.svm([[0], [1], [3], [4]], [0, 0, 1, 1], C=10)
+    >>> round(dfm.dual(problem).solve().objective, 4)
+    0.5
+    """
     return build.dual(Form, problem, encoding)
 
 

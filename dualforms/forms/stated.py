@@ -11,11 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from dualforms._core.description import (
-    Description,
-    Math,
-    Notes,
-)
+from dualforms._core.description import Description, Math, Notes
 from dualforms._core.displayable import Displayable, display
 from dualforms._core.inputs import frozen
 from dualforms._core.types import Array, Expression, Indices
@@ -71,10 +67,12 @@ class StatedForm(Displayable):
 
     @property
     def name(self) -> str:
+        """The kind, after the variant if there is one: "dual", or "slack primal"."""
         return f"{self.variant} {self.kind}" if self.variant else self.kind
 
     @property
     def constraints(self) -> Mapping[str, Any]:
+        """The cvxpy constraints by name. The mapping is read-only."""
         return MappingProxyType(self._statement.constraints)
 
     @property
@@ -96,11 +94,43 @@ class StatedForm(Displayable):
         return inspect.getsource(self._function)
 
     def latex(self) -> str:
-        """The optimization problem as LaTeX, with each constraint's multiplier named."""
+        r"""The optimization problem as LaTeX, with each constraint's multiplier named.
+
+        Returns
+        -------
+        str
+            One `aligned` block, which needs amsmath and goes inside display math.
+
+        Examples
+        --------
+        >>> import dualforms as dfm
+        >>> problem = dfm.svm([[0], [1], [3], [4]], [0, 0, 1, 1], C=10)
+        >>> print(dfm.dual(problem).latex().splitlines()[0])
+        \begin{aligned}
+        """
         return str(display("_typeset").latex(self))
 
     def at(self, X_new: Any) -> Expression:
-        """f at the rows of X_new, as an expression in the primal's variables, for use in `edit`."""
+        """f at new rows, as an expression in the primal's variables, for use in `edit`.
+
+        Parameters
+        ----------
+        X_new : array-like, sparse matrix or list of sequences
+            New rows, with the same columns as in training.
+
+        Returns
+        -------
+        cvxpy.Expression
+            One entry for each row of `X_new`.
+
+        Examples
+        --------
+        >>> import dualforms as dfm
+        >>> form = dfm.primal(dfm.ridge([[0], [1], [2]], [0, 1, 2], lam=2))
+        >>> pinned = form.edit([form.at([[4]]) == 3]).solve()
+        >>> print(pinned.predict([[4]]).round(3))
+        [3.]
+        """
         if self.kind == "dual":
             raise InputError("In a dual, w0 is a multiplier, so f cannot be constrained. Edit the primal.")
         variables = self._statement.variables

@@ -31,7 +31,28 @@ FINE_EPS = float(np.finfo(np.longdouble).eps)
 
 @dataclass(frozen=True, eq=False)
 class GramRecord(Displayable):
-    """What projection changed. `eigenvalues` are the raw matrix's, in rising order."""
+    """A Gram matrix's spectrum, and what projection changed.
+
+    Attributes
+    ----------
+    least_eigenvalue : float
+        That of the raw matrix.
+    rank : int
+        The number of positive eigenvalues above rounding.
+    relative_change : float
+        |K_psd - K| / |K|, in the Frobenius norm.
+    projected : bool
+        Whether the negative eigenvalues are more than rounding.
+    eigenvalues : ndarray of shape (n,)
+        Those of the raw matrix, in rising order.
+
+    Examples
+    --------
+    >>> import dualforms as dfm
+    >>> record = dfm.svm([[1], [2]], [0, 1]).gram.record
+    >>> print(record.rank, record.projected)
+    1 False
+    """
 
     least_eigenvalue: float
     rank: int
@@ -65,7 +86,27 @@ class Measured(NamedTuple):
 
 
 class Gram(Displayable, ABC):
-    """`matrix`, `factor` and `record` are computed on first use, and kept."""
+    """A problem's Gram matrix, as `problem.gram` and `problem.raw_gram` hold it.
+
+    `matrix`, `factor` and `record` are computed on first use, and kept.
+
+    Attributes
+    ----------
+    kernel : Kernel
+        The kernel.
+    X : ndarray or sparse matrix
+        The training rows.
+    n : int
+        How many they are.
+    explicit : bool
+        Whether solvers work on the kernel's explicit features.
+
+    Examples
+    --------
+    >>> import dualforms as dfm
+    >>> dfm.svm([[1], [2]], [0, 1]).gram.matrix.tolist()
+    [[1.0, 2.0], [2.0, 4.0]]
+    """
 
     explicit = False
     diagonal: Array  # of `block`

@@ -23,13 +23,46 @@ BLOCK_ENTRIES = 2**21
 
 
 class Kernel(Displayable, ABC):
-    """Subclass this and write `matrix`. Combine kernels with `+`, `*` and positive constants."""
+    """The base class of kernels. Subclass it and write `matrix`.
+
+    Combine kernels with `+`, `*` and positive constants.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from dualforms import kernels
+    >>> class Minimum(kernels.Kernel):
+    ...     def matrix(self, A, B):
+    ...         return np.minimum(A, B.T)
+    >>> (2 * Minimum())([[1], [3]]).tolist()
+    [[2.0, 2.0], [2.0, 6.0]]
+    """
 
     __array_ufunc__ = None  # so that a NumPy scalar times a kernel reaches __rmul__
 
     @abstractmethod
     def matrix(self, A: Rows, B: Rows) -> Array:
-        """K(a, b) for every row a of A and b of B, both already checked by `rows`."""
+        """K(a, b) for every pair of rows. A subclass writes this, and users call the kernel itself.
+
+        Parameters
+        ----------
+        A : ndarray or sparse matrix
+            m rows, already checked by `rows`.
+        B : ndarray or sparse matrix
+            n rows, checked likewise.
+
+        Returns
+        -------
+        ndarray of shape (m, n)
+            The kernel's values.
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> from dualforms import kernels
+        >>> kernels.Linear().matrix(np.array([[1.0, 2.0]]), np.eye(2)).tolist()
+        [[1.0, 2.0]]
+        """
 
     @property
     def psd(self) -> bool:
@@ -37,10 +70,49 @@ class Kernel(Displayable, ABC):
         return False
 
     def rows(self, X: Any, name: str) -> Rows:
-        """A checked private copy of the caller's data."""
+        """A checked private copy of the caller's data. Override it for rows that are not numbers.
+
+        Parameters
+        ----------
+        X : array-like, sparse matrix or list of sequences
+            One row for each example. A DataFrame serves too.
+        name : str
+            What an error calls the data.
+
+        Returns
+        -------
+        ndarray or sparse matrix
+            The rows as `matrix` takes them.
+
+        Examples
+        --------
+        >>> from dualforms import kernels
+        >>> kernels.Linear().rows([[1, 2]], "X").tolist()
+        [[1.0, 2.0]]
+        """
         return inputs.matrix(X, name)
 
     def __call__(self, A: Any, B: Any = None) -> Array:
+        """K(a, b) for every row a of A and b of B.
+
+        Parameters
+        ----------
+        A : array-like, sparse matrix or list of sequences
+            m rows.
+        B : array-like, sparse matrix or list of sequences, optional
+            n rows. By default, A again.
+
+        Returns
+        -------
+        ndarray of shape (m, n)
+            The kernel's values.
+
+        Examples
+        --------
+        >>> from dualforms import kernels
+        >>> kernels.Linear()([[1], [2]]).tolist()
+        [[1.0, 2.0], [2.0, 4.0]]
+        """
         left = self.rows(A, "A")
         right = left if B is None else self.rows(B, "B")
         require_width(left, width(right), "A")
@@ -55,10 +127,50 @@ class Kernel(Displayable, ABC):
         return None
 
     def features(self, X: Rows) -> Matrix:
-        """The explicit map Phi, with K = Phi Phi'."""
+        """The explicit map Phi, with K = Phi Phi'.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix
+            One row for each example.
+
+        Returns
+        -------
+        ndarray or sparse matrix
+            One row for each row of X, and one column for each feature.
+
+        Raises
+        ------
+        InputError
+            If the kernel has no explicit features.
+
+        Examples
+        --------
+        >>> from dualforms import kernels
+        >>> print(kernels.Polynomial(2).features([[3]]).round(3))
+        [[1.    4.243 9.   ]]
+        """
         raise InputError(f"{self!r} has no explicit features. Use a Linear or Polynomial kernel.")
 
     def feature_names(self, names: Sequence[str]) -> list[str]:
+        """Name the columns of `features`.
+
+        Parameters
+        ----------
+        names : sequence of str
+            The names of the input columns.
+
+        Returns
+        -------
+        list of str
+            One name for each explicit feature.
+
+        Examples
+        --------
+        >>> from dualforms import kernels
+        >>> kernels.Polynomial(2).feature_names(["a", "b"])
+        ['1', 'a', 'b', 'a^2', 'a*b', 'b^2']
+        """
         return [f"phi{k}" for k in range(self.n_features(len(names)) or 0)]
 
     def formula(self) -> str:
@@ -72,11 +184,40 @@ class Kernel(Displayable, ABC):
         return Description("Kernel", [Math(lambda: display("_kernels").definition(self), plain=str(self))])
 
     def normalized(self) -> Kernel:
-        """K(x, z) / sqrt(K(x, x) K(z, z))."""
+        """Scale each feature vector to length 1.
+
+        Returns
+        -------
+        Kernel
+            K(x, z) / sqrt(K(x, x) K(z, z)), or 0 where K(x, x) = 0.
+
+        Examples
+        --------
+        >>> from dualforms import kernels
+        >>> print(kernels.Linear().normalized()([[3, 4]], [[2, 0]]).round(6))
+        [[0.6]]
+        """
         return _combinators().Normalized(self)  # type: ignore[no-any-return]
 
     def scaled(self, f: Callable[[Any], float]) -> Kernel:
-        """f(x) K(x, z) f(z), where f takes one row."""
+        """Scale each feature vector by a function of its row.
+
+        Parameters
+        ----------
+        f : callable
+            Takes one row, and gives a number.
+
+        Returns
+        -------
+        Kernel
+            f(x) K(x, z) f(z).
+
+        Examples
+        --------
+        >>> from dualforms import kernels
+        >>> kernels.Linear().scaled(lambda x: x[0])([[2]], [[3]]).tolist()
+        [[36.0]]
+        """
         return _combinators().Scaled(self, f)  # type: ignore[no-any-return]
 
     def __add__(self, other: Any) -> Kernel:

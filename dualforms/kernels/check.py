@@ -7,10 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from dualforms._core.description import (
-    Description,
-    Notes,
-)
+from dualforms._core.description import Description, Notes
 from dualforms._core.displayable import Displayable
 from dualforms._core.records import record
 from dualforms._core.resources import require
@@ -25,8 +22,21 @@ _WITNESS_ROWS_NAMED = 5
 class KernelCheck(Displayable):
     """What `check` found. It is true when the kernel passed on these rows.
 
-    `witness` is a unit vector c with c'Kc = `least_eigenvalue` < 0, and `asymmetric_pair` two rows with
-    K(x, z) != K(z, x). Each is None where there is no such fault.
+    Attributes
+    ----------
+    least_eigenvalue : float
+        That of the symmetrised Gram matrix.
+    witness : ndarray or None
+        A unit vector c with c'Kc = `least_eigenvalue` < 0, if the matrix is not PSD.
+    asymmetric_pair : tuple of int or None
+        Two rows with K(x, z) != K(z, x), if there are any.
+
+    Examples
+    --------
+    >>> from dualforms import kernels
+    >>> result = kernels.check(kernels.Precomputed(), [[1, 2], [2, 1]])
+    >>> print(result.verdict, round(result.least_eigenvalue, 6))
+    failed -1.0
     """
 
     least_eigenvalue: float
@@ -54,7 +64,19 @@ class KernelCheck(Displayable):
         return ()
 
     def to_dict(self) -> dict[str, Any]:
-        """The fields as JSON data."""
+        """The fields as JSON data.
+
+        Returns
+        -------
+        dict
+            `verdict`, `notes` and the rest, ready for `json.dumps`. A number that is not finite is None.
+
+        Examples
+        --------
+        >>> from dualforms import kernels
+        >>> kernels.check(kernels.RBF(), [[0], [1]]).to_dict()["verdict"]
+        'passed'
+        """
         return record(self, "least_eigenvalue", "witness", "asymmetric_pair")
 
     def _describe(self) -> Description:
@@ -63,7 +85,26 @@ class KernelCheck(Displayable):
 
 
 def check(kernel: Any, X: Any) -> KernelCheck:
-    """Test symmetry and positive semidefiniteness on the rows X. A pass says nothing of other rows."""
+    """Test a kernel for symmetry and positive semidefiniteness.
+
+    Parameters
+    ----------
+    kernel : Kernel or callable
+        The kernel to test.
+    X : array-like, sparse matrix or list of sequences
+        The rows to test it on. A pass says nothing of other rows.
+
+    Returns
+    -------
+    KernelCheck
+        True if it passed, and otherwise with the evidence.
+
+    Examples
+    --------
+    >>> from dualforms import kernels
+    >>> bool(kernels.check(kernels.RBF(), [[0], [1], [2]]))
+    True
+    """
     kernel = as_kernel(kernel, X)
     rows = kernel.rows(X, "X")
     require(40.0 * rows.shape[0] ** 2, f"Checking a kernel on {rows.shape[0]:,} rows", "Check a sample")

@@ -7,10 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from dualforms._core.description import (
-    Description,
-    Figures,
-)
+from dualforms._core.description import Description, Figures
 from dualforms._core.displayable import Displayable
 from dualforms._core.records import record
 from dualforms._core.types import Array, Indices
@@ -21,10 +18,28 @@ from dualforms.post.solution import Solution
 
 @dataclass(frozen=True, eq=False, repr=False)
 class LeaveOneOut(Displayable):
-    """`f[i]` is the decision value for row i of the model trained without it.
+    """What `leave_one_out` returns.
 
-    `method` is "closed form", "refits" or "one-step estimate". `certified[i]` says whether the fit behind
-    f[i] has the verdict `optimal`, which an estimate never has. `refitted` lists the rows solved anew.
+    Attributes
+    ----------
+    solution : Solution
+        The fit to all the rows.
+    f : ndarray of shape (n,)
+        For each row, the decision value of the model trained without it.
+    method : {"closed form", "refits", "one-step estimate"}
+        How the values were found.
+    certified : ndarray of bool
+        Whether the fit behind each value has the verdict "optimal", which an estimate never has.
+    refitted : ndarray of int
+        The rows that were solved anew.
+
+    Examples
+    --------
+    >>> import dualforms as dfm
+    >>> problem = dfm.svm([[0], [1], [3], [4]], [0, 0, 1, 1], C=10)
+    >>> result = dfm.leave_one_out(problem)
+    >>> print(result.error, result.support_bound, result.refitted)
+    0.0 0.5 [1 2]
     """
 
     solution: Solution
@@ -86,7 +101,20 @@ class LeaveOneOut(Displayable):
         return self.solution.notes
 
     def to_dict(self) -> dict[str, Any]:
-        """The held-out values, the error and its bounds, as JSON data."""
+        """The held-out values, the error and its bounds, as JSON data.
+
+        Returns
+        -------
+        dict
+            `verdict`, `notes` and the rest, ready for `json.dumps`. A number that is not finite is None.
+
+        Examples
+        --------
+        >>> import dualforms as dfm
+        >>> problem = dfm.ridge([[0], [1], [2]], [0, 1, 2], lam=2)
+        >>> dfm.leave_one_out(problem).to_dict()["method"]
+        'closed form'
+        """
         figures = ("method", "error", "loss", "support_bound", "jaakkola_haussler")
         return record(self, *figures, "f", "certified", "refitted", problem=self.solution.problem)
 

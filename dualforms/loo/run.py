@@ -28,8 +28,28 @@ def leave_one_out(
 ) -> LeaveOneOut:
     """For each row, the prediction of the model trained on the others, at the same C or lam.
 
-    `approximate=True` takes one Newton step in place of each refit, for a smooth loss. Refits are shared
-    among `n_jobs` joblib workers, under any `joblib.parallel_config`.
+    Parameters
+    ----------
+    problem : Problem
+        As `svm`, `ridge`, `logistic` or `Problem` states it.
+    approximate : bool, default False
+        Take one Newton step in place of each refit, for a smooth loss. The values are then not certified.
+    tol : float, default 1e-6
+        The relative duality gap that counts as optimal, above 0 and below 1.
+    n_jobs : int, optional
+        The number of joblib workers that share the refits, or -1 for one on each core.
+
+    Returns
+    -------
+    LeaveOneOut
+        The held-out values, their error, and its bounds.
+
+    Examples
+    --------
+    >>> import dualforms as dfm
+    >>> problem = dfm.ridge([[0], [1], [2]], [0, 1, 2], lam=2)
+    >>> print(dfm.leave_one_out(problem).f.round(6))
+    [1.2 1.  0.8]
     """
     _check(require_problem(problem), flag(approximate, "approximate"))
     n_jobs = jobs(n_jobs)

@@ -12,9 +12,28 @@ from dualforms.losses.bisection import FAR, crossing
 
 
 class Box(NamedTuple):
-    """A conjugate that is a quadratic on an interval. With t = b / C, the dual term of a row is
+    """A conjugate that is a quadratic on an interval.
 
-    -l*(y, -t) = target t - epsilon |t| - curvature t^2 / 2,    lower <= t <= upper.
+    With t = b / C, a row's dual term is -l*(y, -t) = target t - epsilon |t| - curvature t^2 / 2.
+
+    Parameters
+    ----------
+    target : ndarray of shape (n,)
+        The coefficient of t.
+    lower, upper : ndarray of shape (n,)
+        The ends of the interval of t, which may be infinite.
+    epsilon : float, default 0.0
+        The half-width of a tube in which there is no loss.
+    curvature : float, default 0.0
+        Zero for a piecewise linear loss.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from dualforms import losses
+    >>> box = losses.Hinge().box(np.array([1.0]))
+    >>> print(box.lower, box.upper)
+    [0.] [1.]
     """
 
     target: Array
@@ -25,7 +44,17 @@ class Box(NamedTuple):
 
 
 class Loss(ABC):
-    """A loss that is convex in f and bounded below. Every method works on whole arrays."""
+    """The base class of losses: convex in f, and bounded below. Every method works on whole arrays.
+
+    A subclass writes `value`, `slope`, `conjugate`, `domain` and `expression`. `from_cvxpy` needs only the
+    last.
+
+    Examples
+    --------
+    >>> from dualforms import losses
+    >>> isinstance(losses.Hinge(), losses.Loss)
+    True
+    """
 
     classifier = False
     """Whether y is +1 or -1. The textbook multiplier is then alpha = y b, and otherwise b itself."""
@@ -38,23 +67,122 @@ class Loss(ABC):
 
     @abstractmethod
     def value(self, y: Array, f: Array) -> Array:
-        """l(y, f)."""
+        """The loss l(y, f).
+
+        Parameters
+        ----------
+        y : ndarray of shape (n,)
+            The targets.
+        f : ndarray of shape (n,)
+            The decision values.
+
+        Returns
+        -------
+        ndarray of shape (n,)
+            One loss for each row.
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> from dualforms import losses
+        >>> losses.Hinge().value(np.ones(2), np.array([-1.0, 2.0])).tolist()
+        [2.0, 0.0]
+        """
 
     @abstractmethod
     def slope(self, y: Array, f: Array) -> Array:
-        """The derivative in f, or any subgradient at a kink."""
+        """The derivative in f, or any subgradient at a kink.
+
+        Parameters
+        ----------
+        y : ndarray of shape (n,)
+            The targets.
+        f : ndarray of shape (n,)
+            The decision values.
+
+        Returns
+        -------
+        ndarray of shape (n,)
+            One slope for each row.
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> from dualforms import losses
+        >>> losses.Squared().slope(np.ones(2), np.array([-1.0, 2.0])).tolist()
+        [-2.0, 1.0]
+        """
 
     @abstractmethod
     def conjugate(self, y: Array, u: Array) -> Array:
-        """l*(y, u), for u within `domain`."""
+        """The convex conjugate, l*(y, u) = sup_f (u f - l(y, f)).
+
+        Parameters
+        ----------
+        y : ndarray of shape (n,)
+            The targets.
+        u : ndarray of shape (n,)
+            Slopes within `domain`.
+
+        Returns
+        -------
+        ndarray of shape (n,)
+            One value for each row.
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> from dualforms import losses
+        >>> losses.Squared().conjugate(np.zeros(1), np.array([3.0])).tolist()
+        [4.5]
+        """
 
     @abstractmethod
     def domain(self, y: Array) -> tuple[Array, Array]:
-        """The least and the greatest u at which the conjugate is finite."""
+        """Where the conjugate is finite.
+
+        Parameters
+        ----------
+        y : ndarray of shape (n,)
+            The targets.
+
+        Returns
+        -------
+        tuple of two ndarrays
+            The least and the greatest u, for each row.
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> from dualforms import losses
+        >>> [end.tolist() for end in losses.Huber(delta=2).domain(np.zeros(1))]
+        [[-2.0], [2.0]]
+        """
 
     @abstractmethod
     def expression(self, y: Array, f: Expression) -> Expression:
-        """`value` in cvxpy."""
+        """The loss in cvxpy.
+
+        Parameters
+        ----------
+        y : ndarray of shape (n,)
+            The targets.
+        f : cvxpy.Expression of shape (n,)
+            The decision values.
+
+        Returns
+        -------
+        cvxpy.Expression
+            One convex entry for each row.
+
+        Examples
+        --------
+        >>> import cvxpy as cp
+        >>> import numpy as np
+        >>> from dualforms import losses
+        >>> losses.Hinge().expression(np.ones(2), cp.Variable(2)).is_convex()
+        True
+        """
 
     def conjugate_expression(self, y: Array, u: Expression) -> tuple[Expression, dict[str, Any]] | None:
         """`conjugate` in cvxpy, with the constraints, by name, that hold u within its domain.
@@ -85,7 +213,25 @@ class Loss(ABC):
         return np.asarray(np.maximum(rise, 0) / step)
 
     def box(self, y: Array) -> Box | None:
-        """The conjugate as a quadratic on an interval, where it is one. SMO and the polish need this."""
+        """The conjugate as a quadratic on an interval, where it is one. SMO and the polish need this.
+
+        Parameters
+        ----------
+        y : ndarray of shape (n,)
+            The targets.
+
+        Returns
+        -------
+        Box or None
+            The quadratic and its interval, or None for a conjugate of any other shape.
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> from dualforms import losses
+        >>> losses.Huber(delta=2).box(np.zeros(1)).upper.tolist()
+        [2.0]
+        """
         return None
 
     def check_targets(self, y: Array) -> None:  # noqa: B027

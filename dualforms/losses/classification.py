@@ -20,7 +20,15 @@ def _one_sided(y: Array, reach: float) -> tuple[Array, Array]:
 
 @dataclass(frozen=True)
 class Hinge(PiecewiseLoss):
-    """max(0, 1 - y f)"""
+    """max(0, 1 - y f), the loss of the support vector machine.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from dualforms import losses
+    >>> losses.Hinge().value(np.ones(3), np.array([-1.0, 0.5, 2.0])).tolist()
+    [2.0, 0.5, 0.0]
+    """
 
     classifier = True
 
@@ -53,7 +61,15 @@ class Hinge(PiecewiseLoss):
 
 @dataclass(frozen=True)
 class SquaredHinge(PiecewiseLoss):
-    """max(0, 1 - y f)^2"""
+    """max(0, 1 - y f)^2, for two labels.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from dualforms import losses
+    >>> losses.SquaredHinge().value(np.ones(2), np.array([-1.0, 0.5])).tolist()
+    [4.0, 0.25]
+    """
 
     classifier = True
 
@@ -68,7 +84,15 @@ class SquaredHinge(PiecewiseLoss):
 
 @dataclass(frozen=True)
 class Logistic(Loss):
-    """log(1 + exp(-y f)). Its conjugate is minus the entropy of p = -y u."""
+    """log(1 + exp(-y f)). Its conjugate is minus the entropy of p = -y u.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from dualforms import losses
+    >>> print(losses.Logistic().value(np.ones(1), np.zeros(1)).round(4))
+    [0.6931]
+    """
 
     classifier = True
     log_odds = True
@@ -84,7 +108,25 @@ class Logistic(Loss):
         return self.probability(f) * self.probability(-f)
 
     def probability(self, f: Array) -> Array:
-        """The probability of the label +1."""
+        """The probability of the label +1.
+
+        Parameters
+        ----------
+        f : ndarray
+            Decision values, which are log odds.
+
+        Returns
+        -------
+        ndarray
+            1 / (1 + exp(-f)).
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> from dualforms import losses
+        >>> losses.Logistic().probability(np.zeros(1)).tolist()
+        [0.5]
+        """
         from scipy.special import expit
 
         return np.asarray(expit(f))
@@ -112,7 +154,15 @@ class Logistic(Loss):
 
 @dataclass(frozen=True)
 class Exponential(Loss):
-    """exp(-y f), the loss of boosting. Its conjugate is p log p - p, with p = -y u."""
+    """exp(-y f), the loss of boosting. Its conjugate is p log p - p, with p = -y u.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from dualforms import losses
+    >>> print(losses.Exponential().value(np.ones(2), np.array([0.0, 1.0])).round(4))
+    [1.     0.3679]
+    """
 
     classifier = True
     smooth = True

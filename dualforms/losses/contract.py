@@ -8,10 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from dualforms._core.description import (
-    Description,
-    Notes,
-)
+from dualforms._core.description import Description, Notes
 from dualforms._core.displayable import Displayable
 from dualforms._core.inputs import vector
 from dualforms._core.records import record
@@ -26,7 +23,21 @@ TOL = 1e-9
 
 @dataclass(frozen=True)
 class LossCheck(Displayable):
-    """What `check` found. It is true when there are no `faults`."""
+    """What `check` found. It is true when there are no faults.
+
+    Attributes
+    ----------
+    faults : tuple of str
+        Each disagreement, and where it is.
+    points : int
+        How many pairs (y, f) were tried.
+
+    Examples
+    --------
+    >>> from dualforms import losses
+    >>> losses.check(losses.Hinge()).faults
+    ()
+    """
 
     faults: tuple[str, ...]
     points: int
@@ -45,7 +56,19 @@ class LossCheck(Displayable):
         return self.faults
 
     def to_dict(self) -> dict[str, Any]:
-        """The fields as JSON data."""
+        """The fields as JSON data.
+
+        Returns
+        -------
+        dict
+            `verdict`, `notes` and the rest, ready for `json.dumps`. A number that is not finite is None.
+
+        Examples
+        --------
+        >>> from dualforms import losses
+        >>> losses.check(losses.Hinge()).to_dict()["verdict"]
+        'passed'
+        """
         return record(self, "points")
 
     def _describe(self) -> Description:
@@ -62,9 +85,25 @@ def probes(classifier: bool) -> list[Array]:
 
 
 def check(loss: Loss, y: Any = None) -> LossCheck:
-    """Test that the value, the slope, the conjugate and their cvxpy forms describe one convex function.
+    """Test that a loss's value, slope, conjugate and cvxpy forms describe one convex function.
 
-    Each is sampled at many f for the targets y. A pass says nothing of other targets.
+    Parameters
+    ----------
+    loss : Loss
+        The loss to test.
+    y : array-like, optional
+        The targets at which many f are sampled. A pass says nothing of others. By default, a few of our own.
+
+    Returns
+    -------
+    LossCheck
+        True if it passed, and otherwise with the faults.
+
+    Examples
+    --------
+    >>> from dualforms import losses
+    >>> bool(losses.check(losses.Huber()))
+    True
     """
     if not isinstance(loss, Loss):
         raise InputError(f"loss is {loss!r}. Pass a loss object such as losses.from_cvxpy(...).")

@@ -26,10 +26,33 @@ MOST_CHECKED = 200
 def from_cvxpy(
     loss: Formula, conjugate: Formula | None = None, *, classifier: bool = False, name: str = "custom"
 ) -> Loss:
-    """A loss from `loss(y, f)`: an elementwise cvxpy expression, convex in f and bounded below.
+    """Make a loss from a cvxpy expression.
 
-    y arrives as a NumPy vector, of -1 and +1 if `classifier`. The dual is derived automatically, unless
-    `conjugate(y, u)` gives sup_f (u f - loss) in cvxpy. Its domain is found for you, and the pair is checked.
+    Parameters
+    ----------
+    loss : callable
+        loss(y, f) gives an elementwise cvxpy expression, convex in f and bounded below. y is a NumPy vector.
+    conjugate : callable, optional
+        conjugate(y, u) gives sup_f (u f - loss) in cvxpy. Its domain is found for you, and the pair is
+        checked. Without it, the dual is derived automatically.
+    classifier : bool, default False
+        Whether problems take two labels, and pass y as -1 and +1.
+    name : str, default "custom"
+        What reports call the loss.
+
+    Returns
+    -------
+    Loss
+        For use in `Problem`.
+
+    Examples
+    --------
+    >>> import cvxpy as cp
+    >>> import dualforms as dfm
+    >>> from dualforms import losses
+    >>> absolute = losses.from_cvxpy(lambda y, f: cp.abs(y - f), name="absolute")
+    >>> print(dfm.solve(dfm.Problem([[0], [1], [2]], [0, 1, 5], absolute)).verdict)
+    optimal
     """
     if not callable(loss) or not (conjugate is None or callable(conjugate)):
         culprit = f"conjugate is {conjugate!r}" if callable(loss) else f"loss is {loss!r}"

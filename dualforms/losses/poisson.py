@@ -18,7 +18,17 @@ _SERIES = [0.0, 0.0, *(1 / math.factorial(k) for k in range(2, 17))]
 
 @dataclass(frozen=True)
 class Poisson(Loss):
-    """exp(f) - y f - y + y log y, half the Poisson deviance. f is the log of the mean of y."""
+    """exp(f) - y f - y + y log y, half the Poisson deviance. f is the log of the mean of y.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import dualforms as dfm
+    >>> from dualforms import losses
+    >>> solution = dfm.solve(dfm.Problem([[0], [1]], [2, 4], losses.Poisson()))
+    >>> print(np.exp(solution.predict([[0], [1]])).sum().round(4))  # the fitted means add up to the counts
+    6.0
+    """
 
     smooth = True
 

@@ -19,7 +19,15 @@ def _between(y: Array, lower: float, upper: float) -> tuple[Array, Array]:
 
 @dataclass(frozen=True)
 class Squared(PiecewiseLoss):
-    """(y - f)^2 / 2"""
+    """(y - f)^2 / 2, the loss of ridge regression.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from dualforms import losses
+    >>> losses.Squared().value(np.array([3.0]), np.array([1.0])).tolist()
+    [2.0]
+    """
 
     def box(self, y: Array) -> Box:
         return Box(y, *_between(y, -np.inf, np.inf), curvature=1.0)
@@ -32,7 +40,20 @@ class Squared(PiecewiseLoss):
 
 @dataclass(frozen=True)
 class EpsilonInsensitive(PiecewiseLoss):
-    """max(0, |y - f| - epsilon)"""
+    """max(0, |y - f| - epsilon), the loss of support vector regression.
+
+    Parameters
+    ----------
+    epsilon : float, default 0.1
+        The half-width of the tube in which there is no loss, at least 0.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from dualforms import losses
+    >>> losses.EpsilonInsensitive(0.5).value(np.zeros(2), np.array([0.75, -2.0])).tolist()
+    [0.25, 1.5]
+    """
 
     epsilon: float = 0.1
 
@@ -50,7 +71,20 @@ class EpsilonInsensitive(PiecewiseLoss):
 
 @dataclass(frozen=True)
 class Huber(PiecewiseLoss):
-    """r^2 / 2 for |r| <= delta and delta (|r| - delta / 2) beyond, with r = y - f: half of `cvxpy.huber`."""
+    """r^2 / 2 for |r| <= delta and delta (|r| - delta / 2) beyond, with r = y - f: half of `cvxpy.huber`.
+
+    Parameters
+    ----------
+    delta : float, default 1.0
+        The residual at which the loss turns from quadratic to linear, above 0.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from dualforms import losses
+    >>> losses.Huber(delta=1).value(np.zeros(2), np.array([0.5, 3.0])).tolist()
+    [0.125, 2.5]
+    """
 
     delta: float = 1.0
 
@@ -68,7 +102,20 @@ class Huber(PiecewiseLoss):
 
 @dataclass(frozen=True)
 class Quantile(PiecewiseLoss):
-    """max(tau r, (tau - 1) r), with r = y - f. The fit estimates the tau-quantile of y."""
+    """max(tau r, (tau - 1) r), with r = y - f. The fit estimates the tau-quantile of y.
+
+    Parameters
+    ----------
+    tau : float, default 0.5
+        Strictly between 0 and 1. The default fits the median.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from dualforms import losses
+    >>> losses.Quantile(0.75).value(np.zeros(2), np.array([-1.0, 1.0])).tolist()
+    [0.75, 0.25]
+    """
 
     tau: float = 0.5
 

@@ -9,10 +9,7 @@ from typing import Any, overload
 
 import numpy as np
 
-from dualforms._core.description import (
-    Description,
-    Table,
-)
+from dualforms._core.description import Description, Table
 from dualforms._core.displayable import Displayable
 from dualforms._core.inputs import frozen
 from dualforms._core.records import record
@@ -29,7 +26,25 @@ from dualforms.solving import solve_quietly
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Path(Displayable, Sequence[Solution]):
-    """One Solution for each value in `grid`, in the order given. `parameter` is "C" or "lam"."""
+    """What `path` returns: a sequence with one Solution for each value in the grid. A slice is a Path.
+
+    Attributes
+    ----------
+    problem : Problem
+        The problem as it was passed.
+    parameter : {"C", "lam"}
+        What the grid varies.
+    grid : ndarray
+        Its values, in the order given.
+
+    Examples
+    --------
+    >>> import dualforms as dfm
+    >>> problem = dfm.svm([[0], [1], [3], [4]], [0, 0, 1, 1], C=10)
+    >>> path = dfm.path(problem, C=[0.25, 10])
+    >>> print(path.alpha.shape, path[-1].support)
+    (2, 4) [1 2]
+    """
 
     problem: Problem
     parameter: str
@@ -74,7 +89,20 @@ class Path(Displayable, Sequence[Solution]):
         )
 
     def to_dict(self) -> dict[str, Any]:
-        """The grid and each solution, as JSON data."""
+        """The grid and each solution, as JSON data.
+
+        Returns
+        -------
+        dict
+            `verdict`, `notes` and the rest, ready for `json.dumps`. A number that is not finite is None.
+
+        Examples
+        --------
+        >>> import dualforms as dfm
+        >>> problem = dfm.svm([[0], [1], [3], [4]], [0, 0, 1, 1], C=10)
+        >>> dfm.path(problem, C=[0.25, 10]).to_dict()["grid"]
+        [0.25, 10.0]
+        """
         return record(self, "problem", "parameter", "grid", solutions=self._solutions)
 
     def __repr__(self) -> str:
@@ -104,6 +132,31 @@ def path(
     """Solve the problem at each C, or each lam, and warn of any point that is not certified.
 
     The work runs from the strongest regularisation to the weakest, whatever the order given.
+
+    Parameters
+    ----------
+    problem : Problem
+        As `svm`, `ridge`, `logistic` or `Problem` states it.
+    C : iterable of float, optional
+        The grid, for a problem that was stated with C.
+    lam : iterable of float, optional
+        The grid, for a problem that was stated with lam.
+    solver : str, optional
+        Forces one solver, as in `solve`.
+    tol : float, default 1e-6
+        The relative duality gap that counts as optimal, above 0 and below 1.
+
+    Returns
+    -------
+    Path
+        A Solution for each value, in the order given.
+
+    Examples
+    --------
+    >>> import dualforms as dfm
+    >>> problem = dfm.svm([[0], [1], [3], [4]], [0, 0, 1, 1], C=10)
+    >>> [round(solution.margin, 6) for solution in dfm.path(problem, C=[0.25, 10])]
+    [2.0, 1.0]
     """
     require_problem(problem)
     parameter, values = _grid(C, lam)

@@ -11,11 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from dualforms._core.description import (
-    Description,
-    Table,
-    more,
-)
+from dualforms._core.description import Description, Table, more
 from dualforms._core.displayable import Displayable
 from dualforms._core.inputs import frozen, number, tolerance
 from dualforms._core.records import record
@@ -41,7 +37,24 @@ _SHOWN = 20
 
 
 class Event(NamedTuple):
-    """At C, a row moves between "inside" (alpha at its cap), "margin" (free) and "outside" (alpha = 0)."""
+    """At one value of C, a row changes its place.
+
+    Attributes
+    ----------
+    C : float
+        The breakpoint.
+    row : int
+        The row of X.
+    before, after : str
+        "inside" (alpha at its cap), "margin" (alpha free) or "outside" (alpha = 0).
+
+    Examples
+    --------
+    >>> import dualforms as dfm
+    >>> event = dfm.exact_path(dfm.svm([[0], [2]], [0, 1])).events[0]
+    >>> print(round(event.C, 6), event.before, event.after)
+    0.5 inside margin
+    """
 
     C: float
     row: int
@@ -51,9 +64,29 @@ class Event(NamedTuple):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class ExactPath(Displayable):
-    """alpha is linear in C from 0 to the first of `breakpoints`, between them, and from the last to `C_max`.
+    """What `exact_path` returns.
 
-    `alpha` has one row for each breakpoint, and each was certified. `C_max` is infinite for a whole path.
+    alpha is linear in C from 0 to the first breakpoint, between breakpoints, and from the last to `C_max`.
+
+    Attributes
+    ----------
+    problem : Problem
+        The problem as it was passed.
+    breakpoints : ndarray of shape (k,)
+        The values of C at which some row changes its place. Each was certified.
+    alpha : ndarray of shape (k, n)
+        The multipliers at each breakpoint.
+    events : tuple of Event
+        Which rows move at each.
+    C_max : float
+        How far the path reaches. It is infinite for a whole path.
+
+    Examples
+    --------
+    >>> import dualforms as dfm
+    >>> path = dfm.exact_path(dfm.svm([[0], [2]], [0, 1]))
+    >>> print(path.alpha.round(6), path.C_max)
+    [[0.5 0.5]] inf
     """
 
     problem: Problem
@@ -65,7 +98,25 @@ class ExactPath(Displayable):
     _tol: float
 
     def alpha_at(self, C: float) -> Array:
-        """The multipliers read off the path, with no certificate. This is the quick way to draw it."""
+        """The multipliers read off the path, with no certificate. This is the quick way to draw it.
+
+        Parameters
+        ----------
+        C : float
+            From 0 to `C_max`.
+
+        Returns
+        -------
+        ndarray of shape (n,)
+            One multiplier for each row.
+
+        Examples
+        --------
+        >>> import dualforms as dfm
+        >>> path = dfm.exact_path(dfm.svm([[0], [2]], [0, 1]))
+        >>> print(path.alpha_at(0.25).round(6))
+        [0.25 0.25]
+        """
         if (C := number(C, "C", least=0)) > self.C_max:
             raise InputError(
                 f"C is {C:g}, and the path was traced to {self.C_max:g}. Use at(C), which solves."
@@ -77,7 +128,25 @@ class ExactPath(Displayable):
         return np.asarray(alpha + (C - start) / (self.breakpoints[k] - start) * (self.alpha[k] - alpha))
 
     def at(self, C: float) -> Solution:
-        """The certified Solution at any C. Beyond `C_max` it is solved from the end of the path."""
+        """The certified Solution at any C. Beyond `C_max` it is solved from the end of the path.
+
+        Parameters
+        ----------
+        C : float
+            Above 0. `math.inf` is the hard margin.
+
+        Returns
+        -------
+        Solution
+            The answer and its certificate. A warning says if it is not optimal.
+
+        Examples
+        --------
+        >>> import dualforms as dfm
+        >>> path = dfm.exact_path(dfm.svm([[0], [2]], [0, 1]))
+        >>> round(path.at(0.25).margin, 6)
+        2.0
+        """
         problem = self.problem.variant(C=C)
         if self.C_max < problem.C or (problem.hard_margin and self._last_rates.any()):
             start = self.alpha[-1] if len(self.alpha) else None
@@ -101,7 +170,19 @@ class ExactPath(Displayable):
         return () if math.isinf(self.C_max) else (f"The path is certified only {self._reach}.",)
 
     def to_dict(self) -> dict[str, Any]:
-        """The breakpoints, their multipliers and the events, as JSON data. An infinite `C_max` is None."""
+        """The breakpoints, their multipliers and the events, as JSON data.
+
+        Returns
+        -------
+        dict
+            `verdict`, `notes` and the rest, ready for `json.dumps`. A number that is not finite is None.
+
+        Examples
+        --------
+        >>> import dualforms as dfm
+        >>> dfm.exact_path(dfm.svm([[0], [2]], [0, 1])).to_dict()["events"][0]["after"]
+        'margin'
+        """
         events = [event._asdict() for event in self.events]
         return record(self, "problem", "C_max", "breakpoints", "alpha", events=events)
 
@@ -123,7 +204,29 @@ class ExactPath(Displayable):
 
 
 def exact_path(problem: Problem, C_max: float | None = None, *, tol: float = TOL) -> ExactPath:
-    """Trace an SVM from C = 0 to `C_max`, by default as far as can be certified. Its own C plays no part."""
+    """Trace an SVM's multipliers, which are piecewise linear in C, from C = 0 upwards.
+
+    Parameters
+    ----------
+    problem : Problem
+        An SVM. Its own C plays no part.
+    C_max : float, optional
+        Where to stop. By default, as far as can be certified.
+    tol : float, default 1e-6
+        The relative duality gap to which each breakpoint is certified.
+
+    Returns
+    -------
+    ExactPath
+        The breakpoints, and a Solution at any C.
+
+    Examples
+    --------
+    >>> import dualforms as dfm
+    >>> path = dfm.exact_path(dfm.svm([[0], [2]], [0, 1]))
+    >>> print(path.breakpoints.round(6))
+    [0.5]
+    """
     _require_svm(require_problem(problem))
     whole = C_max is None or (isinstance(C_max, float) and C_max == math.inf)
     tol, goal = tolerance(tol), math.inf if whole else number(C_max, "C_max", above=0)

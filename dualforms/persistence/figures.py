@@ -7,10 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from dualforms._core.description import (
-    Description,
-    Figures,
-)
+from dualforms._core.description import Description, Figures
 from dualforms._core.displayable import Displayable
 from dualforms._core.records import record
 from dualforms._core.verdict import Verdict

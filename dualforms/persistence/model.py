@@ -7,12 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from dualforms._core.description import (
-    Description,
-    Figures,
-    Line,
-    listed,
-)
+from dualforms._core.description import Description, Figures, Line, listed
 from dualforms._core.displayable import Displayable
 from dualforms._core.inputs import is_sparse
 from dualforms._core.records import record

@@ -23,9 +23,27 @@ _WRONG: dict[str, Any] = {"s": 48, "c": RED, "marker": "X", "zorder": 4}
 
 
 def kkt(answer: Any, ax: Axes | None = None) -> Axes:
-    """Each row's alpha against its margin, over the curve that the KKT conditions demand.
+    """Draw each row's alpha against its margin, over the curve that the KKT conditions demand.
 
-    `answer` is a Solution or a Certificate, such as `verify` gives. The worst violators are numbered.
+    Parameters
+    ----------
+    answer : Solution or Certificate
+        In any dimension, and from any solver. The worst violators are numbered.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, on a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that were drawn on.
+
+    Examples
+    --------
+    >>> import dualforms as dfm
+    >>> from dualforms import plot
+    >>> problem = dfm.svm([[0], [1], [3], [4]], [0, 0, 1, 1], C=10)
+    >>> certificate = dfm.verify(problem, alpha=[0, 0.25, 0.25, 0])
+    >>> ax = plot.kkt(certificate)
     """
     given = getattr(answer, "certificate", answer)
     certificate = require(given, Certificate, "answer", "a Solution, or a Certificate from verify")
@@ -117,7 +135,27 @@ def _curve(ax: Axes, k: int, loss: Loss, x: Array, y: Array, **dots: Any) -> Lin
 
 
 def losses(losses: Loss | Iterable[Loss] | None = None, ax: Axes | None = None, *, y: float = 1.0) -> Axes:
-    """l(y, f) against f, for one loss or several. At y = 1, a classifier's f is its margin."""
+    """Draw the loss l(y, f) against f.
+
+    Parameters
+    ----------
+    losses : Loss or list of Loss, optional
+        By default the hinge, the logistic loss and the squared hinge.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, on a new figure.
+    y : float, default 1.0
+        The target. At y = 1, a classifier's f is its margin.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that were drawn on.
+
+    Examples
+    --------
+    >>> from dualforms import losses, plot
+    >>> ax = plot.losses([losses.Hinge(), losses.Logistic()])
+    """
     chosen, y = _listed(losses), number(y, "y")
     ax = axes(ax)
     f = np.linspace(y - 3, y + 3, 601)
@@ -130,7 +168,27 @@ def losses(losses: Loss | Iterable[Loss] | None = None, ax: Axes | None = None, 
 def conjugates(
     losses: Loss | Iterable[Loss] | None = None, ax: Axes | None = None, *, y: float = 1.0
 ) -> Axes:
-    """l*(y, u) against the slope u. A dot marks each end of the domain, beyond which it is infinite."""
+    """Draw l*(y, u) against the slope u. A dot marks each end of the domain, beyond which it is infinite.
+
+    Parameters
+    ----------
+    losses : Loss or list of Loss, optional
+        By default the hinge, the logistic loss and the squared hinge.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, on a new figure.
+    y : float, default 1.0
+        The target. At y = 1, a classifier's f is its margin.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that were drawn on.
+
+    Examples
+    --------
+    >>> from dualforms import losses, plot
+    >>> ax = plot.conjugates(losses.Huber(), y=0)
+    """
     chosen, y = _listed(losses), number(y, "y")
     ax = axes(ax)
     keys = []

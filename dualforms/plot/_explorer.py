@@ -10,10 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from dualforms._core.description import (
-    Description,
-    Notes,
-)
+from dualforms._core.description import Description, Notes
 from dualforms._core.inputs import choice, number
 from dualforms._core.rendering import html
 from dualforms.errors import DualformsError, DualformsWarning, InputError
@@ -40,8 +37,31 @@ def explorer(
 ) -> Any:
     """Sliders for C, the kernel and its width, over an SVM's boundary and certificate. Needs ipywidgets.
 
-    X has two columns; with no data, two moons are drawn. The kernels take gamma = 1 / (2 width^2).
-    The widget's `controls` holds the sliders by name, and its `solution` is the one on show.
+    Parameters
+    ----------
+    X : array-like of shape (n, 2), optional
+        The rows. With no data, two moons are drawn.
+    y : array-like of shape (n,), optional
+        Two distinct labels, of any type.
+    C : float, default 1.0
+        Where the slider for C starts.
+    kernel : {"linear", "quadratic", "cubic", "RBF", "sigmoid"}, default "RBF"
+        The kernel to start with.
+    width : float, optional
+        The width to start with, where gamma = 1 / (2 width^2). By default, the spread of the columns.
+
+    Returns
+    -------
+    ipywidgets.VBox
+        Its `controls` holds the sliders by name, and its `solution` is the one on show.
+
+    Examples
+    --------
+    >>> from dualforms import plot
+    >>> explorer = plot.explorer(kernel="linear")
+    >>> explorer.controls["C"].value = 100
+    >>> explorer.solution.problem.C
+    100.0
     """
     try:
         import ipywidgets as widgets

@@ -139,7 +139,27 @@ def _true_angles(ax: Axes, X: Array) -> None:
 
 
 def data(problem: Problem, ax: Axes | None = None) -> Axes:
-    """The rows alone: y against one column, or two columns coloured by class."""
+    """The rows alone: y against one column, or two columns coloured by class.
+
+    Parameters
+    ----------
+    problem : Problem
+        On one column, or a classifier on two.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, on a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that were drawn on.
+
+    Examples
+    --------
+    >>> import dualforms as dfm
+    >>> from dualforms import plot
+    >>> problem = dfm.svm([[0, 0], [2, 2], [2, 0], [3, 0]], [0, 0, 1, 1], C=10)
+    >>> ax = plot.data(problem)
+    """
     X = _points(require_problem(problem), *((1, 2) if problem.loss.classifier else (1,)))
     ax, flat = axes(ax), X.shape[1] == 1
     ax.scatter(X[:, 0], problem.y if flat else X[:, 1], 24, c=colours(problem))
@@ -150,7 +170,27 @@ def data(problem: Problem, ax: Axes | None = None) -> Axes:
 
 
 def boundary(solution: Any, ax: Axes | None = None) -> Axes:
-    """A classifier on two columns: f = 0 and the margins f = ±1, with rows by KKT role and sized by alpha."""
+    """Draw f = 0 and the margins f = ±1, with rows marked by KKT role and sized by alpha.
+
+    Parameters
+    ----------
+    solution : Solution or EditedSolution
+        Of a classifier on two columns.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, on a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that were drawn on.
+
+    Examples
+    --------
+    >>> import dualforms as dfm
+    >>> from dualforms import plot
+    >>> problem = dfm.svm([[0, 0], [2, 2], [2, 0], [3, 0]], [0, 0, 1, 1], C=10)
+    >>> ax = plot.boundary(dfm.solve(problem))
+    """
     problem = _problem_of(solution, classifier=True)
     X = _points(problem, 2)
     ax, grid = axes(ax), _surface(solution, X)
@@ -165,7 +205,27 @@ def boundary(solution: Any, ax: Axes | None = None) -> Axes:
 
 
 def probability(solution: Any, ax: Axes | None = None) -> Axes:
-    """Logistic regression on two columns: contours of the probability of the class y = +1."""
+    """Draw contours of the probability of the class y = +1.
+
+    Parameters
+    ----------
+    solution : Solution or EditedSolution
+        Of logistic regression on two columns.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, on a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that were drawn on.
+
+    Examples
+    --------
+    >>> import dualforms as dfm
+    >>> from dualforms import plot
+    >>> problem = dfm.logistic([[0, 0], [2, 2], [2, 0], [3, 0]], [0, 0, 1, 1])
+    >>> ax = plot.probability(dfm.solve(problem))
+    """
     from scipy.special import expit
 
     problem = _problem_of(solution, classifier=True)
@@ -185,7 +245,27 @@ def probability(solution: Any, ax: Axes | None = None) -> Axes:
 
 
 def fit(solution: Any, ax: Axes | None = None) -> Axes:
-    """f over one column, with the rows sized by |alpha|, and the loss's tube or margins if it has them."""
+    """Draw f, with the rows sized by |alpha|, and the loss's tube if it has one.
+
+    Parameters
+    ----------
+    solution : Solution or EditedSolution
+        Of a problem on one column.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, on a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that were drawn on.
+
+    Examples
+    --------
+    >>> import dualforms as dfm
+    >>> from dualforms import plot
+    >>> problem = dfm.ridge([[0], [1], [2]], [0, 1, 2], lam=2)
+    >>> ax = plot.fit(dfm.solve(problem))
+    """
     problem = _problem_of(solution, classifier=False)
     X = _points(problem, 1)
     ax, ends = axes(ax), _span(X[:, 0])

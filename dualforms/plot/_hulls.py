@@ -18,9 +18,29 @@ from dualforms.solving import solve
 
 
 def hulls(problem: Problem, ax: Axes | None = None) -> Axes:
-    """The hulls in feature space. They are twice the hard margin apart, or else meet in the witness.
+    """Draw the classes' convex hulls in feature space, with their nearest points or a point of both.
 
-    Beyond two features, the plane shown holds both nearest points, so the gap is true to scale.
+    Hulls that do not meet are twice the hard margin apart. Beyond two features, the plane shown holds both
+    nearest points, so the gap is true to scale.
+
+    Parameters
+    ----------
+    problem : Problem
+        A classifier with an offset. Its C plays no part.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, on a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that were drawn on.
+
+    Examples
+    --------
+    >>> import dualforms as dfm
+    >>> from dualforms import plot
+    >>> problem = dfm.svm([[0, 0], [2, 2], [2, 0], [3, 0]], [0, 0, 1, 1], C=10)
+    >>> ax = plot.hulls(problem)
     """
     if not require_problem(problem).loss.classifier or not problem.offset:
         raise InputError("The hulls tell of a classifier with an offset. Pass dualforms.svm(X, y).")

@@ -17,7 +17,29 @@ def _gram_of(source: Problem | Gram) -> Gram:
 
 
 def gram(problem: Problem | Gram, ax: Axes | None = None, *, projected: bool = False) -> Axes:
-    """The raw Gram matrix or, with `projected`, the PSD one that is solved. Both share one colour scale."""
+    """Draw the Gram matrix as an image.
+
+    Parameters
+    ----------
+    problem : Problem or Gram
+        Whose matrix to draw.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, on a new figure.
+    projected : bool, default False
+        Whether to draw the PSD matrix that is solved in place of the raw one. The two share a colour scale.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that were drawn on.
+
+    Examples
+    --------
+    >>> import dualforms as dfm
+    >>> from dualforms import plot
+    >>> problem = dfm.svm([[0, 0], [2, 2], [2, 0], [3, 0]], [0, 0, 1, 1], C=10)
+    >>> ax = plot.gram(problem)
+    """
     raw = _gram_of(problem)
     shown, ax = raw.projection() if projected else raw, axes(ax)
     size = max(np.abs(g.matrix).max() for g in (raw, raw.projection())) or 1.0
@@ -30,7 +52,27 @@ def gram(problem: Problem | Gram, ax: Axes | None = None, *, projected: bool = F
 
 
 def spectrum(problem: Problem | Gram, ax: Axes | None = None) -> Axes:
-    """The eigenvalues, largest first, and where projection moves the negative ones."""
+    """Draw the Gram matrix's eigenvalues, largest first, and where projection moves the negative ones.
+
+    Parameters
+    ----------
+    problem : Problem or Gram
+        Whose matrix to decompose.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, on a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that were drawn on.
+
+    Examples
+    --------
+    >>> import dualforms as dfm
+    >>> from dualforms import plot
+    >>> problem = dfm.svm([[0, 0], [2, 2], [2, 0], [3, 0]], [0, 0, 1, 1], C=10)
+    >>> ax = plot.spectrum(problem)
+    """
     record, ax = _gram_of(problem).record, axes(ax)
     values = record.eigenvalues[::-1]
     k, linear = np.arange(1, len(values) + 1), 10 ** np.floor(np.log10(np.abs(values).max() or 1.0) - 4)

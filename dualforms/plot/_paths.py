@@ -49,7 +49,27 @@ def _uncertified(ax: Axes, path: Path | ExactPath) -> None:
 
 
 def path(path: Path | ExactPath, ax: Axes | None = None) -> Axes:
-    """Each row's multiplier against C or lam, for a grid or for the exact path."""
+    """Draw each row's multiplier against C or lam.
+
+    Parameters
+    ----------
+    path : Path or ExactPath
+        From `dualforms.path` or `dualforms.exact_path`.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, on a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that were drawn on.
+
+    Examples
+    --------
+    >>> import dualforms as dfm
+    >>> from dualforms import plot
+    >>> problem = dfm.svm([[0, 0], [2, 2], [2, 0], [3, 0]], [0, 0, 1, 1], C=10)
+    >>> ax = plot.path(dfm.exact_path(problem))
+    """
     if isinstance(path := _checked(path), ExactPath):
         edges = _edges(path)  # straight pieces bend on a log axis, so points are added between them
         name, x = "C", np.union1d(edges, np.geomspace(edges[0], edges[-1], 200).clip(max=edges[-1]))
@@ -71,7 +91,27 @@ def path(path: Path | ExactPath, ax: Axes | None = None) -> Axes:
 
 
 def support(path: Path | ExactPath, ax: Axes | None = None) -> Axes:
-    """The number of support vectors against C or lam or, with the l1 penalty, of selected features."""
+    """Draw the number of support vectors against C or lam or, with the l1 penalty, of selected features.
+
+    Parameters
+    ----------
+    path : Path or ExactPath
+        From `dualforms.path` or `dualforms.exact_path`.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, on a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that were drawn on.
+
+    Examples
+    --------
+    >>> import dualforms as dfm
+    >>> from dualforms import plot
+    >>> problem = dfm.svm([[0, 0], [2, 2], [2, 0], [3, 0]], [0, 0, 1, 1], C=10)
+    >>> ax = plot.support(dfm.path(problem, C=[0.1, 1, 10]))
+    """
     path, ax = _checked(path), axes(ax)
     sparse = path.problem.penalty == "l1"
     what = "selected features" if sparse else "support vectors"
@@ -91,7 +131,27 @@ def support(path: Path | ExactPath, ax: Axes | None = None) -> Axes:
 
 
 def leave_one_out(results: Path | Iterable[LeaveOneOut], ax: Axes | None = None) -> Axes:
-    """Leave-one-out error beside its bounds, against C or lam. Pass a path, or `leave_one_out` results."""
+    """Draw the leave-one-out error beside its bounds, against C or lam.
+
+    Parameters
+    ----------
+    results : Path or list of LeaveOneOut
+        For a path, leave-one-out is run at each of its points.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, on a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that were drawn on.
+
+    Examples
+    --------
+    >>> import dualforms as dfm
+    >>> from dualforms import plot
+    >>> problem = dfm.ridge([[0], [1], [2]], [0, 1, 2], lam=2)
+    >>> ax = plot.leave_one_out(dfm.path(problem, lam=[0.1, 1, 10]))
+    """
     listed = list(results) if isinstance(results, Iterable) else [results]
     if isinstance(results, Path):
         listed = [loo.leave_one_out(solution.problem) for solution in results]

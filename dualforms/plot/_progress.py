@@ -14,7 +14,29 @@ from dualforms.post.solution import Solution
 
 
 def convergence(solution: Solution, ax: Axes | None = None, *, gap: bool = False) -> Axes:
-    """Primal and dual values closing on the optimum or, with `gap`, their relative gap on a log scale."""
+    """Draw the primal and dual values as they close on the optimum.
+
+    Parameters
+    ----------
+    solution : Solution
+        From `solve(problem, record=True)` with a native solver.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, on a new figure.
+    gap : bool, default False
+        Whether to draw their relative gap instead, on a log scale.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that were drawn on.
+
+    Examples
+    --------
+    >>> import dualforms as dfm
+    >>> from dualforms import plot
+    >>> problem = dfm.svm([[0, 0], [2, 2], [2, 0], [3, 0]], [0, 0, 1, 1], C=10)
+    >>> ax = plot.convergence(dfm.solve(problem, record=True))
+    """
     if not require(solution, Solution, "solution", "dualforms.solve(problem, record=True)").history:
         raise InputError("The solution has no history. Use dualforms.solve(problem, record=True), natively.")
     _, primal, dual = np.array(solution.history).T
@@ -36,7 +58,27 @@ def convergence(solution: Solution, ax: Axes | None = None, *, gap: bool = False
 
 
 def gaps(comparison: Comparison, ax: Axes | None = None) -> Axes:
-    """Each run's true relative gap, as the solver left it and after the polish."""
+    """Draw each run's true relative gap, as the solver left it and after the polish.
+
+    Parameters
+    ----------
+    comparison : Comparison
+        From `compare`.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, on a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that were drawn on.
+
+    Examples
+    --------
+    >>> import dualforms as dfm
+    >>> from dualforms import plot
+    >>> problem = dfm.svm([[0, 0], [2, 2], [2, 0], [3, 0]], [0, 0, 1, 1], C=10)
+    >>> ax = plot.gaps(dfm.compare(problem, ["CLARABEL"]))
+    """
     require(comparison, Comparison, "comparison", "dualforms.compare(problem)")
     if (best := comparison.best) is None:
         raise InputError("No run gave an answer. Print the comparison to see why.")

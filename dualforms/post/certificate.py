@@ -31,7 +31,31 @@ from dualforms.post.conditions import ROUNDING, Condition
 
 @dataclass(frozen=True)
 class Row:
-    """One row's part in the gap. `margin` is y f for a classifier and y - f otherwise."""
+    """One row's part in the gap, as `Certificate.worst` lists it.
+
+    Attributes
+    ----------
+    index : int
+        The row of X, counting from 0.
+    alpha : float
+        Its multiplier.
+    margin : float
+        y f for a classifier, and y - f otherwise.
+    gap : float
+        Its share of the duality gap.
+    residual : float
+        By how much it breaks `condition`.
+    condition : str or None
+        The condition that it breaks most, or None if it meets all to rounding.
+
+    Examples
+    --------
+    >>> import dualforms as dfm
+    >>> problem = dfm.svm([[0], [1], [3], [4]], [0, 0, 1, 1], C=10)
+    >>> certificate = dfm.verify(problem, alpha=[0, 0.25, 0.25, 0])
+    >>> certificate.worst(1)[0].condition
+    'complementary slackness'
+    """
 
     index: int
     alpha: float
@@ -43,7 +67,25 @@ class Row:
 
 @dataclass(frozen=True)
 class Finding:
-    """A cause that explains a failure, the evidence, and the number found, such as the right w0."""
+    """A cause that explains a failure, as `Certificate.diagnosis` lists it.
+
+    Attributes
+    ----------
+    cause : str
+        A short name that programs can test.
+    evidence : str
+        The same in words, with the remedy.
+    value : float or None
+        The number found, such as the right w0.
+
+    Examples
+    --------
+    >>> import dualforms as dfm
+    >>> problem = dfm.svm([[0], [1], [3], [4]], [0, 0, 1, 1], C=10)
+    >>> finding = dfm.verify(problem, alpha=[0, 0.5, 0.5, 0], w0=2).diagnosis[0]
+    >>> round(finding.value, 6)
+    -2.0
+    """
 
     cause: str
     evidence: str
@@ -72,7 +114,51 @@ class RowData:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Certificate(Displayable):
-    """`primal` and `dual` bound the optimum from above and below, in its own units, rounding included."""
+    """What is known about an answer: bounds on the optimum, the KKT conditions, and a verdict.
+
+    Attributes
+    ----------
+    verdict : Verdict
+        "optimal", "inexact", "undecided", "suboptimal" or "infeasible".
+    problem : str
+        The problem that was judged, in words.
+    primal, dual : float
+        Bounds on the optimum from above and from below, in the primal's units, rounding included.
+    objective : float
+        The primal objective of the answer exactly as given.
+    tol : float
+        The relative gap that counted as optimal.
+    distance : float
+        A bound on |w - w*|, or infinity where there is none.
+    w0 : float
+        The offset that was judged.
+    w0_interval : tuple of float
+        The least and the greatest of the best offsets for this w.
+    conditions : tuple of Condition
+        Each KKT condition with its residual.
+    rows : RowData
+        Arrays of each row's `alpha`, `margin`, `f` and share of the `gap`.
+    convex : bool
+        False on an indefinite matrix, where `primal` and `dual` bound nothing.
+    projected : bool
+        Whether the PSD projection of the Gram matrix was judged in its place.
+    notes : tuple of str
+        What the verdict rests on, or leaves out.
+    diagnosis : tuple of Finding
+        For an answer that fails `verify`, the likely causes.
+    parts : dict
+        For a model of several problems, the Certificate of each class pair, class or target.
+
+    Examples
+    --------
+    >>> import dualforms as dfm
+    >>> problem = dfm.svm([[0], [1], [3], [4]], [0, 0, 1, 1], C=10)
+    >>> certificate = dfm.verify(problem, alpha=[0, 0.25, 0.25, 0])
+    >>> print(certificate.verdict)
+    suboptimal
+    >>> certificate.dual < 0.5 < certificate.primal
+    True
+    """
 
     verdict: Verdict
     problem: str
@@ -93,10 +179,12 @@ class Certificate(Displayable):
 
     @property
     def gap(self) -> float:
+        """The duality gap, `primal` - `dual`."""
         return self.primal - self.dual
 
     @property
     def relative_gap(self) -> float:
+        """The gap as a share of `primal`."""
         return relative(self.gap, self.primal)
 
     @property
@@ -105,13 +193,52 @@ class Certificate(Displayable):
         return (self.dual, self.primal) if self.convex else (-math.inf, math.inf)
 
     def condition(self, name: str) -> Condition:
+        """One KKT condition, by name.
+
+        Parameters
+        ----------
+        name : str
+            The name of one of `conditions`, as `print(certificate)` lists them.
+
+        Returns
+        -------
+        Condition
+            Its statement, its residual, and whether it holds.
+
+        Examples
+        --------
+        >>> import dualforms as dfm
+        >>> problem = dfm.svm([[0], [1], [3], [4]], [0, 0, 1, 1], C=10)
+        >>> certificate = dfm.verify(problem, alpha=[0, 0.25, 0.25, 0])
+        >>> print(certificate.condition("dual equality").holds)
+        True
+        """
         named = {condition.name: condition for condition in self.conditions}
         if name not in named:
             raise InputError(f"There is no condition {name!r}. Pass one of {list(named)}.")
         return named[name]
 
     def worst(self, k: int = 5) -> list[Row]:
-        """The k rows that break a condition most; among equals, those with most of the gap."""
+        """The rows that break a condition most and, among equals, those with most of the gap.
+
+        Parameters
+        ----------
+        k : int, default 5
+            How many rows to list at most.
+
+        Returns
+        -------
+        list of Row
+            The worst first.
+
+        Examples
+        --------
+        >>> import dualforms as dfm
+        >>> problem = dfm.svm([[0], [1], [3], [4]], [0, 0, 1, 1], C=10)
+        >>> certificate = dfm.verify(problem, alpha=[0, 0.25, 0.25, 0])
+        >>> sorted(row.index for row in certificate.worst(2))
+        [1, 2]
+        """
         judged = [c for c in self.conditions if c.rows is not None]
         residuals = np.nan_to_num(np.array([c.rows for c in judged]), nan=np.inf, posinf=np.inf)
         with np.errstate(over="ignore"):
@@ -130,7 +257,21 @@ class Certificate(Displayable):
         ]
 
     def to_dict(self) -> dict[str, Any]:
-        """The figures as JSON data. A number that is not finite becomes None."""
+        """The figures, conditions, worst rows, diagnosis and parts, as JSON data.
+
+        Returns
+        -------
+        dict
+            `verdict`, `notes` and the rest, ready for `json.dumps`. A number that is not finite is None.
+
+        Examples
+        --------
+        >>> import dualforms as dfm
+        >>> problem = dfm.svm([[0], [1], [3], [4]], [0, 0, 1, 1], C=10)
+        >>> certificate = dfm.verify(problem, alpha=[0, 0.25, 0.25, 0])
+        >>> certificate.to_dict()["verdict"]
+        'suboptimal'
+        """
         bounds = ("primal", "dual", "relative_gap", "objective", "tol", "bracket", "distance")
         keys = ("name", "statement", "residual", "limit", "holds")
         return record(

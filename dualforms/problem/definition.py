@@ -12,13 +12,7 @@ from typing import Any, Literal
 import numpy as np
 
 from dualforms._core import inputs, labels
-from dualforms._core.description import (
-    Block,
-    Description,
-    Figures,
-    Notes,
-    listed,
-)
+from dualforms._core.description import Block, Description, Figures, Notes, listed
 from dualforms._core.displayable import Displayable
 from dualforms._core.resources import require
 from dualforms._core.types import Array, Rows
@@ -44,15 +38,59 @@ _COLUMNS_LISTED = 12
 
 
 class Problem(Displayable):
-    """Minimise sum s_i loss(y_i, f_i) + lam/2 |w|^2 or, given C in place of lam,
-    1/2 |w|^2 + C sum s_i loss(y_i, f_i), where f = w.phi(x) + w0 and s is `sample_weight`.
+    """A kernel machine with any loss, where f = w.phi(x) + w0 and s is `sample_weight`.
 
-    A Problem keeps its own copy of the data. For a classifier, `y` is -1 or +1 and `classes` holds the two
-    labels. `costs` are the per-row weights C s_i, with C = 1 / lam where lam was given, and `lam` is 1
-    where C was, so that the objective is always lam (1/2 |w|^2 + sum costs_i loss_i).
+    Given `lam`, it minimises sum s_i loss(y_i, f_i) + lam/2 |w|^2. Given `C`, it minimises 1/2 |w|^2 + C sum
+    s_i loss(y_i, f_i). A Problem keeps its own copy of the data.
 
-    `penalty="l1"` puts sum |w_j| in place of 1/2 |w|^2, and needs a kernel with explicit features.
-    `feature_names` names the columns of X. By default they are a DataFrame's, or else None.
+    Parameters
+    ----------
+    X : array-like, sparse matrix or list of sequences
+        One row for each example. A DataFrame serves too.
+    y : array-like of shape (n,)
+        Two distinct labels for a classifier's loss, and otherwise real targets.
+    loss : Loss
+        One of `dualforms.losses`, or your own.
+    kernel : Kernel or callable, optional
+        By default `kernels.Linear()`.
+    lam : float, optional
+        The weight of the penalty. It is 1 if neither this nor `C` is given.
+    C : float, optional
+        The weight of the loss, in place of `lam`.
+    sample_weight : array-like of shape (n,), optional
+        Multiplies each row's loss. A row of weight zero is left out.
+    offset : bool, default True
+        Whether f has the unpenalised offset w0.
+    indefinite : {"warn", "raise"}, default "warn"
+        For a Gram matrix that is not PSD: solve its projection and warn, or refuse it.
+    penalty : {"l2", "l1"}, default "l2"
+        "l1" puts sum |w_j| in place of 1/2 |w|^2, and needs a kernel with explicit features.
+    feature_names : iterable of str, optional
+        Names for the columns of X. A DataFrame gives its own.
+
+    Attributes
+    ----------
+    n : int
+        The number of rows.
+    y : ndarray of shape (n,)
+        The targets. For a classifier they are -1 and +1.
+    classes : ndarray or None
+        For a classifier, the labels that -1 and +1 stand for.
+    C, lam : float
+        C is 1 / lam where lam was given, and lam is 1 where C was. The objective is then always lam (1/2
+        |w|^2 + sum costs_i loss_i).
+    costs : ndarray of shape (n,)
+        Each row's weight C s_i.
+    raw_gram : Gram
+        The Gram matrix before any projection.
+
+    Examples
+    --------
+    >>> import dualforms as dfm
+    >>> from dualforms import losses
+    >>> problem = dfm.Problem([[0], [1], [2]], [0, 1, 2], losses.Huber(), lam=2)
+    >>> print(dfm.solve(problem).verdict)
+    optimal
     """
 
     def __init__(
@@ -142,7 +180,29 @@ class Problem(Displayable):
     def replace(
         self, *, C: float | None = None, lam: float | None = None, sample_weight: Any = _KEEP
     ) -> Problem:
-        """The same problem at another C, lam or weights. The two share one Gram matrix."""
+        """The same problem at another C, lam or weights. The two share one Gram matrix.
+
+        Parameters
+        ----------
+        C : float, optional
+            The new C, for a problem that was stated with C.
+        lam : float, optional
+            The new lam, for a problem that was stated with lam.
+        sample_weight : array-like of shape (n,) or None, optional
+            The new weights, or None for equal ones. By default they are kept.
+
+        Returns
+        -------
+        Problem
+            A copy. This problem stays as it was.
+
+        Examples
+        --------
+        >>> import dualforms as dfm
+        >>> problem = dfm.svm([[0], [1], [3], [4]], [0, 0, 1, 1], C=10)
+        >>> problem.replace(C=0.5).costs.tolist()
+        [0.5, 0.5, 0.5, 0.5]
+        """
         if (C is not None or lam is not None) and (C if self.uses_C else lam) is None:
             name = "C" if self.uses_C else "lam"
             raise InputError(f"This problem is stated with {name}. Pass {name}=, noting that C = 1 / lam.")
@@ -202,6 +262,7 @@ class Problem(Displayable):
 
     @property
     def hard_margin(self) -> bool:
+        """Whether C is infinite, so that no row may violate the margin."""
         return math.isinf(self.C)
 
     @property

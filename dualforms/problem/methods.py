@@ -30,7 +30,41 @@ def svm(
     penalty: Penalty = "l2",
     feature_names: Iterable[Any] | None = None,
 ) -> Problem:
-    """Minimise 1/2 |w|^2 + C sum max(0, 1 - y_i f_i). `C=math.inf` is the hard margin."""
+    """State the support vector machine: minimise 1/2 |w|^2 + C sum max(0, 1 - y_i f_i).
+
+    Parameters
+    ----------
+    X : array-like, sparse matrix or list of sequences
+        One row for each example. A DataFrame serves too.
+    y : array-like of shape (n,)
+        Two distinct labels, of any type.
+    kernel : Kernel or callable, optional
+        By default `kernels.Linear()`.
+    C : float, default 1.0
+        The cost of each unit of margin violation. `math.inf` is the hard margin.
+    sample_weight : array-like of shape (n,), optional
+        Multiplies each row's loss. A row of weight zero is left out.
+    offset : bool, default True
+        Whether f has the unpenalised offset w0.
+    indefinite : {"warn", "raise"}, default "warn"
+        For a Gram matrix that is not PSD: solve its projection and warn, or refuse it.
+    penalty : {"l2", "l1"}, default "l2"
+        "l1" puts sum |w_j| in place of 1/2 |w|^2, and needs a kernel with explicit features.
+    feature_names : iterable of str, optional
+        Names for the columns of X. A DataFrame gives its own.
+
+    Returns
+    -------
+    Problem
+        The problem, not yet solved. Pass it to `solve`, `primal`, `dual` or `verify`.
+
+    Examples
+    --------
+    >>> import dualforms as dfm
+    >>> problem = dfm.svm([[0], [1], [3], [4]], ["no", "no", "yes", "yes"], C=10)
+    >>> dfm.solve(problem).predict([[0.5], [5]]).tolist()
+    ['no', 'yes']
+    """
     return Problem(
         X,
         y,
@@ -57,7 +91,41 @@ def ridge(
     penalty: Penalty = "l2",
     feature_names: Iterable[Any] | None = None,
 ) -> Problem:
-    """Minimise 1/2 sum (y_i - f_i)^2 + lam/2 |w|^2."""
+    """State kernel ridge regression: minimise 1/2 sum (y_i - f_i)^2 + lam/2 |w|^2.
+
+    Parameters
+    ----------
+    X : array-like, sparse matrix or list of sequences
+        One row for each example. A DataFrame serves too.
+    y : array-like of shape (n,)
+        Real targets.
+    kernel : Kernel or callable, optional
+        By default `kernels.Linear()`.
+    lam : float, default 1.0
+        The weight of the penalty against the loss.
+    sample_weight : array-like of shape (n,), optional
+        Multiplies each row's loss. A row of weight zero is left out.
+    offset : bool, default True
+        Whether f has the unpenalised offset w0.
+    indefinite : {"warn", "raise"}, default "warn"
+        For a Gram matrix that is not PSD: solve its projection and warn, or refuse it.
+    penalty : {"l2", "l1"}, default "l2"
+        "l1" puts sum |w_j| in place of 1/2 |w|^2, and needs a kernel with explicit features.
+    feature_names : iterable of str, optional
+        Names for the columns of X. A DataFrame gives its own.
+
+    Returns
+    -------
+    Problem
+        The problem, not yet solved. Pass it to `solve`, `primal`, `dual` or `verify`.
+
+    Examples
+    --------
+    >>> import dualforms as dfm
+    >>> problem = dfm.ridge([[0], [1], [2]], [0, 1, 2], lam=2)
+    >>> print(dfm.solve(problem).w.round(6))
+    [0.5]
+    """
     return Problem(
         X,
         y,
@@ -84,7 +152,41 @@ def logistic(
     penalty: Penalty = "l2",
     feature_names: Iterable[Any] | None = None,
 ) -> Problem:
-    """Minimise sum log(1 + exp(-y_i f_i)) + lam/2 |w|^2."""
+    """State kernel logistic regression: minimise sum log(1 + exp(-y_i f_i)) + lam/2 |w|^2.
+
+    Parameters
+    ----------
+    X : array-like, sparse matrix or list of sequences
+        One row for each example. A DataFrame serves too.
+    y : array-like of shape (n,)
+        Two distinct labels, of any type.
+    kernel : Kernel or callable, optional
+        By default `kernels.Linear()`.
+    lam : float, default 1.0
+        The weight of the penalty against the loss.
+    sample_weight : array-like of shape (n,), optional
+        Multiplies each row's loss. A row of weight zero is left out.
+    offset : bool, default True
+        Whether f has the unpenalised offset w0.
+    indefinite : {"warn", "raise"}, default "warn"
+        For a Gram matrix that is not PSD: solve its projection and warn, or refuse it.
+    penalty : {"l2", "l1"}, default "l2"
+        "l1" puts sum |w_j| in place of 1/2 |w|^2, and needs a kernel with explicit features.
+    feature_names : iterable of str, optional
+        Names for the columns of X. A DataFrame gives its own.
+
+    Returns
+    -------
+    Problem
+        The problem, not yet solved. Pass it to `solve`, `primal`, `dual` or `verify`.
+
+    Examples
+    --------
+    >>> import dualforms as dfm
+    >>> problem = dfm.logistic([[0], [1], [3], [4]], [0, 0, 1, 1])
+    >>> print(dfm.solve(problem).predict_proba([[2]]).round(3))
+    [[0.5 0.5]]
+    """
     return Problem(
         X,
         y,

@@ -7,12 +7,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from dualforms._core.description import (
-    Description,
-    Notes,
-    State,
-    Table,
-)
+from dualforms._core.description import Description, Notes, State, Table
 from dualforms._core.displayable import Displayable
 from dualforms._core.inputs import tolerance
 from dualforms._core.records import record
@@ -40,7 +35,26 @@ PARTS = ("alpha", "w0", "w")
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Outcome(Displayable):
-    """One problem of the battery, with the answer's certificate or else the error that was raised."""
+    """One problem of the battery, and how the solver did on it.
+
+    Attributes
+    ----------
+    name, about : str
+        The problem's name, and what makes it awkward.
+    problem : Problem
+        To run the solver on again.
+    certificate : Certificate or None
+        That of the answer, if there was one.
+    error : Exception or None
+        What was raised otherwise.
+
+    Examples
+    --------
+    >>> from dualforms import testing
+    >>> outcome = testing.check_solver(lambda X, y, C: 1 / 0).outcomes["two rows"]
+    >>> print(outcome.passed, type(outcome.error).__name__)
+    False ZeroDivisionError
+    """
 
     name: str
     about: str
@@ -50,6 +64,7 @@ class Outcome(Displayable):
 
     @property
     def passed(self) -> bool:
+        """Whether the answer is optimal or inexact."""
         return self.certificate is not None and passes(self.certificate)
 
     @property
@@ -65,7 +80,19 @@ class Outcome(Displayable):
         return tuple(map(str, self.certificate.diagnosis)) if self.certificate else (repr(self.error),)
 
     def to_dict(self) -> dict[str, Any]:
-        """The outcome and its certificate, as JSON data."""
+        """The outcome and its certificate, as JSON data.
+
+        Returns
+        -------
+        dict
+            `verdict`, `notes` and the rest, ready for `json.dumps`. A number that is not finite is None.
+
+        Examples
+        --------
+        >>> from dualforms import testing
+        >>> testing.check_solver(lambda X, y, C: 1 / 0).failures[0].to_dict()["verdict"]
+        'error'
+        """
         return record(self, "name", "about", "passed", "certificate")
 
     def __repr__(self) -> str:
@@ -78,13 +105,31 @@ class Outcome(Displayable):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class SolverReport(Displayable):
-    """True when every answer is optimal or inexact, so `assert report, report` makes a test."""
+    """What `check_solver` found.
+
+    It is true when every answer is optimal or inexact, so `assert report, report` makes a test.
+
+    Attributes
+    ----------
+    outcomes : dict of str to Outcome
+        By the name of the problem.
+    skipped : tuple of str
+        The problems that were not run.
+
+    Examples
+    --------
+    >>> from dualforms import testing
+    >>> report = testing.check_solver(lambda X, y, C: None)
+    >>> print(bool(report), report.verdict)
+    False error
+    """
 
     outcomes: dict[str, Outcome]
     skipped: tuple[str, ...] = ()
 
     @property
     def failures(self) -> list[Outcome]:
+        """The outcomes that did not pass."""
         return [outcome for outcome in self.outcomes.values() if not outcome.passed]
 
     @property
@@ -100,7 +145,19 @@ class SolverReport(Displayable):
         return tuple(f"{failure.name}: {note}" for failure in self.failures for note in failure.notes)
 
     def to_dict(self) -> dict[str, Any]:
-        """Every outcome, as JSON data."""
+        """Every outcome, as JSON data.
+
+        Returns
+        -------
+        dict
+            `verdict`, `notes` and the rest, ready for `json.dumps`. A number that is not finite is None.
+
+        Examples
+        --------
+        >>> from dualforms import testing
+        >>> testing.check_solver(lambda X, y, C: None).to_dict()["passed"]
+        False
+        """
         return record(self, "outcomes", "skipped", passed=bool(self))
 
     def __bool__(self) -> bool:
@@ -124,9 +181,28 @@ class SolverReport(Displayable):
 def check_solver(fn: Callable[..., Any], *, tol: float = TOL, skip: Iterable[str] = ()) -> SolverReport:
     """Run a soft-margin SVM solver on awkward problems, and verify each answer.
 
-    `fn` is passed what its parameters name: `X`, `K`, `y` (-1 and +1), `C`, `kernel` or `problem`. One that
-    takes only X, y and C gets only the linear problems. It returns alpha, a tuple (alpha, w0) or
-    (alpha, w0, w), or a dict or an object with those names. `skip` names problems to leave out.
+    Parameters
+    ----------
+    fn : callable
+        It is passed what its parameters name: `X`, `K`, `y` (-1 and +1), `C`, `kernel` or `problem`. One that
+        takes only X, y and C gets only the linear problems. It returns alpha, a tuple (alpha, w0) or (alpha,
+        w0, w), or a dict or an object with those names.
+    tol : float, default 1e-6
+        The relative duality gap that counts as optimal, above 0 and below 1.
+    skip : iterable of str, optional
+        The names of problems to leave out.
+
+    Returns
+    -------
+    SolverReport
+        True when every answer passes. An error that `fn` raises is recorded there.
+
+    Examples
+    --------
+    >>> import dualforms as dfm
+    >>> from dualforms import testing
+    >>> bool(testing.check_solver(lambda problem: dfm.solve(problem)))
+    True
     """
     tol, names, trials = tolerance(tol), _parameters(fn), battery()
     skip, known = {skip} if isinstance(skip, str) else set(skip), [trial.name for trial in trials]

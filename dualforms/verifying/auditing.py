@@ -26,7 +26,34 @@ def audit(
 ) -> Certificate:
     """Judge a fitted scikit-learn model on its training data, against the problem that it really solves.
 
-    A model of several class pairs or targets gets the certificate of the worst, with all in `parts`.
+    Parameters
+    ----------
+    model : estimator
+        A fitted kernel machine or linear model. The manual's page on verifying lists the kinds.
+    X : array-like or sparse matrix
+        The rows that it was fitted to, in the same order.
+    y : array-like
+        Their labels or targets.
+    sample_weight : array-like of shape (n,), optional
+        The weights that were passed to `fit`.
+    tol : float, default 1e-6
+        The relative duality gap that counts as optimal, above 0 and below 1.
+    n_jobs : int, optional
+        The number of joblib workers, or -1 for one on each core.
+
+    Returns
+    -------
+    Certificate
+        For a model of several class pairs or targets, that of the worst, with all of them in `parts`.
+
+    Examples
+    --------
+    >>> import dualforms as dfm
+    >>> from sklearn.svm import SVC
+    >>> X = [[0], [1], [3], [4]]
+    >>> y = ["no", "no", "yes", "yes"]
+    >>> print(dfm.audit(SVC(kernel="linear", C=10).fit(X, y), X, y).verdict)
+    optimal
     """
     from joblib import Parallel, delayed
 

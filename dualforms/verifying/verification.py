@@ -23,11 +23,38 @@ def verify(
     tol: float = TOL,
     n_jobs: int | None = None,
 ) -> Certificate:
-    """Judge multipliers `alpha`, weights `w` or both, with the offset `w0` or else the best one for them.
+    """Judge multipliers, weights or both, from any solver.
 
-    The answer is judged as given, on the raw Gram matrix, and is never repaired. A wrong answer raises
-    nothing: its certificate has the verdict and a `diagnosis`. `n_jobs` shares a large kernel's blocks
-    among joblib's workers.
+    The answer is judged as given, on the raw Gram matrix, and is never repaired.
+
+    Parameters
+    ----------
+    problem : Problem
+        As `svm`, `ridge`, `logistic` or `Problem` states it.
+    alpha : array-like of shape (n,), optional
+        The textbook multipliers, one for each row.
+    w0 : float, optional
+        The offset. By default, the best one for the rest of the answer.
+    w : array-like, optional
+        The weights on the kernel's explicit features.
+    tol : float, default 1e-6
+        The relative duality gap that counts as optimal, above 0 and below 1.
+    n_jobs : int, optional
+        The number of joblib workers that share a large kernel's blocks, or -1 for one on each core.
+
+    Returns
+    -------
+    Certificate
+        A wrong answer raises nothing: its certificate has the verdict and a `diagnosis`.
+
+    Examples
+    --------
+    >>> import dualforms as dfm
+    >>> problem = dfm.svm([[0], [1], [3], [4]], [0, 0, 1, 1], C=10)
+    >>> print(dfm.verify(problem, alpha=[0, 0.5, 0.5, 0]).verdict)
+    optimal
+    >>> print(dfm.verify(problem, w=[0.5]).verdict)
+    suboptimal
     """
     answer = Answer.read(require_problem(problem), alpha, w0, w)
     gram, tol = gram_for(problem, answer), tolerance(tol)

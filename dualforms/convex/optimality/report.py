@@ -8,13 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from dualforms._core.description import (
-    Block,
-    Description,
-    Notes,
-    Table,
-    more,
-)
+from dualforms._core.description import Block, Description, Notes, Table, more
 from dualforms._core.displayable import Displayable
 from dualforms._core.records import record
 from dualforms._core.types import Array

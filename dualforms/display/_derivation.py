@@ -107,8 +107,7 @@ def derive(problem: Problem) -> Derivation:
     ['Primal', 'Lagrangian', 'Stationarity', 'Substitution', 'Dual', 'KKT conditions']
     """
     t = Symbols(require_problem(problem))
-    method = "svm" if problem.hard_margin else problem.method if problem.penalty == "l2" else None
-    parts = {"svm": _svm, "ridge": _ridge, "logistic": _logistic}.get(method or "", _any_loss)(t)
+    parts = _parts(t)
     stationary = _stationarity(t, parts)
     kkt = [
         ("" if k else "stationarity", result) for k, (_, result) in enumerate(stationary)
@@ -139,17 +138,27 @@ def derive(problem: Problem) -> Derivation:
     return Derivation(problem, steps)
 
 
+def _parts(t: Symbols) -> _Parts:
+    problem = t.problem
+    if problem.hard_margin:
+        return _svm(t)
+    if problem.penalty != "l2" or problem.method is None:
+        return _any_loss(t)
+    return {"svm": _svm, "ridge": _ridge, "logistic": _logistic}.get(problem.method, _any_loss)(t)
+
+
 def _stationarity(t: Symbols, parts: _Parts) -> list[tuple[str, str]]:
     if t.problem.penalty == "l1":
         weights = ("w_k", rf"\sum_i {parts.b} \phi_k(x_i) \in \partial \lvert w_k \rvert")
     else:
         weights = ("w", rf"w = \sum_i {parts.b} \phi(x_i)")
-    return [weights, *[("w_0", rf"\sum_i {parts.b} = 0")] * t.problem.offset, *parts.own]
+    offset = [("w_0", rf"\sum_i {parts.b} = 0")] if t.problem.offset else []
+    return [weights, *offset, *parts.own]
 
 
 def _substitution(t: Symbols, parts: _Parts) -> Step:
     penalty = tex.joined(t.penalty(scaled=False))
-    offset = rf" - w_0 \sum_i {parts.b}" * t.problem.offset
+    offset = rf" - w_0 \sum_i {parts.b}" if t.problem.offset else ""
     rows = [("L", rf"= {penalty} - w^\top \sum_i {parts.b} \phi(x_i){offset} + {parts.remainder}")]
     reason = "Gather the terms in w, and put those conditions in. "
     if t.problem.penalty == "l1":
@@ -162,7 +171,8 @@ def _substitution(t: Symbols, parts: _Parts) -> Step:
 
 
 def _svm(t: Symbols) -> _Parts:
-    row, b = t.rows()[0], r"y_i \alpha_i"
+    row = t.rows()[0]
+    b = r"y_i \alpha_i"
     if t.problem.hard_margin:
         reason = "The widest margin is the shortest w that puts every row at a margin of 1 or more."
         conditions = [
@@ -170,7 +180,8 @@ def _svm(t: Symbols) -> _Parts:
             ("dual feasibility", r"\alpha_i \ge 0"),
             ("complementary slackness", rf"\alpha_i (1 - {row.margin}) = 0"),
         ]
-        primal, dual = statements.hard_margin_primal(t), statements.hard_margin_dual(t)
+        primal = statements.hard_margin_primal(t)
+        dual = statements.hard_margin_dual(t)
         return _Parts(
             primal,
             reason,
@@ -201,7 +212,7 @@ def _svm(t: Symbols) -> _Parts:
 
 def _named_values(t: Symbols, name: str, losses: str, relation: str, multiplier: str) -> Statement:
     """A primal in which each row's loss has a variable of its own, tied to w by a constraint."""
-    variables = ", ".join(["w", *["w_0"] * t.problem.offset, name])
+    variables = statements.primal_variables(t, name)
     return Statement(
         "minimize", variables, [*t.penalty(scaled=False), f"+ {losses}"], [(relation, multiplier)]
     )
@@ -209,7 +220,8 @@ def _named_values(t: Symbols, name: str, losses: str, relation: str, multiplier:
 
 def _ridge(t: Symbols) -> _Parts:
     row = t.rows()[0]
-    losses, relation = tex.product(r"\tfrac{1}{2 \lambda} \sum_i", t.s, "r_i^2"), f"r_i = {row.residual}"
+    losses = tex.product(r"\tfrac{1}{2 \lambda} \sum_i", t.s, "r_i^2")
+    relation = f"r_i = {row.residual}"
     return _Parts(
         _named_values(t, "r", losses, relation, row(ALPHA)),
         "Naming the residuals gives each row a constraint, and so a multiplier.",
@@ -241,7 +253,8 @@ def _logistic(t: Symbols) -> _Parts:
 
 def _any_loss(t: Symbols) -> _Parts:
     row = t.rows()[0]
-    losses, relation = tex.joined(t.total(t.cost, lambda _: r"\ell(y_i, z_i)")), f"z_i = {row.f}"
+    losses = tex.joined(t.total(t.cost, lambda _: r"\ell(y_i, z_i)"))
+    relation = f"z_i = {row.f}"
     definitions = statements.generic_primal(t).definitions
     return _Parts(
         _named_values(t, "z", losses, relation, "b_i")._replace(definitions=definitions),

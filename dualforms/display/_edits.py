@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from dualforms.display import _tex as tex
+from dualforms.display._notation import Symbols
 from dualforms.display._statements import Statement
 from dualforms.forms.edited import EditedForm
 from dualforms.forms.stated import StatedForm
@@ -41,9 +42,9 @@ def _named(form: StatedForm) -> list[tuple[Any, str]]:
 
 def _meanings(form: StatedForm) -> dict[str, str]:
     meanings = {
-        "f": r"f_i = w^\top \phi(x_i)" + " + w_0" * form.problem.offset,
+        "f": f"f_i = {Symbols(form.problem).rows()[0].f}",
         r"\tilde{w}_0": r"\tilde{w}_0 \text{ is } f \text{ at the median of the features}",
     }
     if "u" in form.variables:
-        meanings[r"\alpha"] = rf"\alpha_i = {'y_i ' * form.problem.loss.classifier}b_i"
+        meanings[r"\alpha"] = r"\alpha_i = y_i b_i" if form.problem.loss.classifier else r"\alpha_i = b_i"
     return meanings

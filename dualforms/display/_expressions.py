@@ -28,9 +28,14 @@ _ATOMS = {
     "Promote": "{}",
     "psd_wrap": "{}",
 }
-_LOOSE = ("AddExpression", "NegExpression")
+_SUMS = ("AddExpression", "NegExpression")
 _PRODUCTS = ("multiply", "MulExpression", "DivExpression", "entr")
+# A larger constant is shown as a letter.
 MOST_ENTRIES = 12
+# Larger constants are taken to differ, since comparing them would cost more than typesetting.
+_MOST_COMPARED = 1e6
+# A longer run of consecutive indices is written with dots.
+_MOST_INDICES = 3
 
 
 def symbol(name: str) -> str:
@@ -44,7 +49,8 @@ class Writer:
     """
 
     def __init__(self, named: Iterable[tuple[Any, str]] = (), numbering: Mapping[str, Indices] = {}) -> None:
-        self.named, self.numbering = list(named), numbering
+        self.named = list(named)
+        self.numbering = numbering
         self.arrays: list[str] = []
         self.used: set[str] = set()
 
@@ -66,17 +72,17 @@ class Writer:
     def _name(self, e: Any) -> str | None:
         return next((name for known, name in self.named if _same(known, e)), None)
 
-    def _tight(self, e: Any, loose: tuple[str, ...] = _LOOSE) -> str:
-        """As a factor."""
+    def _factor(self, e: Any, bracketed: tuple[str, ...] = _SUMS) -> str:
+        """In parentheses if it is negative, or one of the `bracketed` kinds."""
         written = self.write(e)
         while type(e).__name__ == "Promote":
             e = e.args[0]
-        needs = written.startswith("-") or (type(e).__name__ in loose and not self._name(e))
+        needs = written.startswith("-") or (type(e).__name__ in bracketed and not self._name(e))
         return f"({written})" if needs else written
 
     def _base(self, e: Any) -> str:
         """Before a superscript or a subscript."""
-        written = self._tight(e, (*_LOOSE, *_PRODUCTS))
+        written = self._factor(e, (*_SUMS, *_PRODUCTS))
         return f"{{{written}}}" if "_" in written or "^" in written else written
 
     def _constant(self, e: Any) -> str:
@@ -90,7 +96,8 @@ class Writer:
         return name
 
     def _addexpression(self, e: Any) -> str:
-        args, parts = list(e.args), []
+        args = list(e.args)
+        parts = []
         while args:
             # cvxpy flattens sums, so a named sum appears as a run of terms.
             runs = (
@@ -105,19 +112,21 @@ class Writer:
         return tex.joined(parts)
 
     def _negexpression(self, e: Any) -> str:
-        return f"-{self._tight(e.args[0])}"
+        return f"-{self._factor(e.args[0])}"
 
     def _multiply(self, e: Any) -> str:
         scalar = any(a.size == 1 or type(a).__name__ == "Promote" for a in e.args)
-        left, right = map(self._tight, e.args)
-        return left + (r" \odot " if not scalar else r" \cdot " if right[0].isdigit() else " ") + right
+        left, right = map(self._factor, e.args)
+        if not scalar:
+            return rf"{left} \odot {right}"
+        return rf"{left} \cdot {right}" if right[0].isdigit() else f"{left} {right}"
 
     def _mulexpression(self, e: Any) -> str:
         left, right = e.args
         if left.ndim == 1 and left.size > 1:
-            inner = rf"{self._base(left)}^\top {self._tight(right, (*_LOOSE, *_PRODUCTS))}"
+            inner = rf"{self._base(left)}^\top {self._factor(right, (*_SUMS, *_PRODUCTS))}"
             return inner if right.ndim == 1 else rf"({inner})^\top"
-        return f"{self._tight(left, (*_LOOSE, 'multiply'))} {self._tight(right, (*_LOOSE, 'multiply'))}"
+        return f"{self._factor(left, (*_SUMS, 'multiply'))} {self._factor(right, (*_SUMS, 'multiply'))}"
 
     def _divexpression(self, e: Any) -> str:
         return r"\frac{{{}}}{{{}}}".format(*map(self.write, e.args))
@@ -132,20 +141,21 @@ class Writer:
     def _quad_over_lin(self, e: Any) -> str:
         if getattr(e, "axis", None) is not None:
             return self._other(e)
-        top, bottom = rf"\lVert {self.write(e.args[0])} \rVert^2", self.write(e.args[1])
+        top = rf"\lVert {self.write(e.args[0])} \rVert^2"
+        bottom = self.write(e.args[1])
         return top if bottom == "1" else rf"\frac{{{top}}}{{{bottom}}}"
 
     def _sum(self, e: Any) -> str:
         if e.args[0].size == 1:
-            return self._tight(e.args[0])
+            return self._factor(e.args[0])
         if e.args[0].ndim != 1:
             return self._other(e)
-        return rf"\mathbf{{1}}^\top {self._tight(e.args[0], (*_LOOSE, *_PRODUCTS))}"
+        return rf"\mathbf{{1}}^\top {self._factor(e.args[0], (*_SUMS, *_PRODUCTS))}"
 
     def _entr(self, e: Any) -> str:
         x = e.args[0]
         times = " " if x.size == 1 else r" \odot "
-        return rf"-{self._tight(x)}{times}\log({self.write(x)})"
+        return rf"-{self._factor(x)}{times}\log({self.write(x)})"
 
     def _index(self, e: Any) -> str:
         """Entries count from 1, as in the rest of the mathematics."""
@@ -153,7 +163,7 @@ class Writer:
         if x.ndim != 1:
             return self._base(x) + tex.text(e.name().removeprefix(x.name()))
         picked = (self.numbering.get(self.write(x), np.arange(x.size))[e.key] + 1).ravel().tolist()
-        run = len(picked) > 3 and picked == list(range(picked[0], picked[-1] + 1))
+        run = len(picked) > _MOST_INDICES and picked == list(range(picked[0], picked[-1] + 1))
         where = rf"{picked[0]}, \dots, {picked[-1]}" if run else ", ".join(map(str, picked))
         return f"{self._base(x)}_{{{where}}}"
 
@@ -179,7 +189,7 @@ def _same(a: Any, b: Any) -> bool:
     if type(a) is not type(b) or a.shape != b.shape:
         return False
     if isinstance(a, cp.Constant):
-        return a.size <= 1e6 and np.array_equal(dense(a.value), dense(b.value))
+        return a.size <= _MOST_COMPARED and np.array_equal(dense(a.value), dense(b.value))
     return bool(a.args) and repr(a.get_data()) == repr(b.get_data()) and _all_same(a.args, b.args)
 
 

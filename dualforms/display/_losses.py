@@ -21,12 +21,14 @@ HUBER = (
 
 
 def loss_definition(loss: Loss) -> list[str]:
-    formula, name = _formula(loss.expression, "f"), tex.text(repr(loss))
+    formula = _formula(loss.expression, "f")
+    name = tex.text(repr(loss))
     if formula is None:
         return [rf"\ell \text{{ is the loss }} {name}"]
-    return [rf"\ell(y, f) = {formula} \quad \text{{for }} {name}"] + [HUBER] * (
-        r"\operatorname{huber}" in formula
-    )
+    definitions = [rf"\ell(y, f) = {formula} \quad \text{{for }} {name}"]
+    if r"\operatorname{huber}" in formula:
+        definitions.append(HUBER)
+    return definitions
 
 
 def conjugate_definition(problem: Problem) -> str:
@@ -42,7 +44,8 @@ def conjugate_definition(problem: Problem) -> str:
 
 def domain(problem: Problem, row: Row) -> list[tuple[str, str]]:
     """The constraints that keep a row's u where the conjugate is finite."""
-    box, u = _uniform_box(problem), row("u")
+    box = _uniform_box(problem)
+    u = row("u")
     if box is None:
         return [(rf"{u} \in \operatorname{{dom}} \ell^*({row.y}, \cdot)", "")]
     signed = {"y_i": f"-y_i {u}", "1": f"-{u}", "-1": u}[row.y] if problem.loss.classifier else f"-{u}"
@@ -52,8 +55,10 @@ def domain(problem: Problem, row: Row) -> list[tuple[str, str]]:
 
 def _uniform_box(problem: Problem) -> Box | None:
     """The box at y = 1, if that of every row follows from it."""
-    y, signs = problem.y, problem.signs
-    box, one = problem.loss.box(y), problem.loss.box(np.ones(1))
+    y = problem.y
+    signs = problem.signs
+    box = problem.loss.box(y)
+    one = problem.loss.box(np.ones(1))
     if box is None or one is None or not np.array_equal(box.target, y):
         return None
     ends = np.sort([signs * box.lower, signs * box.upper], axis=0)
@@ -66,7 +71,8 @@ def _formula(expression: Callable[[Any, Any], Any], name: str) -> str | None:
 
     from dualforms.display._expressions import Writer
 
-    y, x = cp.Parameter(1, name="y"), cp.Variable(1, name=name)
+    y = cp.Parameter(1, name="y")
+    x = cp.Variable(1, name=name)
     try:
         with warnings.catch_warnings(action="error"):
             tree = expression(y, x)

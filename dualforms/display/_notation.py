@@ -44,19 +44,21 @@ class Symbols:
     """Sums run over i, and the data are y_i, phi(x_i) and K_ij."""
 
     def __init__(self, problem: Problem) -> None:
-        self.problem, self.used = problem, np.flatnonzero(problem.costs)
-        s, lam = problem.sample_weight[self.used], problem.lam
+        self.problem = problem
+        self.used = np.flatnonzero(problem.costs)
+        s = problem.sample_weight[self.used]
+        lam = problem.lam
         self.s = "s_i" if (s != 1).any() else ""
         self.C = "C" if problem.uses_C else r"\tfrac{1}{\lambda}"
         self.one = Weight("", "", np.ones(len(s)))
         self.y = Weight("", "y_i", problem.y[self.used])
         self.cost = Weight(self.C, self.s, problem.costs[self.used])
-        self.loss = Weight("C" * problem.uses_C, self.s, lam * problem.costs[self.used])
+        self.loss = Weight("C" if problem.uses_C else "", self.s, lam * problem.costs[self.used])
         self.half_loss = Weight(tex.HALF, self.s, s / 2)
-        self.ridge = Weight(r"\tfrac{\lambda}{2}", r"\tfrac{1}{s_i}" * bool(self.s), lam / s / 2)
+        self.ridge = Weight(r"\tfrac{\lambda}{2}", r"\tfrac{1}{s_i}" if self.s else "", lam / s / 2)
 
     def rows(self) -> list[Row]:
-        f = r"w^\top \phi(x_i)" + " + w_0" * self.problem.offset
+        f = r"w^\top \phi(x_i) + w_0" if self.problem.offset else r"w^\top \phi(x_i)"
         margin = f"y_i ({f})" if self.problem.offset else f"y_i {f}"
         share = rf"\tfrac{{{self.s or 1}}}{{\lambda}}"
         return [
@@ -77,7 +79,8 @@ class Symbols:
 
     def quadratic(self, symbol: str, signed: bool) -> list[str]:
         """Minus half of b'Kb, where b is `symbol`, times y if `signed`."""
-        return [rf"- {tex.HALF} \sum_i \sum_j {'y_i y_j ' * signed}{symbol}_i {symbol}_j K_{{ij}}"]
+        signs = "y_i y_j " if signed else ""
+        return [rf"- {tex.HALF} \sum_i \sum_j {signs}{symbol}_i {symbol}_j K_{{ij}}"]
 
     def correlations(self, symbol: str) -> list[tuple[str, str]]:
         """Entry k of Phi'b, with the weight w_k that is its multiplier."""
@@ -93,7 +96,7 @@ class Numbers(Symbols):
         problem = self.problem
         return [
             Row(
-                str(i + 1) if i < 9 else f"{{{i + 1}}}",
+                str(i + 1) if i + 1 < 10 else f"{{{i + 1}}}",  # a subscript of two digits needs braces
                 tex.number(y := problem.y[i]),
                 self._affine(i, 1),
                 self._affine(i, y) if problem.loss.classifier else "",
@@ -104,7 +107,7 @@ class Numbers(Symbols):
             for i in self.used.tolist()
         ]
 
-    def _seen(self, values: Array) -> Array:
+    def _note_rounding(self, values: Array) -> Array:
         self.rounded |= not all(map(tex.is_exact, values.ravel().tolist()))
         return values
 
@@ -119,11 +122,12 @@ class Numbers(Symbols):
         return tex.joined(tex.terms([constant, *(factor * phi), factor * self.problem.offset], names))
 
     def total(self, weight: Weight, term: Term, sign: int = 1) -> list[str]:
-        return tex.terms(sign * self._seen(weight.values), map(term, self.rows()))
+        return tex.terms(sign * self._note_rounding(weight.values), map(term, self.rows()))
 
     def penalty(self, scaled: bool = True) -> list[str]:
-        lam, size = self.problem.lam if scaled else 1.0, self._seen(self._features()[self.used]).shape[1]
-        self._seen(np.append(self.problem.y[self.used], lam))
+        lam = self.problem.lam if scaled else 1.0
+        size = self._note_rounding(self._features()[self.used]).shape[1]
+        self._note_rounding(np.append(self.problem.y[self.used], lam))
         l1 = self.problem.penalty == "l1"
         parts = (rf"\lvert w_{k + 1} \rvert" if l1 else f"w_{k + 1}^2" for k in range(size))
         return [tex.term(lam if l1 else lam / 2, tex.bracket(" + ".join(parts)))]
@@ -133,9 +137,9 @@ class Numbers(Symbols):
         Q = self.problem.gram.matrix[np.ix_(self.used, self.used)] * np.outer(signs, signs)
         if len(self.used) < self.problem.n:
             symbol = tex.grid([row(symbol)] for row in self.rows())
-        return [rf"- {tex.HALF} {symbol}^\top {tex.matrix(self._seen(Q))} {symbol}"]
+        return [rf"- {tex.HALF} {symbol}^\top {tex.matrix(self._note_rounding(Q))} {symbol}"]
 
     def correlations(self, symbol: str) -> list[tuple[str, str]]:
-        columns = self._seen(self._features()[self.used]).T
+        columns = self._note_rounding(self._features()[self.used]).T
         names = [row(symbol) for row in self.rows()]
         return [(tex.joined(tex.terms(c, names)), f"w_{k + 1}") for k, c in enumerate(columns)]

@@ -9,7 +9,9 @@ from dualforms.display import _tex as tex
 from dualforms.display._losses import conjugate_definition, domain, loss_definition
 from dualforms.display._notation import Row, Symbols, Term
 
-ALPHA, XI, MU = r"\alpha", r"\xi", r"\mu"
+ALPHA = r"\alpha"
+XI = r"\xi"
+MU = r"\mu"
 ENTROPY = r"H(p) = -p \log(p) - (1 - p) \log(1 - p)"
 # A relation, and the name of its multiplier.
 Constraint = tuple[str, str]
@@ -27,8 +29,9 @@ def alpha(row: Row) -> str:
     return row(ALPHA)
 
 
-def _primal(t: Symbols, *others: str) -> str:
-    return ", ".join(["w", *["w_0"] * t.problem.offset, *others])
+def primal_variables(t: Symbols, *others: str) -> str:
+    model = ["w", "w_0"] if t.problem.offset else ["w"]
+    return ", ".join([*model, *others])
 
 
 def _each(t: Symbols, relation: Term, multiplier: Term) -> list[Constraint]:
@@ -37,7 +40,7 @@ def _each(t: Symbols, relation: Term, multiplier: Term) -> list[Constraint]:
 
 def _balance(t: Symbols, symbol: str, signed: bool) -> list[Constraint]:
     total = tex.joined(t.total(t.y if signed else t.one, lambda r: r(symbol)))
-    return [(f"{total} = 0", "w_0")] * t.problem.offset
+    return [(f"{total} = 0", "w_0")] if t.problem.offset else []
 
 
 def _lower(t: Symbols) -> list[Constraint]:
@@ -45,7 +48,9 @@ def _lower(t: Symbols) -> list[Constraint]:
 
 
 def hard_margin_primal(t: Symbols) -> Statement:
-    return Statement("minimize", _primal(t), t.penalty(), _each(t, lambda r: rf"{r.margin} \ge 1", alpha))
+    return Statement(
+        "minimize", primal_variables(t), t.penalty(), _each(t, lambda r: rf"{r.margin} \ge 1", alpha)
+    )
 
 
 def hard_margin_dual(t: Symbols) -> Statement:
@@ -57,13 +62,13 @@ def slack_primal(t: Symbols) -> Statement:
     margin = _each(t, lambda r: rf"{r.margin} \ge 1 - {r(XI)}", alpha)
     slack = _each(t, lambda r: rf"{r(XI)} \ge 0", lambda r: r(MU))
     objective = t.penalty() + t.total(t.loss, lambda r: r(XI))
-    return Statement("minimize", _primal(t, XI), objective, margin + slack)
+    return Statement("minimize", primal_variables(t, XI), objective, margin + slack)
 
 
 def hinge_primal(t: Symbols) -> Statement:
     objective = t.penalty() + t.total(t.loss, lambda r: rf"\max(0, 1 - {r('m')})")
     return Statement(
-        "minimize", _primal(t, "m"), objective, _each(t, lambda r: f"{r('m')} = {r.margin}", alpha)
+        "minimize", primal_variables(t, "m"), objective, _each(t, lambda r: f"{r('m')} = {r.margin}", alpha)
     )
 
 
@@ -74,7 +79,7 @@ def soft_margin_dual(t: Symbols) -> Statement:
 
 def ridge_primal(t: Symbols) -> Statement:
     losses = t.total(t.half_loss, lambda r: f"({r.residual})^2")
-    return Statement("minimize", _primal(t), losses + t.penalty())
+    return Statement("minimize", primal_variables(t), losses + t.penalty())
 
 
 def ridge_dual(t: Symbols) -> Statement:
@@ -84,7 +89,7 @@ def ridge_dual(t: Symbols) -> Statement:
 
 def logistic_primal(t: Symbols) -> Statement:
     losses = t.total(t.loss, lambda r: rf"\log(1 + \exp(-{_factor(r.margin)}))")
-    return Statement("minimize", _primal(t), losses + t.penalty())
+    return Statement("minimize", primal_variables(t), losses + t.penalty())
 
 
 def logistic_dual(t: Symbols) -> Statement:
@@ -98,7 +103,7 @@ def generic_primal(t: Symbols) -> Statement:
     objective = t.total(t.loss, lambda r: rf"\ell({r.y}, {r('z')})") + t.penalty()
     lam = "" if t.problem.uses_C else r"\lambda"
     fit = _each(t, lambda r: f"{r('z')} = {r.f}", lambda r: tex.product(lam, r("b")))
-    return Statement("minimize", _primal(t, "z"), objective, fit, loss_definition(t.problem.loss))
+    return Statement("minimize", primal_variables(t, "z"), objective, fit, loss_definition(t.problem.loss))
 
 
 def generic_dual(t: Symbols) -> Statement:

@@ -11,7 +11,13 @@ from typing import Any
 from dualforms._core.text import printable
 from dualforms._core.types import Array
 
+# A number that `_EXACT_DIGITS` digits or a simple fraction give to `_SAME` is shown so. Others are rounded.
 DIGITS = 4
+_EXACT_DIGITS = 6
+_SAME = 1e-13
+# A fraction is easier to read than a decimal only while it is this small, with a denominator this small.
+_LARGEST_FRACTION = 100
+_LARGEST_DENOMINATOR = 12
 HALF = r"\tfrac{1}{2}"
 # Written in math mode, since the renderers disagree about escapes inside \text.
 _SPECIAL = {c: "\\" + c for c in "$_{}#%&"} | {c: "{" + c + "}" for c in "<>|"}
@@ -27,28 +33,35 @@ def text(value: Any) -> str:
 
 def number(x: float) -> str:
     """A short decimal or a simple fraction where one equals x, and otherwise x to `DIGITS` digits."""
-    if not math.isfinite(x := float(x)):
-        return "-" * (x < 0) + r"\infty"
-    if (ratio := _fraction(x)) and not _same(x, float(f"{x:.6g}")):
-        return "-" * (x < 0) + rf"\tfrac{{{abs(ratio.numerator)}}}{{{ratio.denominator}}}"
-    digits = f"{x + 0.0:.{6 if is_exact(x) else DIGITS}g}"
+    x = float(x)
+    sign = "-" if x < 0 else ""
+    if not math.isfinite(x):
+        return rf"{sign}\infty"
+    if (ratio := _fraction(x)) and not _is_short(x):
+        return rf"{sign}\tfrac{{{abs(ratio.numerator)}}}{{{ratio.denominator}}}"
+    digits = f"{x:z.{_EXACT_DIGITS if is_exact(x) else DIGITS}g}"
     if "e" not in digits:
         return digits
     mantissa, exponent = digits.split("e")
-    return {"1": "", "-1": "-"}.get(mantissa, rf"{mantissa} \cdot ") + f"10^{{{int(exponent)}}}"
+    factor = sign if mantissa in ("1", "-1") else rf"{mantissa} \cdot "
+    return f"{factor}10^{{{int(exponent)}}}"
 
 
 def is_exact(x: float) -> bool:
-    return _same(x, float(f"{x:.6g}")) or bool(_fraction(x))
+    return _is_short(x) or bool(_fraction(x))
+
+
+def _is_short(x: float) -> bool:
+    return _same(x, float(f"{x:.{_EXACT_DIGITS}g}"))
 
 
 def _fraction(x: float) -> Fraction | None:
-    ratio = Fraction(x).limit_denominator(12)
-    return ratio if abs(x) < 100 and _same(x, float(ratio)) else None
+    ratio = Fraction(x).limit_denominator(_LARGEST_DENOMINATOR)
+    return ratio if abs(x) < _LARGEST_FRACTION and _same(x, float(ratio)) else None
 
 
 def _same(a: float, b: float) -> bool:
-    return math.isclose(a, b, rel_tol=1e-13)
+    return math.isclose(a, b, rel_tol=_SAME)
 
 
 def term(coefficient: float, name: str = "") -> str:

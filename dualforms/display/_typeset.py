@@ -20,6 +20,10 @@ from dualforms.problem import Problem
 
 # Roughly how many symbols fit on a line of a slide.
 LINE = 56
+# Constraints narrower than this, such as bounds, share a line.
+_SHORT = 9
+# Written out, a form keeps each row's own number as a subscript, and three digits are too many to read.
+_LAST_NUMBERED_ROW = 99
 Lines = list[Sequence[str]]
 
 
@@ -42,11 +46,12 @@ def _block(form: StatedForm, numbers: bool, edited: EditedForm | None) -> str:
     general = state(Symbols(problem))
     rows = lines(general, data(problem, form.kind == "dual"))
     if numbers and _is_tiny(form):
-        filled = state(t := Numbers(problem))
+        t = Numbers(problem)
+        filled = state(t)
         filled = filled._replace(definitions=[d for d in filled.definitions if d not in general.definitions])
         rows += [
             ("", ""),
-            (r"\text{that is}", rf"\text{{to {tex.DIGITS} digits}}" * t.rounded),
+            (r"\text{that is}", rf"\text{{to {tex.DIGITS} digits}}" if t.rounded else ""),
             *lines(filled),
         ]
     return tex.aligned(rows)
@@ -55,7 +60,7 @@ def _block(form: StatedForm, numbers: bool, edited: EditedForm | None) -> str:
 def _is_tiny(form: StatedForm) -> bool:
     problem = form.problem
     shows_features = form.kind == "primal" or problem.penalty == "l1"
-    if len(form.rows) > TINY or problem.n > 99:
+    if len(form.rows) > TINY or problem.n > _LAST_NUMBERED_ROW:
         return False
     return not shows_features or problem.gram.factor.shape[1] <= TINY
 
@@ -77,7 +82,7 @@ def _constraints(constraints: Sequence[Constraint]) -> Lines:
     """Bounds that differ only in their numbers share a line."""
     rows: Lines = []
     for _, group in groupby(
-        constraints, lambda c: re.sub(r"[\d.]+", "", "".join(c)) if _width(c[0]) < 9 else c
+        constraints, lambda c: re.sub(r"[\d.]+", "", "".join(c)) if _width(c[0]) < _SHORT else c
     ):
         relations, names = zip(*group, strict=True)
         rows.append((r",\quad ".join(relations), f"[{', '.join(names)}]" if any(names) else ""))
@@ -102,12 +107,15 @@ def _width(formula: str) -> int:
 def data(problem: Problem, dual: bool) -> list[str]:
     """What the symbols stand for in this problem."""
     used = np.count_nonzero(problem.costs)
-    sizes = [rf"i = 1, \dots, {problem.n}" + r" \text{ with } s_i > 0" * int(used < problem.n)]
+    sizes = [rf"i = 1, \dots, {problem.n}"]
+    if used < problem.n:
+        sizes[0] += r" \text{ with } s_i > 0"
     if not problem.hard_margin:
         sizes.append(
             f"C = {tex.number(problem.C)}" if problem.uses_C else rf"\lambda = {tex.number(problem.lam)}"
         )
-        sizes += [r"s_i \text{ is the weight of row } i"] * bool(Symbols(problem).s)
+        if Symbols(problem).s:
+            sizes.append(r"s_i \text{ is the weight of row } i")
     found = [r",\quad ".join(sizes), inner_products(problem, dual)]
     if problem.classes is not None and problem.classes.tolist() != [-1, 1]:
         negative, positive = map(tex.text, problem.classes.tolist())
@@ -116,7 +124,8 @@ def data(problem: Problem, dual: bool) -> list[str]:
 
 
 def inner_products(problem: Problem, dual: bool) -> str:
-    definition, dual = _kernels.definition(problem.kernel), dual and problem.penalty == "l2"
+    definition = _kernels.definition(problem.kernel)
+    dual = dual and problem.penalty == "l2"
     if problem.gram.was_projected:
         entry = "K_{ij}" if dual else r"\phi(x_i)^\top \phi(x_j)"
         return rf"{entry} \text{{ is from the PSD projection of }} {definition}"
@@ -127,11 +136,12 @@ def inner_products(problem: Problem, dual: bool) -> str:
 
 def remarks(form: StatedForm, edited: bool = False) -> list[str]:
     """Where the cvxpy problem differs from the mathematics, in ways that change no answer."""
-    gram, found = form.problem.gram, []
-    if form.constraints or edited:
-        found.append(
-            "Brackets hold each constraint's multiplier" + ", or its name if you added it" * edited + "."
-        )
+    gram = form.problem.gram
+    found = []
+    if edited:
+        found.append("Brackets hold each constraint's multiplier, or its name if you added it.")
+    elif form.constraints:
+        found.append("Brackets hold each constraint's multiplier.")
     if form.scale != 1 and not edited:
         found.append(f"The primal's optimum is λ = {form.scale:g} times this one's.")
     if isinstance(gram, FeatureGram) and gram.centre.any():

@@ -272,7 +272,7 @@ class EditedForm(Displayable):
         lines = [f"  {printable(name)}" + _unless_long(text) for name, text in edits]
         source = "\n".join([self.original.source, "Edited by adding:", *lines])
         return Description(
-            f"The {self.name}",
+            self.name.capitalize(),
             [Math(self.latex, plain=source)],
             lead=[f"of: {self.original.problem}"],
             details=lambda: [Notes(display("_typeset").remarks(self.original, edited=True))],

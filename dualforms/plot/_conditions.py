@@ -14,12 +14,36 @@ from dualforms._core.inputs import number
 from dualforms._core.types import Array
 from dualforms.errors import InputError
 from dualforms.losses import Hinge, Logistic, Loss, SquaredHinge
-from dualforms.plot._style import ALPHA, BLUE, CYCLE, DASHES, ELL, GREY, RED, axes, finish, ink, key, require
+from dualforms.plot._style import (
+    ALPHA,
+    BLUE,
+    CYCLE,
+    DASHES,
+    ELL,
+    GREY,
+    RED,
+    axes,
+    finish,
+    key,
+    require,
+    text_colour,
+)
 from dualforms.post.certificate import Certificate, RowData
 
-NAMED = 5
-_FINE: dict[str, Any] = {"s": 22, "c": BLUE, "alpha": 0.7, "zorder": 3}
-_WRONG: dict[str, Any] = {"s": 48, "c": RED, "marker": "X", "zorder": 4}
+NAMED = 5  # how many of the worst rows are numbered
+# Points within these shares of the axes' width and height share a label, since two would overlap.
+_LABEL_WIDTH = 0.12
+_LABEL_HEIGHT = 0.05
+# Margins closer than this, in the loss's unit, are one point, around which the axis is opened.
+_ONE_POINT = 1e-6
+# Curves that agree to this relative error, or to this share of their height, are drawn as one.
+_SAME_CURVE = 1e-6
+_SAME_NEAR_ZERO = 1e-9
+# Losses and conjugates are drawn this far to either side, and a loss no higher than this.
+_REACH = 3
+_HIGHEST_LOSS = 5.0
+_SATISFIED: dict[str, Any] = {"s": 22, "c": BLUE, "alpha": 0.7, "zorder": 3}
+_VIOLATED: dict[str, Any] = {"s": 48, "c": RED, "marker": "X", "zorder": 4}
 
 
 def kkt(answer: Any, ax: Axes | None = None) -> Axes:
@@ -47,24 +71,27 @@ def kkt(answer: Any, ax: Axes | None = None) -> Axes:
     """
     given = getattr(answer, "certificate", answer)
     certificate = require(given, Certificate, "answer", "a Solution, or a Certificate from verify")
-    ax, rows = axes(ax), certificate.rows
+    ax = axes(ax)
+    rows = certificate.rows
     used = (rows.costs > 0) | (rows.alpha != 0)
     costs = rows.costs[rows.costs > 0]
     relative = bool(np.isfinite(costs).all() and np.ptp(costs))
     top = 1.0 if relative else float(costs.max())
     height = rows.alpha / np.where(rows.costs > 0, rows.costs, costs.max()) if relative else rows.alpha
-    shown, broken = used & np.isfinite(rows.margin), violators(certificate)
+    shown = used & np.isfinite(rows.margin)
+    broken = violators(certificate)
     if shown.any():
-        _demanded(ax, rows, shown, top, height)
+        _kkt_curve(ax, rows, shown, top, height)
     wrong = shown & broken
-    for name, which, style in (("rows", shown & ~broken, _FINE), ("violators", wrong, _WRONG)):
+    for name, which, style in (("rows", shown & ~broken, _SATISFIED), ("violators", wrong, _VIOLATED)):
         if which.any():
             ax.scatter(rows.margin[which], height[which], lw=0, label=f"{name} ({which.sum():,})", **style)
     # The certificate of one class pair holds only its own rows, but numbers them as the whole data does.
     worst = zip(Certificate.worst(certificate, NAMED), certificate.worst(NAMED), strict=True)
     _number(ax, {own.index: row.index for own, row in worst if wrong[own.index]}, rows.margin, height)
     x = "margin y f(x)" if rows.loss.classifier else "residual y - f(x)"
-    finish(ax, x, f"multiplier {ALPHA}" + " / the row's cost" * relative, beside=bool(wrong.any()))
+    y = f"multiplier {ALPHA} / the row's cost" if relative else f"multiplier {ALPHA}"
+    finish(ax, x, y, beside=bool(wrong.any()))
     # Every row can sit on the curve while a condition on their sum fails.
     others = [c.name for c in certificate.conditions if c.rows is None and not c.holds]
     if legend := ax.get_legend():
@@ -75,7 +102,8 @@ def kkt(answer: Any, ax: Axes | None = None) -> Axes:
 
 def _number(ax: Axes, numbers: dict[int, int], x: Array, y: Array) -> None:
     """Rows that lie close together share one label."""
-    near_x, near_y = 0.12 * np.ptp(ax.get_xlim()), 0.05 * np.ptp(ax.get_ylim())
+    near_x = _LABEL_WIDTH * np.ptp(ax.get_xlim())
+    near_y = _LABEL_HEIGHT * np.ptp(ax.get_ylim())
     rows = list(numbers)
     while rows:
         first = rows[0]
@@ -97,18 +125,19 @@ def violators(certificate: Certificate) -> Array:
     return found
 
 
-def _demanded(ax: Axes, rows: RowData, shown: Array, cost: float, height: Array) -> None:
+def _kkt_curve(ax: Axes, rows: RowData, shown: Array, cost: float, height: Array) -> None:
     """alpha = -C l'(f), which climbs straight up at each kink of the loss."""
-    loss, margins = rows.loss, rows.margin[shown]
+    loss = rows.loss
+    margins = rows.margin[shown]
     low, high = (f(margins, initial=float(loss.classifier)) for f in (np.min, np.max))
-    pad = 0.1 * (high - low) if high - low > 1e-6 * loss.unit(rows.y) else 0.5 * loss.unit(rows.y)
-    style: Any = {"color": ink(), "linewidth": 1.2, "label": "what KKT demands"}
+    pad = 0.1 * (high - low) if high - low > _ONE_POINT * loss.unit(rows.y) else 0.5 * loss.unit(rows.y)
+    style: Any = {"color": text_colour(), "linewidth": 1.2, "label": "what KKT demands"}
     if np.isinf(cost):
         ax.plot([1, 1, high + pad], [1.15 * height[shown].max() or 1.0, 0, 0], **style)
         return
     m = np.linspace(low - pad, high + pad, 2001)
     curves = [_alpha(loss, np.full(len(m), y), m) for y in (rows.y.min(), rows.y.max())]
-    if np.allclose(curves[0], curves[1], rtol=1e-6, atol=1e-9 * np.abs(curves[0]).max()):
+    if np.allclose(curves[0], curves[1], rtol=_SAME_CURVE, atol=_SAME_NEAR_ZERO * np.abs(curves[0]).max()):
         ax.plot(m, cost * curves[0], **style)
     else:  # the curve depends on y, so each row has a point of its own
         ax.plot(margins, cost * _alpha(loss, rows.y[shown], margins), "_", markersize=12, **style)
@@ -156,12 +185,13 @@ def losses(losses: Loss | Iterable[Loss] | None = None, ax: Axes | None = None, 
     >>> from dualforms import losses, plot
     >>> ax = plot.losses([losses.Hinge(), losses.Logistic()])
     """
-    chosen, y = _listed(losses), number(y, "y")
+    chosen = _listed(losses)
+    y = number(y, "y")
     ax = axes(ax)
-    f = np.linspace(y - 3, y + 3, 601)
+    f = np.linspace(y - _REACH, y + _REACH, 601)
     keys = [_curve(ax, k, loss, f, loss.value(np.full(len(f), y), f)) for k, loss in enumerate(chosen)]
     ax.axhline(0, color=GREY, linewidth=0.6, zorder=1)
-    ax.set_ylim(top=min(ax.get_ylim()[1], 5.0))
+    ax.set_ylim(top=min(ax.get_ylim()[1], _HIGHEST_LOSS))
     return finish(ax, "decision value f", f"loss {ELL}(y, f) at y = {y:g}", keys)
 
 
@@ -189,12 +219,13 @@ def conjugates(
     >>> from dualforms import losses, plot
     >>> ax = plot.conjugates(losses.Huber(), y=0)
     """
-    chosen, y = _listed(losses), number(y, "y")
+    chosen = _listed(losses)
+    y = number(y, "y")
     ax = axes(ax)
     keys = []
     for k, loss in enumerate(chosen):
         low, high = (float(end[0]) for end in loss.domain(np.array([y])))
-        u = np.linspace(max(low, -3), min(high, 3), 201)
+        u = np.linspace(max(low, -_REACH), min(high, _REACH), 201)
         ends = [at for at, end in ((0, low), (len(u) - 1, high)) if u[at] == end]
         values = loss.conjugate(np.full(len(u), y), u)
         keys.append(_curve(ax, k, loss, u, values, marker="o", markevery=ends))

@@ -30,6 +30,8 @@ KERNELS: dict[str, Callable[[float], Kernel]] = {
 }
 # No move of a slider may hold the notebook for longer.
 SECONDS = 5.0
+# Up to this many rows, a solve is quick enough to follow a slider while it is dragged.
+_MOST_ROWS_LIVE = 500
 
 
 def explorer(
@@ -76,11 +78,12 @@ def explorer(
     spread = float(_points(base, 2).std(axis=0).mean()) or 1.0
     width = spread if width is None else number(width, "width", above=0)
     controls = {
-        "C": _log_slider(widgets, "C", base.C, 3),
+        "C": _log_slider(widgets, "C", base.C, decades=3),
         "kernel": widgets.SelectionSlider(options=list(KERNELS), value=kernel, description="kernel"),
-        "width": _log_slider(widgets, "width", width, 1.5),
+        "width": _log_slider(widgets, "width", width, decades=1.5),
     }
-    picture, certificate = widgets.Image(format="png", width=620), widgets.HTML()
+    picture = widgets.Image(format="png", width=620)
+    certificate = widgets.HTML()
     wrap = {"flex_flow": "row wrap", "align_items": "flex-start"}
     rows = [list(controls.values()), [picture, certificate]]
     box = widgets.VBox([widgets.HBox(row, layout=wrap) for row in rows])
@@ -92,7 +95,7 @@ def explorer(
         box.solution, picture.value, certificate.value = _outcome(base, **chosen)
 
     for control in controls.values():
-        control.continuous_update = base.n <= 500
+        control.continuous_update = base.n <= _MOST_ROWS_LIVE
         control.observe(redraw, "value")
     redraw()
     return box

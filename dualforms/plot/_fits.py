@@ -14,11 +14,19 @@ from dualforms.errors import InputError
 from dualforms.forms.edited_solution import EditedSolution
 from dualforms.kernels import Precomputed
 from dualforms.kernels.base import width
-from dualforms.plot._style import ALPHA, BLUE, CLASSES, DIVERGING, GREY, axes, finish, ink, key
+from dualforms.plot._style import ALPHA, BLUE, CLASSES, DIVERGING, GREY, axes, finish, key, text_colour
 from dualforms.post.solution import Solution
 from dualforms.problem import Problem, require_problem
 
-GRID = 160
+GRID = 160  # points along each axis at which f is evaluated
+# A marker's area in square points: the least, and what the largest multiplier adds.
+_LEAST_AREA = 14
+_ADDED_AREA = 70
+# Beyond this many rows, markers shrink so as not to hide each other, down to this share of their area.
+_CROWDED = 300
+_LEAST_SHRINK = 0.2
+# Equal scales would flatten the plot if one column's range were this many times the other's.
+_MOST_ASPECT = 3
 # Role -> its marker, and its words for a classifier and for a regression.
 ROLES = {
     "outside": ("o", "outside the margin", "no loss"),
@@ -104,13 +112,17 @@ def _has_margin(problem: Problem) -> bool:
 
 def _mark(ax: Axes, solution: Any, X: Array, x: Array, y: Array) -> list[Line2D]:
     """Draw the rows by role, with an area that grows with |alpha|. Returns their legend."""
-    problem, roles = _source(solution), _roles(solution, X)
+    problem = _source(solution)
+    roles = _roles(solution, X)
     alpha = np.zeros(problem.n) if solution.alpha is None else np.abs(solution.alpha)
-    areas = (14 + 70 * alpha / (alpha.max() or 1.0)) * np.clip(300 / problem.n, 0.2, 1)
+    shrink = np.clip(_CROWDED / problem.n, _LEAST_SHRINK, 1)
+    areas = shrink * (_LEAST_AREA + _ADDED_AREA * alpha / (alpha.max() or 1.0))
     keys = class_keys(problem)
-    for role, (marker, *words) in ROLES.items():
+    for role, (marker, for_classifier, for_regression) in ROLES.items():
         if (rows := roles == role).any():
-            edge: Any = {} if role == "unused" else {"edgecolors": "none" if role == "outside" else ink()}
+            edge: Any = (
+                {} if role == "unused" else {"edgecolors": "none" if role == "outside" else text_colour()}
+            )
             style = {
                 "marker": marker,
                 "c": colours(problem)[rows],
@@ -120,21 +132,26 @@ def _mark(ax: Axes, solution: Any, X: Array, x: Array, y: Array) -> list[Line2D]
             }
             ax.scatter(x[rows], y[rows], areas[rows], **style, **edge)
             look = {"color": GREY, "markersize": 4} if role == "outside" else {"markerfacecolor": "none"}
-            keys.append(key(f"{words[not problem.loss.classifier]} ({rows.sum():,})", marker=marker, **look))
-    return keys + [key(f"largest: |{ALPHA}| = {alpha.max():.3g}")] * bool(alpha.any())
+            words = for_classifier if problem.loss.classifier else for_regression
+            keys.append(key(f"{words} ({rows.sum():,})", marker=marker, **look))
+    if alpha.any():
+        keys.append(key(f"largest: |{ALPHA}| = {alpha.max():.3g}"))
+    return keys
 
 
 def _level(ax: Axes, grid: tuple[Array, ...], levels: list[float], label: str, **style: Any) -> list[Line2D]:
     if not (crossed := [level for level in levels if grid[2].min() < level < grid[2].max()]):
         return []
-    ax.contour(*grid, crossed, colors=[ink()], linestyles=style["linestyle"], linewidths=style["linewidth"])
+    ax.contour(
+        *grid, crossed, colors=[text_colour()], linestyles=style["linestyle"], linewidths=style["linewidth"]
+    )
     return [key(label, **style)]
 
 
-def _true_angles(ax: Axes, X: Array) -> None:
+def _equal_aspect(ax: Axes, X: Array) -> None:
     """Equal scales, so that a margin looks as wide as it is, unless the columns differ too much in size."""
     a, b = (np.ptp(_span(column)) for column in X.T)
-    if max(a, b) < 3 * min(a, b):
+    if max(a, b) < _MOST_ASPECT * min(a, b):
         ax.set_aspect("equal")
 
 
@@ -161,10 +178,11 @@ def data(problem: Problem, ax: Axes | None = None) -> Axes:
     >>> ax = plot.data(problem)
     """
     X = _points(require_problem(problem), *((1, 2) if problem.loss.classifier else (1,)))
-    ax, flat = axes(ax), X.shape[1] == 1
+    ax = axes(ax)
+    flat = X.shape[1] == 1
     ax.scatter(X[:, 0], problem.y if flat else X[:, 1], 24, c=colours(problem))
     if not flat:
-        _true_angles(ax, X)
+        _equal_aspect(ax, X)
     keys = class_keys(problem) or [key("rows", marker="o", color=BLUE)]
     return finish(ax, names(problem)[0], "y" if flat else names(problem)[1], keys, beside=True)
 
@@ -193,13 +211,14 @@ def boundary(solution: Any, ax: Axes | None = None) -> Axes:
     """
     problem = _problem_of(solution, classifier=True)
     X = _points(problem, 2)
-    ax, grid = axes(ax), _surface(solution, X)
+    ax = axes(ax)
+    grid = _surface(solution, X)
     sides = [CLASSES[-1], CLASSES[1]]
     ax.contourf(*grid, [-np.abs(grid[2]).max() - 1, 0, np.abs(grid[2]).max() + 1], colors=sides, alpha=0.12)
     lines = _level(ax, grid, [0], "boundary, f = 0", linestyle="-", linewidth=1.6)
     if _has_margin(problem):
         lines += _level(ax, grid, [-1, 1], "margins, f = ±1", linestyle="--", linewidth=0.9)
-    _true_angles(ax, X)
+    _equal_aspect(ax, X)
     x, y = names(problem)
     return finish(ax, x, y, lines + _mark(ax, solution, X, X[:, 0], X[:, 1]), beside=True)
 
@@ -232,14 +251,17 @@ def probability(solution: Any, ax: Axes | None = None) -> Axes:
     if not problem.loss.log_odds or problem.classes is None:
         raise InputError("Only the logistic loss gives probabilities. Use plot.boundary, or logistic().")
     X = _points(problem, 2)
-    ax, (a, b, f) = axes(ax), _surface(solution, X)
+    ax = axes(ax)
+    (a, b, f) = _surface(solution, X)
     p = expit(f)
     ax.contourf(a, b, p, [0, 0.1, 0.25, 0.5, 0.75, 0.9, 1], cmap=DIVERGING, alpha=0.45)
     lines = _level(ax, (a, b, p), [0.5], "probability 0.5", linestyle="-", linewidth=1.6)
     if levels := [level for level in (0.1, 0.25, 0.75, 0.9) if p.min() < level < p.max()]:
-        ax.clabel(ax.contour(a, b, p, levels, colors=[ink()], linewidths=0.6), fmt="%g", fontsize="small")
+        ax.clabel(
+            ax.contour(a, b, p, levels, colors=[text_colour()], linewidths=0.6), fmt="%g", fontsize="small"
+        )
         lines.append(key(f"probability of class {problem.classes[1]}", linestyle="-", linewidth=0.6))
-    _true_angles(ax, X)
+    _equal_aspect(ax, X)
     x, y = names(problem)
     return finish(ax, x, y, lines + _mark(ax, solution, X, X[:, 0], X[:, 1]), beside=True)
 
@@ -268,10 +290,11 @@ def fit(solution: Any, ax: Axes | None = None) -> Axes:
     """
     problem = _problem_of(solution, classifier=False)
     X = _points(problem, 1)
-    ax, ends = axes(ax), _span(X[:, 0])
+    ax = axes(ax)
+    ends = _span(X[:, 0])
     x = np.linspace(ends[0], ends[-1], 600)
     f = solution.decision_function(x[:, None])
-    ax.plot(x, f, color=ink(), label="f(x)")
+    ax.plot(x, f, color=text_colour(), label="f(x)")
     if (box := problem.loss.box(problem.y)) and box.epsilon:
         ax.fill_between(
             x, f - box.epsilon, f + box.epsilon, color=GREY, alpha=0.25, lw=0, label="tube of no loss"

@@ -12,7 +12,7 @@ from dualforms._core.types import Array
 from dualforms.errors import InputError, NotSeparableError
 from dualforms.kernels import Linear
 from dualforms.plot._fits import class_keys, colours, names
-from dualforms.plot._style import CLASSES, RED, axes, finish, ink
+from dualforms.plot._style import CLASSES, RED, axes, finish, text_colour
 from dualforms.problem import Problem, require_problem, svm
 from dualforms.solving import solve
 
@@ -45,21 +45,29 @@ def hulls(problem: Problem, ax: Axes | None = None) -> Axes:
     if not require_problem(problem).loss.classifier or not problem.offset:
         raise InputError("The hulls tell of a classifier with an offset. Pass dualforms.svm(X, y).")
     weights, apart = _nearest(problem)
-    Phi, y, used = dense(problem.gram.factor), problem.y, problem.costs > 0
+    Phi = dense(problem.gram.factor)
+    y = problem.y
+    used = problem.costs > 0
     Z, labels = _plane(problem, Phi, Phi.T @ (y * weights) if apart else None)
     ax = axes(ax)
     for sign, colour in CLASSES.items():
         ax.fill(*_outline(Z[used & (y == sign)]).T, facecolor=(colour, 0.15), edgecolor=colour)
     ax.scatter(Z[used, 0], Z[used, 1], s=20, c=colours(problem)[used], zorder=3)
     a, b = Z[weights > 0].T
-    ax.scatter(a, b, s=90, facecolors="none", edgecolors=ink(), zorder=3, label="rows in the mix")
+    ax.scatter(a, b, s=90, facecolors="none", edgecolors=text_colour(), zorder=3, label="rows in the mix")
     ends = np.array([weights[y == sign] @ Z[y == sign] for sign in CLASSES])
     if apart:
         label = f"nearest points, {np.linalg.norm(ends[1] - ends[0]):.3g} apart"
-        ax.plot(*ends.T, "o-", color=ink(), markersize=4, zorder=4, label=label)
+        ax.plot(*ends.T, "o-", color=text_colour(), markersize=4, zorder=4, label=label)
     else:
         ax.plot(
-            *ends[:1].T, "*", color=RED, mec=ink(), markersize=15, zorder=4, label="witness, in both hulls"
+            *ends[:1].T,
+            "*",
+            color=RED,
+            mec=text_colour(),
+            markersize=15,
+            zorder=4,
+            label="witness, in both hulls",
         )
     ax.set_aspect("equal", adjustable="datalim")
     return finish(ax, labels[0], labels[1], class_keys(problem), beside=True)
@@ -78,16 +86,17 @@ def _nearest(problem: Problem) -> tuple[Array, bool]:
 def _plane(problem: Problem, Phi: Array, w: Array | None) -> tuple[Array, tuple[str, ...]]:
     if Phi.shape[1] == 2 and type(problem.kernel) is Linear:
         return Phi, names(problem)
-    rest, first = Phi - Phi.mean(axis=0), []
+    rest = Phi - Phi.mean(axis=0)
+    first = []
     if w is not None:
-        first = [rest @ (w := w / np.linalg.norm(w))]
+        w = w / np.linalg.norm(w)
+        first = [rest @ w]
         rest = rest - np.outer(first[0], w)
     U, s, _ = np.linalg.svd(rest, full_matrices=False)
     Z = np.column_stack([*first, U[:, :2] * s[:2], np.zeros(len(Phi))])[:, :2]
-    return Z, ("along w", "widest direction across w") if first else (
-        "widest direction",
-        "next widest direction",
-    )
+    if first:
+        return Z, ("along w", "widest direction across w")
+    return Z, ("widest direction", "next widest direction")
 
 
 def _outline(points: Array) -> Array:

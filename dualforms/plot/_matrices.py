@@ -10,6 +10,9 @@ from dualforms.gram import Gram
 from dualforms.plot._style import BLUE, DIVERGING, GREY, RED, axes, finish, require
 from dualforms.problem import Problem
 
+# The spectrum's axis is logarithmic for this many decades below the largest eigenvalue, and then linear.
+_DECADES = 4
+
 
 def _gram_of(source: Problem | Gram) -> Gram:
     given = source.raw_gram if isinstance(source, Problem) else source
@@ -41,10 +44,15 @@ def gram(problem: Problem | Gram, ax: Axes | None = None, *, projected: bool = F
     >>> ax = plot.gram(problem)
     """
     raw = _gram_of(problem)
-    shown, ax = raw.projection() if projected else raw, axes(ax)
+    shown = raw.projection() if projected else raw
+    ax = axes(ax)
     size = max(np.abs(g.matrix).max() for g in (raw, raw.projection())) or 1.0
     image = ax.imshow(shown.matrix, cmap=DIVERGING, vmin=-size, vmax=size)
-    label = "K after projection" if shown.was_projected else "K" if raw.psd else "K before projection"
+    label = "K"
+    if shown.was_projected:
+        label += " after projection"
+    elif not raw.psd:
+        label += " before projection"
     ax.figure.colorbar(image, ax=ax, label=label)
     for axis in (ax.xaxis, ax.yaxis):
         axis.set_major_locator(MaxNLocator(6, integer=True))
@@ -73,9 +81,11 @@ def spectrum(problem: Problem | Gram, ax: Axes | None = None) -> Axes:
     >>> problem = dfm.svm([[0, 0], [2, 2], [2, 0], [3, 0]], [0, 0, 1, 1], C=10)
     >>> ax = plot.spectrum(problem)
     """
-    record, ax = _gram_of(problem).record, axes(ax)
+    record = _gram_of(problem).record
+    ax = axes(ax)
     values = record.eigenvalues[::-1]
-    k, linear = np.arange(1, len(values) + 1), 10 ** np.floor(np.log10(np.abs(values).max() or 1.0) - 4)
+    k = np.arange(1, len(values) + 1)
+    linear = 10 ** np.floor(np.log10(np.abs(values).max() or 1.0) - _DECADES)
     ax.axhline(0, color=GREY, linewidth=0.6)
     if record.projected:
         ax.plot(k, values, "x", color=RED, markersize=5, label=f"before projection (least {values[-1]:.3g})")

@@ -14,9 +14,13 @@ from dualforms.errors import InputError
 from dualforms.loo.result import LeaveOneOut
 from dualforms.paths import ExactPath, Path
 from dualforms.plot._fits import class_keys, colours
-from dualforms.plot._style import ALPHA, BLUE, GREEN, ORANGE, RED, axes, finish, key, require
+from dualforms.plot._style import ALPHA, BLUE, GREEN, ORANGE, RED, WIDE_RANGE, axes, finish, key, require
 
 _WANTED = "dualforms.path(problem, C=[...]) or dualforms.exact_path(problem)"
+# The exact path is drawn this factor beyond its first and last breakpoints.
+_OVERHANG = 3
+# A multiplier below this share of the largest is a zero that interpolation has rounded.
+_ZERO = 1e-10
 
 
 def _checked(path: Path | ExactPath) -> Path | ExactPath:
@@ -29,7 +33,7 @@ def _checked(path: Path | ExactPath) -> Path | ExactPath:
     return path
 
 
-def _finite(grid: Array) -> Array:
+def _drawing_order(grid: Array) -> Array:
     """The order in which to draw a grid. The hard margin has no place on an axis."""
     if not np.isfinite(grid).all():
         raise InputError("The grid holds C = inf, which no axis reaches. Slice it off, as in path[:-1].")
@@ -40,7 +44,7 @@ def _edges(path: ExactPath) -> Array:
     """The breakpoints, and a little of the pieces before and after them."""
     inner = path.breakpoints[path.breakpoints < path.C_max]
     first, last = (inner[0], inner[-1]) if len(inner) else (min(1.0, path.C_max),) * 2
-    return np.concatenate([[first / 3], inner, [min(3 * last, path.C_max)]])
+    return np.concatenate([[first / _OVERHANG], inner, [min(_OVERHANG * last, path.C_max)]])
 
 
 def _uncertified(ax: Axes, path: Path | ExactPath) -> None:
@@ -70,19 +74,25 @@ def path(path: Path | ExactPath, ax: Axes | None = None) -> Axes:
     >>> problem = dfm.svm([[0, 0], [2, 2], [2, 0], [3, 0]], [0, 0, 1, 1], C=10)
     >>> ax = plot.path(dfm.exact_path(problem))
     """
-    if isinstance(path := _checked(path), ExactPath):
+    path = _checked(path)
+    if isinstance(path, ExactPath):
         edges = _edges(path)  # straight pieces bend on a log axis, so points are added between them
-        name, x = "C", np.union1d(edges, np.geomspace(edges[0], edges[-1], 200).clip(max=edges[-1]))
+        name = "C"
+        x = np.union1d(edges, np.geomspace(edges[0], edges[-1], 200).clip(max=edges[-1]))
         alpha = np.array([path.alpha_at(C) for C in x])
     else:
-        order = _finite(path.grid)
-        name, x, alpha = path.parameter, path.grid[order], path.alpha[order]
-    ax, problem, size = axes(ax), path.problem, np.abs(alpha).max(axis=1)
+        order = _drawing_order(path.grid)
+        name = path.parameter
+        x = path.grid[order]
+        alpha = path.alpha[order]
+    ax = axes(ax)
+    problem = path.problem
+    size = np.abs(alpha).max(axis=1)
     for colour in np.unique(colours(problem)):
         rows = (colours(problem) == colour) & alpha.any(axis=0)
         ax.plot(x, alpha[:, rows], color=colour, linewidth=1, alpha=0.7, marker="." if len(x) == 1 else "")
     ax.set_xscale("log")
-    if size.max() > 30 * size.min() > 0:
+    if size.max() > WIDE_RANGE * size.min() > 0:
         ax.set_yscale("symlog", linthresh=10 ** np.floor(np.log10(size.min())))
         ax.autoscale_view()
     _uncertified(ax, path)
@@ -112,16 +122,17 @@ def support(path: Path | ExactPath, ax: Axes | None = None) -> Axes:
     >>> problem = dfm.svm([[0, 0], [2, 2], [2, 0], [3, 0]], [0, 0, 1, 1], C=10)
     >>> ax = plot.support(dfm.path(problem, C=[0.1, 1, 10]))
     """
-    path, ax = _checked(path), axes(ax)
+    path = _checked(path)
+    ax = axes(ax)
     sparse = path.problem.penalty == "l1"
     what = "selected features" if sparse else "support vectors"
     if isinstance(path, ExactPath):
         edges = _edges(path)
         alpha = np.array([path.alpha_at(C) for C in np.sqrt(edges[1:] * edges[:-1])])
-        counts = (alpha > 1e-10 * alpha.max(axis=1, keepdims=True)).sum(axis=1)
+        counts = (alpha > _ZERO * alpha.max(axis=1, keepdims=True)).sum(axis=1)
         ax.stairs(counts, edges, baseline=None, color=BLUE, linewidth=1.5, label=what)
     else:
-        order = _finite(path.grid)
+        order = _drawing_order(path.grid)
         counts = np.array([len(s.selected if sparse else s.support) for s in path])[order]
         ax.plot(path.grid[order], counts, "o-", color=BLUE, markersize=4, label=what)
     _uncertified(ax, path)
@@ -162,12 +173,15 @@ def leave_one_out(results: Path | Iterable[LeaveOneOut], ax: Axes | None = None)
         raise InputError("results is empty. Pass a path, or a list of leave_one_out results.")
     first = found[0].solution.problem
     x = np.array([r.solution.problem.C if first.uses_C else 1 / r.solution.problem.C for r in found])
-    order, ax = _finite(x), axes(ax)
-    estimated = any(not r.certified.all() for r in found)
+    order = _drawing_order(x)
+    ax = axes(ax)
+    error = "leave-one-out error"
+    if not all(r.certified.all() for r in found):
+        error += " (not all certified)"
     curves = [
         ("support-vector bound", [r.support_bound for r in found], "s--", ORANGE),
         ("Jaakkola-Haussler bound", [r.jaakkola_haussler for r in found], "^-.", GREEN),
-        ("leave-one-out error" + " (not all certified)" * estimated, [r.error for r in found], "o-", BLUE),
+        (error, [r.error for r in found], "o-", BLUE),
     ]
     for label, values, style, colour in curves:
         if not np.isnan(y := np.array(values, dtype=float)).all():

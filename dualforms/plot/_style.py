@@ -17,19 +17,27 @@ from dualforms._core.text import printable
 from dualforms.errors import InputError
 
 # From Okabe and Ito's palette, whose colours stay apart under the common kinds of colour blindness.
-BLUE, ORANGE, GREEN, RED, PURPLE, SKY = "#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9"
+BLUE = "#0072B2"
+ORANGE = "#E69F00"
+GREEN = "#009E73"
+RED = "#D55E00"
+PURPLE = "#CC79A7"
+SKY = "#56B4E9"
 GREY = "#8c8c8c"
 CYCLE = (BLUE, ORANGE, GREEN, RED, PURPLE, SKY)
 DASHES = ("-", "--", "-.", ":")
 CLASSES = {-1: BLUE, 1: ORANGE}
 DIVERGING = LinearSegmentedColormap.from_list("dualforms", [BLUE, "#ffffff", ORANGE])
-ALPHA, ELL = "\N{GREEK SMALL LETTER ALPHA}", "\N{SCRIPT SMALL L}"
+ALPHA = "\N{GREEK SMALL LETTER ALPHA}"
+ELL = "\N{SCRIPT SMALL L}"
 SIZE = (6.8, 4.2)
+# Values that span more than this factor get a logarithmic axis, or the small ones would look flat.
+WIDE_RANGE = 30
 LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}
 T = TypeVar("T")
 
 
-def ink() -> Any:
+def text_colour() -> Any:
     """The colour of text, which follows the user's style."""
     return rcParams["text.color"]
 
@@ -52,7 +60,7 @@ def require(value: Any, kind: type[T], name: str, remedy: str) -> T:
 
 def key(label: str, **style: Any) -> Line2D:
     """An entry for a legend, with nothing drawn."""
-    return Line2D([], [], label=label, **{"linestyle": "none", "color": ink()} | style)
+    return Line2D([], [], label=label, **{"linestyle": "none", "color": text_colour()} | style)
 
 
 def finish(ax: Axes, x: str, y: str, keys: Sequence[Artist] = (), beside: bool = False) -> Axes:
@@ -66,7 +74,7 @@ def finish(ax: Axes, x: str, y: str, keys: Sequence[Artist] = (), beside: bool =
             else {"loc": "best"}
         )
         # Labels are set afterwards, since matplotlib drops those that start with an underscore.
-        legend = ax.legend(handles, ["label"] * len(handles), fontsize="small", **place)
+        legend = ax.legend(handles, ["label" for _ in handles], fontsize="small", **place)
         for text, handle in zip(legend.get_texts(), handles, strict=True):
             text.set(text=printable(handle.get_label()), **LITERAL)
     return ax
@@ -74,7 +82,8 @@ def finish(ax: Axes, x: str, y: str, keys: Sequence[Artist] = (), beside: bool =
 
 def png(draw: Callable[[Axes], Any], dpi: int = 110) -> bytes:
     """A picture made without pyplot, so that no window opens and no figure lingers."""
-    figure, buffer = Figure(figsize=SIZE, layout="compressed"), io.BytesIO()
+    figure = Figure(figsize=SIZE, layout="compressed")
+    buffer = io.BytesIO()
     draw(figure.add_subplot())
     figure.savefig(buffer, format="png", dpi=dpi)
     return buffer.getvalue()

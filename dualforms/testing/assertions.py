@@ -60,5 +60,5 @@ def assert_optimal(
     inexact = certificate.verdict == Verdict.INEXACT
     if certificate.verdict == Verdict.OPTIMAL or (inexact and allow_inexact):
         return certificate
-    hint = " Tighten the solver's tolerance, or pass allow_inexact=True." * inexact
+    hint = " Tighten the solver's tolerance, or pass allow_inexact=True." if inexact else ""
     raise AssertionError(f"The answer is {certificate.verdict}, not optimal.{hint}\n\n{certificate}")

@@ -25,10 +25,12 @@ def _trial(name: str, about: str, X: Any, y: Any, C: float = 1.0, kernel: Kernel
 
 
 def _on_a_line() -> list[Trial]:
-    halves = [-1, -1, 1, 1]
+    sorted_labels = [-1, -1, 1, 1]
     return [
         _trial("two rows", "The smallest problem there is.", [1, 3], [-1, 1]),
-        _trial("no free vector", "Every alpha is at C, so no row fixes w0.", [0, 1, 3, 6], halves, 0.02),
+        _trial(
+            "no free vector", "Every alpha is at C, so no row fixes w0.", [0, 1, 3, 6], sorted_labels, 0.02
+        ),
         _trial(
             "bound vectors",
             "Rows with alpha = C are off the margin, and must not be averaged into w0.",
@@ -39,25 +41,27 @@ def _on_a_line() -> list[Trial]:
             "large units",
             "The multipliers are 5e-7, which a fixed threshold takes for zero.",
             [-2000, 1000, 3000, 7000],
-            halves,
+            sorted_labels,
         ),
         _trial(
             "far from the origin",
             "Inner products near 1e8 differ in digits that float32 does not have.",
             [10000, 10001, 10003, 10004],
-            halves,
+            sorted_labels,
             10,
         ),
         _trial("identical rows", "Every step has zero curvature, and w = 0.", [2] * 5, [1, -1, 1, -1, 1]),
-        _trial("row of zeros", "One diagonal entry of K is zero.", [-1, 0, 2, 3], halves, 10),
+        _trial("row of zeros", "One diagonal entry of K is zero.", [-1, 0, 2, 3], sorted_labels, 10),
     ]
 
 
 def _in_the_plane() -> list[Trial]:
     y = np.resize([1, -1], 40)
     X = np.random.default_rng(0).normal(size=(40, 2)) + 0.8 * y[:, None] + [1.5, 0]
-    twice, square = np.arange(40) % 20, [[0, 0], [0, 3], [2, 0], [2, 3]]
-    flipped, wide = np.where(np.arange(40) < 32, y, -y), np.random.default_rng(1).normal(size=(10, 30))
+    twice = np.arange(40) % 20
+    square = [[0, 0], [0, 3], [2, 0], [2, 3]]
+    flipped = np.where(np.arange(40) < 32, y, -y)
+    wide = np.random.default_rng(1).normal(size=(10, 30))
     return [
         _trial("overlap", "An ordinary problem.", X, y),
         _trial("separable", "No multiplier reaches C.", X + 2 * y[:, None], y, 1e4),

@@ -204,8 +204,11 @@ def check_solver(fn: Callable[..., Any], *, tol: float = TOL, skip: Iterable[str
     >>> bool(testing.check_solver(lambda problem: dfm.solve(problem)))
     True
     """
-    tol, names, trials = tolerance(tol), _parameters(fn), battery()
-    skip, known = {skip} if isinstance(skip, str) else set(skip), [trial.name for trial in trials]
+    tol = tolerance(tol)
+    names = _parameters(fn)
+    trials = battery()
+    skip = {skip} if isinstance(skip, str) else set(skip)
+    known = [trial.name for trial in trials]
     if unknown := skip.difference(known):
         raise InputError(f"skip has {unknown.pop()!r}, which is no problem. Choose from {', '.join(known)}.")
     if not {"K", "kernel", "problem"}.intersection(names):

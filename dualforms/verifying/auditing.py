@@ -59,7 +59,8 @@ def audit(
 
     from dualforms.interop.sklearn_models import fits
 
-    tol, n_jobs = tolerance(tol), jobs(n_jobs)
+    tol = tolerance(tol)
+    n_jobs = jobs(n_jobs)
     found = fits(model, X, y, sample_weight)
     if list(found) == [None]:
         return _audited(found[None](), tol, n_jobs)

@@ -57,7 +57,8 @@ def verify(
     suboptimal
     """
     answer = Answer.read(require_problem(problem), alpha, w0, w)
-    gram, tol = gram_for(problem, answer), tolerance(tol)
+    gram = gram_for(problem, answer)
+    tol = tolerance(tol)
     if n_jobs is not None:
         gram = gram.with_jobs(jobs(n_jobs))
     certificate = judged(problem, gram, answer, tol)

@@ -21,9 +21,17 @@ from dualforms.problem.feasible import dual_bounds
 from dualforms.verifying.answer import Answer
 from dualforms.verifying.judging import judged
 
+# Just inside the range of C and lam that a Problem takes, so that 1 / C is inside it too.
+LEAST_C = 1e-99
+GREATEST_C = 1e99
+# Two expansions are multiples of each other if they agree to this, which allows for a few roundings.
+_PROPORTIONAL = 1e-12
+
 
 @dataclass(frozen=True, eq=False)
 class Case:
+    """An answer, and the problem and Gram matrix on which it is judged."""
+
     problem: Problem
     gram: Gram
     answer: Answer
@@ -36,13 +44,13 @@ class Case:
     def b(self) -> Array | None:
         return None if self.answer.alpha is None else self.problem.signs * self.answer.alpha
 
-    def plausible(self) -> bool:
+    def dual_feasible(self) -> bool:
         """Whether the dual constraints hold, which takes no kernel to find out."""
         if self.answer.unusable() or (b := self.b) is None:
             return not self.answer.unusable()
-        line = CONSTRAINT_LINE * np.abs(b).max()
+        limit = CONSTRAINT_LINE * np.abs(b).max()
         outside = np.abs(b - np.clip(b, *dual_bounds(self.problem))).max()
-        return bool(outside <= line and (not self.problem.offset or abs(b.sum()) <= line))
+        return bool(outside <= limit and (not self.problem.offset or abs(b.sum()) <= limit))
 
     def having(self, **parts: Any) -> Case:
         return replace(self, answer=replace(self.answer, **parts))
@@ -54,7 +62,7 @@ class Case:
 
     def at(self, C: float) -> Case:
         """At another C, or lam = 1 / C, kept within the range that a Problem takes."""
-        C = float(np.clip(np.nan_to_num(C, nan=1.0), 1e-99, 1e99))
+        C = float(np.clip(np.nan_to_num(C, nan=1.0), LEAST_C, GREATEST_C))
         other = self.problem.replace(C=C) if self.problem.uses_C else self.problem.replace(lam=1 / C)
         return replace(self, problem=other)
 
@@ -70,14 +78,14 @@ class Case:
     def with_penalised_offset(self, w0: float) -> Case:
         """The offset as the weight on one more feature, equal to 1, so that K becomes K + 1."""
         if isinstance(self.gram, KernelGram):
-            gram: Gram = Remembering(self.gram, constant=1.0)
+            gram: Gram = MemoisedGram(self.gram, constant=1.0)
         else:
             gram = FeatureGram(Linear(), with_constant(self.gram.kernel.features(self.gram.X), 1.0), None)
         w = None if self.answer.w is None else np.append(self.answer.w, w0)
         return Case(self.problem.variant(offset=False, gram=gram), gram, Answer(self.answer.alpha, None, w))
 
 
-class Remembering(KernelGram):
+class MemoisedGram(KernelGram):
     """K + constant, with no second pass over the kernel for a multiple of an expansion already measured.
 
     Most theories only rescale alpha, so on a large problem a diagnosis costs about one more verification.
@@ -85,7 +93,7 @@ class Remembering(KernelGram):
     """
 
     def __init__(self, gram: KernelGram, constant: float = 0.0) -> None:
-        self._seen: list[tuple[Array, Measured]] = []
+        self._measured: list[tuple[Array, Measured]] = []
         vars(self).update(vars(gram))
         self._constant = constant
 
@@ -94,13 +102,14 @@ class Remembering(KernelGram):
         return False
 
     def measure(self, w: Array, fine: bool = False) -> Measured:
-        found, extra = self._recalled(w), self._constant * float(w.sum())
+        found = self._lookup(w)
+        extra = self._constant * float(w.sum())
         return found._replace(values=found.values + extra, norm2=found.norm2 + extra * float(w.sum()))
 
-    def _recalled(self, w: Array) -> Measured:
-        for v, m in self._seen:
+    def _lookup(self, w: Array) -> Measured:
+        for v, m in self._measured:
             k = float(w @ v / (v @ v))
-            if np.allclose(w, k * v, rtol=1e-12, atol=0):
+            if np.allclose(w, k * v, rtol=_PROPORTIONAL, atol=0):
                 return Measured(k * m.values, abs(k) * m.error, k * k * m.norm2, k * k * m.norm2_error)
-        self._seen.append((w, super().measure(w)))
-        return self._seen[-1][1]
+        self._measured.append((w, super().measure(w)))
+        return self._measured[-1][1]

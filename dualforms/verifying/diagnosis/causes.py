@@ -17,19 +17,26 @@ from dualforms.problem import Problem
 from dualforms.problem.feasible import dual_bounds
 from dualforms.verifying.answer import Answer
 from dualforms.verifying.diagnosis import numerics
-from dualforms.verifying.diagnosis.case import Case, Remembering
-from dualforms.verifying.diagnosis.theories import Theory, halves, signs, theories
+from dualforms.verifying.diagnosis.case import Case, MemoisedGram
+from dualforms.verifying.diagnosis.theories import Theory, mismatches, signs, theories
 from dualforms.verifying.judging import passes
 
 # These describe a failure without showing where it came from.
 OPEN_CAUSES = ("stopped-early", "unexplained", "bound", "equality")
+# A theory must shrink the worst residual by this factor, or it might fit by chance. A smooth loss's
+# residuals are quadratic in the error, and so shrink more readily.
+_IMPROVEMENT = 3
+_SMOOTH_IMPROVEMENT = 30
+# A simpler theory is preferred if its violation is within this factor of the least, or is negligible.
+_AS_GOOD = 10
+_NEGLIGIBLE = 1e-3
 
 
 def diagnose(problem: Problem, gram: Gram, answer: Answer, certificate: Certificate) -> tuple[Finding, ...]:
     if names := answer.unusable():
         evidence = "holds a NaN, an infinity or a number too large to add up. The solver diverged."
         return tuple(Finding("not-finite", f"{name} {evidence}") for name in names)
-    case = Case(problem, Remembering(gram) if isinstance(gram, KernelGram) else gram, answer)
+    case = Case(problem, MemoisedGram(gram) if isinstance(gram, KernelGram) else gram, answer)
     with np.errstate(all="ignore"):
         if certificate.verdict != Verdict.UNDECIDED:
             return (*_causes(case, certificate), *numerics.indefinite(case))
@@ -40,35 +47,36 @@ def diagnose(problem: Problem, gram: Gram, answer: Answer, certificate: Certific
 
 
 def _causes(case: Case, certificate: Certificate) -> tuple[Finding, ...]:
-    if reading := signs(case):
-        again = reading.case.certificate
-        rest = () if _strain(reading.case) <= 1 else _causes(reading.case, again)
-        return (*reading.findings, *rest)
+    if sign_error := signs(case):
+        again = sign_error.case.certificate
+        rest = () if _violation(sign_error.case) <= 1 else _causes(sign_error.case, again)
+        return (*sign_error.findings, *rest)
     proved, likely = numerics.float32(case, certificate.rows.f)
     if proved:
         return (proved, *numerics.features(case))
-    if found := _best(theories(case), certificate) or _best(halves(case), certificate):
+    if found := _best(theories(case), certificate) or _best(mismatches(case), certificate):
         # Far from the origin, a solver hardly moves w0, and ends where it would with w0 held or penalised.
-        held = found[-1].cause in ("no-offset", "penalised-offset")
-        return (*found, *(f for f in numerics.features(case) if held and f.cause == "needs-centring"))
+        if found[-1].cause in ("no-offset", "penalised-offset"):
+            return (*found, *(f for f in numerics.features(case) if f.cause == "needs-centring"))
+        return found
     if broken := tuple(_broken_constraints(case, certificate)):
         return broken
     return (likely or _stopped_early(case, certificate), *numerics.features(case))
 
 
-def _excess(certificate: Certificate) -> float:
+def _worst_residual(certificate: Certificate) -> float:
     """The worst residual, in units of its limit."""
     ratios = [c.residual / c.limit for c in certificate.conditions if math.isfinite(c.limit)]
     return float(np.nan_to_num(ratios, nan=np.inf, posinf=np.inf).max())
 
 
-def _strain(case: Case) -> float:
+def _violation(case: Case) -> float:
     """At most 1 if the answer would pass, or would but for an indefinite matrix."""
-    if not case.plausible():
+    if not case.dual_feasible():
         return math.inf
     if case.certificate.verdict == Verdict.OPTIMAL:
         return 0.0
-    return _excess(case.certificate) if passes(case.certificate) or not case.gram.psd else math.inf
+    return _worst_residual(case.certificate) if passes(case.certificate) or not case.gram.psd else math.inf
 
 
 def _best(candidates: Iterable[Theory], certificate: Certificate) -> tuple[Finding, ...]:
@@ -77,15 +85,14 @@ def _best(candidates: Iterable[Theory], certificate: Certificate) -> tuple[Findi
     # A theory that does not fit in memory, or whose kernel overflows, ends the search and not the report.
     with contextlib.suppress(InputError):
         for case, findings in candidates:
-            # A smooth loss's residuals are quadratic in the error.
-            gain = 30 if case.problem.loss.smooth else 3
-            if (strain := _strain(case)) <= min(1, _excess(certificate) / gain):
-                tried.append((strain, findings))
-                if strain == 0:
+            needed = _SMOOTH_IMPROVEMENT if case.problem.loss.smooth else _IMPROVEMENT
+            if (violation := _violation(case)) <= min(1, _worst_residual(certificate) / needed):
+                tried.append((violation, findings))
+                if violation == 0:
                     break
-    least = min((strain for strain, _ in tried), default=0.0)
-    for strain, findings in tried:
-        if strain <= max(10 * least, 1e-3):
+    least = min((violation for violation, _ in tried), default=0.0)
+    for violation, findings in tried:
+        if violation <= max(_AS_GOOD * least, _NEGLIGIBLE):
             return findings
     return ()
 
@@ -97,9 +104,11 @@ def _broken_constraints(case: Case, certificate: Certificate) -> Iterator[Findin
     if (b := case.b) is None:
         return
     if (bound := broken.get("dual feasibility")) and bound.rows is not None:
-        row, signs = int(bound.rows.argmax()), case.problem.signs
+        row = int(bound.rows.argmax())
+        signs = case.problem.signs
         low, high = sorted(float(signs[row] * end[row]) + 0.0 for end in dual_bounds(case.problem))
-        count, alpha = int((bound.rows > bound.limit).sum()), float(signs[row] * b[row])
+        count = int((bound.rows > bound.limit).sum())
+        alpha = float(signs[row] * b[row])
         evidence = (
             f"A bound is broken in {count:,} of {len(b):,} rows. The worst multiplier is {alpha:.6g}, "
             f"and must lie between {low:.6g} and {high:.6g}."

@@ -15,20 +15,28 @@ from dualforms.verifying.diagnosis.case import Case
 from dualforms.verifying.judging import meets_margins
 
 EPS32 = float(np.finfo(np.float32).eps)
-# A column this many ranges from zero, or one range this many times another, is remarked on.
-FAR, UNEVEN = 10.0, 100.0
+# An error counts as float32 rounding up to this many times its estimate, since a sum rounds more than once.
+_ROUNDINGS = 4
+# Centring is advised for a column this many of its ranges from zero: inner products then lose two digits.
+_FAR = 10.0
+# Scaling is advised where one range is this many times another: the condition number then passes 1e4.
+_UNEVEN = 100.0
+# A column whose range is this small a share of its size is constant but for rounding.
+_CONSTANT = 1e-14
 
 
 def float32(case: Case, f: Array) -> tuple[Finding | None, Finding | None]:
     """Proof that the answer solves the kernel rounded to float32, and else the sign that it may."""
-    problem, b = case.problem, case.b
-    if b is None or not case.plausible() or meets_margins(problem, b, f, 0.0):
+    problem = case.problem
+    b = case.b
+    if b is None or not case.dual_feasible() or meets_margins(problem, b, f, 0.0):
         return None, None
     norms = np.sqrt(np.abs(problem.kernel.diagonal(problem.X)))
-    if not meets_margins(problem, b, f, 4 * EPS32 * norms * (norms @ np.abs(b))):
+    if not meets_margins(problem, b, f, _ROUNDINGS * EPS32 * norms * (norms @ np.abs(b))):
         return None, None
     change, noise = _rounding(case, b)
-    rounded, used = f + change, problem.costs > 0
+    rounded = f + change
+    used = problem.costs > 0
     if case.answer.w0 is None and problem.offset and np.isfinite(rounded).all():
         rounded += sum(problem.loss.offsets(problem.y[used], rounded[used], problem.costs[used])) / 2
     if meets_margins(problem, b, rounded, 0.0):
@@ -38,7 +46,7 @@ def float32(case: Case, f: Array) -> tuple[Finding | None, Finding | None]:
             f"That rounding moves f by up to {most:.2g}."
         )
         return Finding("float32", evidence, most), None
-    if not meets_margins(problem, b, f, 4 * noise):
+    if not meets_margins(problem, b, f, _ROUNDINGS * noise):
         return None, None
     most = float(noise.max())
     evidence = (
@@ -49,12 +57,13 @@ def float32(case: Case, f: Array) -> tuple[Finding | None, Finding | None]:
 
 def _rounding(case: Case, b: Array) -> tuple[Array, Array]:
     """What rounding K to float32 adds to K b, and the usual size of the error in a float32 K b."""
-    problem, gram, used = case.problem, case.gram, np.flatnonzero(b)
+    problem = case.problem
+    gram = case.gram
+    used = np.flatnonzero(b)
     block = gram.block if isinstance(gram, KernelGram) else problem.kernel.pairs(problem.X, problem.X).block
     change, noise = np.zeros((2, problem.n))
-    for rows in np.array_split(
-        np.arange(problem.n), min(problem.n, problem.n * len(used) // BLOCK_ENTRIES + 1)
-    ):
+    n_blocks = min(problem.n, problem.n * len(used) // BLOCK_ENTRIES + 1)
+    for rows in np.array_split(np.arange(problem.n), n_blocks):
         K = block(rows, used)
         change[rows] = (K.astype(np.float32) - K) @ b[used]
         noise[rows] = EPS32 * np.sqrt(K**2 @ b[used] ** 2)
@@ -64,14 +73,15 @@ def _rounding(case: Case, b: Array) -> tuple[Array, Array]:
 def indefinite(case: Case) -> Iterator[Finding]:
     if case.gram.psd:
         return
-    record, K = case.gram.record, case.gram.matrix
+    record = case.gram.record
+    K = case.gram.matrix
     least = record.least_eigenvalue
     evidence = (
         f"The Gram matrix has the eigenvalue {least:.3g}, so the dual is not concave: an answer can meet "
         "every condition, with a gap of zero, and not be the best."
     )
     yield Finding("indefinite", evidence, least)
-    if -least <= 4 * EPS32 * np.linalg.norm(K):
+    if -least <= _ROUNDINGS * EPS32 * np.linalg.norm(K):
         evidence = (
             "That eigenvalue is no more than float32 rounding would leave. Compute the kernel in float64."
         )
@@ -80,23 +90,26 @@ def indefinite(case: Case) -> Iterator[Finding]:
 
 def features(case: Case) -> Iterator[Finding]:
     """For kernels of inner products, whose digits go to the largest features."""
-    X, d = case.problem.X, width(case.problem.X)
+    X = case.problem.X
+    d = width(case.problem.X)
     if d is None or case.problem.kernel.n_features(d) is None:
         return
     # Ranges, because a rare indicator has a tiny standard deviation and does no harm.
     low, high = (dense(end).ravel() for end in (X.min(axis=0), X.max(axis=0)))
-    if not len(columns := np.flatnonzero(high - low > 1e-14 * np.abs(high))):
+    if not len(columns := np.flatnonzero(high - low > _CONSTANT * np.abs(high))):
         return
     spread = (high - low)[columns]
     distance = np.maximum(low, -high)[columns] / spread
-    if (far := float(distance.max())) > FAR:
+    if (far := float(distance.max())) > _FAR:
         evidence = (
             f"Column {columns[distance.argmax()]} lies {far:.3g} times its own range from zero, which costs "
             "inner products their digits. Centre the features."
         )
         yield Finding("needs-centring", evidence, far)
-    narrow, wide = np.argsort(spread)[[len(spread) // 10, -1]]
-    if (ratio := float(spread[wide] / spread[narrow])) > UNEVEN:
+    order = np.argsort(spread)
+    narrow = order[len(order) // 10]  # the first decile, since a few narrow columns do no harm
+    wide = order[-1]
+    if (ratio := float(spread[wide] / spread[narrow])) > _UNEVEN:
         evidence = (
             f"The range of column {columns[wide]} is {ratio:.3g} times that of column {columns[narrow]}, "
             "which slows solvers and costs digits. Standardise the features."

@@ -19,7 +19,14 @@ from dualforms.verifying.diagnosis.strength import implied_C, implied_scale
 from dualforms.verifying.multipliers import unit
 
 # Each other kernel costs a pass over the rows, so it is tried only up to this many.
-MOST_REGRAMMED = 5000
+_MOST_ROWS_FOR_OTHER_KERNELS = 5000
+# Within this range, the squares and reciprocals of gamma that are tried stay finite.
+_LEAST_GAMMA = 1e-100
+_GREATEST_GAMMA = 1e100
+# A C this many times larger stands for no upper bound on alpha.
+_UNCAPPED = 1e6
+# The implied C is an estimate, so it counts as the reciprocal of the stated one to this relative error.
+_RECIPROCAL = 1e-2
 
 
 class Theory(NamedTuple):
@@ -33,7 +40,8 @@ def _theory(case: Case, cause: str, evidence: str, value: float | None = None) -
 
 def signs(case: Case) -> Theory | None:
     """A classifier's multipliers are never negative, so their signs show how they were written."""
-    alpha, y = case.answer.alpha, case.problem.y
+    alpha = case.answer.alpha
+    y = case.problem.y
     if alpha is None or not case.problem.loss.classifier:
         return None
     floor = -CONSTRAINT_LINE * np.abs(alpha).max()
@@ -56,15 +64,16 @@ def signs(case: Case) -> Theory | None:
 
 def theories(case: Case) -> Iterator[Theory]:
     """Of two that fit alike, the earlier is named."""
-    yield from _slips(case)
-    yield from (offsets := list(_offsets(case)))
+    yield from _sign_errors(case)
+    offsets = list(_offsets(case))
+    yield from offsets
     yield from _best_offset(case)
     yield from _strengths(case)
     yield from _problems(case, offsets)
     yield from _kernels(case)
 
 
-def halves(case: Case) -> Iterator[Theory]:
+def mismatches(case: Case) -> Iterator[Theory]:
     """Of an answer with both alpha and w, one may be right."""
     if case.answer.alpha is not None and case.answer.w is not None:
         evidence = "alpha is optimal, but w is not sum b_i phi(x_i), where b is y alpha for a classifier."
@@ -78,8 +87,9 @@ def _swapped(case: Case) -> Finding:
     return Finding("labels-swapped", f"The labels are swapped: here {high!r} is +1 and {low!r} is -1.")
 
 
-def _slips(case: Case) -> Iterator[Theory]:
-    problem, answer = case.problem, case.answer
+def _sign_errors(case: Case) -> Iterator[Theory]:
+    problem = case.problem
+    answer = case.answer
     if problem.loss.classifier and answer.w is not None:
         yield Theory(case.times(w0=-1, w=-1), (_swapped(case),))
     if not problem.loss.classifier and answer.alpha is not None:
@@ -99,9 +109,12 @@ def _best_offset(case: Case) -> Iterator[Theory]:
     if answer.w0 is None or not case.problem.offset:
         return
     free = case.having(w0=None)
-    if free.plausible():
-        (low, high), best = free.certificate.w0_interval, free.certificate.w0
-        right = f"{best:.9g}" + f", or any from {low:.9g} to {high:.9g}" * (low < high)
+    if free.dual_feasible():
+        (low, high) = free.certificate.w0_interval
+        best = free.certificate.w0
+        right = f"{best:.9g}"
+        if low < high:
+            right += f", or any from {low:.9g} to {high:.9g}"
         part = "w" if answer.alpha is None else "alpha"
         yield _theory(
             free, "w0", f"{part} is optimal but w0 = {answer.w0:.9g} is not: it should be {right}.", best
@@ -115,7 +128,9 @@ def _strength(case: Case, C: float) -> tuple[str, float]:
 
 
 def _strengths(case: Case) -> Iterator[Theory]:
-    problem, C, b = case.problem, case.problem.C, case.b
+    problem = case.problem
+    C = case.problem.C
+    b = case.b
     if not problem.loss.smooth and not problem.hard_margin:
         yield from _unbounded(case)
     if problem.hard_margin:
@@ -125,8 +140,10 @@ def _strengths(case: Case) -> Iterator[Theory]:
         yield from _conventions(case)
     if 0 < (other := implied_C(case)) < math.inf:
         text, value = _strength(case, other)
-        mixed = " That is the reciprocal: C = 1 / lam." * math.isclose(other * C, 1, rel_tol=1e-2)
-        yield _theory(case.at(other), "other-strength", f"It solves the problem at {text}.{mixed}", value)
+        evidence = f"It solves the problem at {text}."
+        if math.isclose(other * C, 1, rel_tol=_RECIPROCAL):
+            evidence += " That is the reciprocal: C = 1 / lam."
+        yield _theory(case.at(other), "other-strength", evidence, value)
     if b is not None and b.any():
         k = implied_scale(case, b)
         evidence = f"The multipliers are {1 / k:.6g} times the optimal ones."
@@ -135,22 +152,24 @@ def _strengths(case: Case) -> Iterator[Theory]:
 
 def _unbounded(case: Case) -> Iterator[Theory]:
     """An answer that leaves no loss suits every C that holds its multipliers."""
-    loose, used = case.at(1e6 * max(case.problem.C, implied_C(case))), case.problem.costs > 0
-    if loose.plausible() and (size := np.abs(loose.certificate.rows.alpha[used])).any():
+    uncapped = case.at(_UNCAPPED * max(case.problem.C, implied_C(case)))
+    used = case.problem.costs > 0
+    if uncapped.dual_feasible() and (size := np.abs(uncapped.certificate.rows.alpha[used])).any():
         text, value = _strength(case, float((size / case.problem.sample_weight[used]).max()))
         beyond = "greater" if case.problem.uses_C else "smaller"
         evidence = f"It solves the problem at {text} or any {beyond} value, as if alpha had no upper bound."
-        yield _theory(loose, "other-strength", evidence, value)
+        yield _theory(uncapped, "other-strength", evidence, value)
 
 
 def _conventions(case: Case) -> Iterator[Theory]:
-    C, given = case.problem.C, case.answer.alpha is not None
-    for cause, divisor, habit in (
+    C = case.problem.C
+    given = case.answer.alpha is not None
+    for cause, divisor, convention in (
         ("no-half", 2.0, "has |w|^2 with no half"),
         ("mean-loss", float(case.problem.sample_weight.sum()), "takes the mean of the losses, not their sum"),
     ):
         text, value = _strength(case, C / divisor)
-        evidence = f"Its objective {habit}, which in our terms is {text}"
+        evidence = f"Its objective {convention}, which in our terms is {text}"
         yield _theory(case.at(C / divisor), cause, f"{evidence}.", value)
         if given:
             scaled = case.at(C / divisor).times(alpha=1 / divisor)
@@ -179,7 +198,9 @@ def _problems(case: Case, offsets: list[Theory]) -> Iterator[Theory]:
 
 
 def _offsets(case: Case) -> Iterator[Theory]:
-    problem, w0, b = case.problem, case.answer.w0, case.b
+    problem = case.problem
+    w0 = case.answer.w0
+    b = case.b
     if not problem.offset:
         yield _theory(
             case.with_offset(True), "offset", "It solves the problem with an offset, and this has none."
@@ -194,15 +215,17 @@ def _offsets(case: Case) -> Iterator[Theory]:
 
 
 def _kernels(case: Case) -> Iterator[Theory]:
-    problem, kernel = case.problem, case.problem.kernel
+    problem = case.problem
+    kernel = case.problem.kernel
     if not case.gram.psd:
         evidence = "It solves the projected problem, in which the negative eigenvalues are set to zero."
         yield _theory(replace(case, gram=problem.gram), "projected", evidence)
-    if isinstance(kernel, RBF) and problem.n <= MOST_REGRAMMED and 1e-100 < (gamma := kernel.gamma) < 1e100:
-        for other in (gamma / 2, 2 * gamma, 1 / (2 * gamma**2), 1 / gamma**2, 1 / (2 * gamma), 1 / gamma):
-            evidence = (
-                f"It solves the problem at gamma = {other:.6g}. Here the kernel is exp(-gamma |x - z|^2)."
-            )
-            yield _theory(
-                replace(case, gram=KernelGram(RBF(other), problem.X)), "other-gamma", evidence, other
-            )
+    if not isinstance(kernel, RBF) or problem.n > _MOST_ROWS_FOR_OTHER_KERNELS:
+        return
+    gamma = kernel.gamma
+    if not _LEAST_GAMMA < gamma < _GREATEST_GAMMA:
+        return
+    # A factor of two, or gamma read as a width sigma or as a variance, with or without the two.
+    for other in (gamma / 2, 2 * gamma, 1 / (2 * gamma**2), 1 / gamma**2, 1 / (2 * gamma), 1 / gamma):
+        evidence = f"It solves the problem at gamma = {other:.6g}. Here the kernel is exp(-gamma |x - z|^2)."
+        yield _theory(replace(case, gram=KernelGram(RBF(other), problem.X)), "other-gamma", evidence, other)

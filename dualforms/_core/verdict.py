@@ -7,6 +7,19 @@ from enum import StrEnum
 class Verdict(StrEnum):
     """What a certificate concludes, from best to worst. Each compares equal to its name in lower case.
 
+    Attributes
+    ----------
+    OPTIMAL
+        The answer is feasible to rounding, and is shown to be within `tol` of the optimum.
+    INEXACT
+        The solver stopped early: every condition holds to an ordinary solver's tolerance.
+    UNDECIDED
+        No claim can be made.
+    SUBOPTIMAL
+        The answer is feasible, but some condition is plainly broken.
+    INFEASIBLE
+        A constraint is plainly broken.
+
     Examples
     --------
     >>> import dualforms as dfm
@@ -15,11 +28,11 @@ class Verdict(StrEnum):
     True
     """
 
-    OPTIMAL = "optimal"  # feasible to rounding, and the relative gap is within tol
-    INEXACT = "inexact"  # stopped early: every condition holds to an ordinary solver's tolerance
-    UNDECIDED = "undecided"  # no claim can be made
-    SUBOPTIMAL = "suboptimal"  # feasible, but some condition is plainly broken
-    INFEASIBLE = "infeasible"  # a constraint is plainly broken
+    OPTIMAL = "optimal"
+    INEXACT = "inexact"
+    UNDECIDED = "undecided"
+    SUBOPTIMAL = "suboptimal"
+    INFEASIBLE = "infeasible"
 
 
 def worst(verdicts: Iterable[Verdict], default: Verdict = Verdict.OPTIMAL) -> Verdict:

@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from dualforms import comparing
+from dualforms._core.files import STANDARD
 from dualforms.cli import _console, _options
 from dualforms.cli._program import FAILED, examples
 from dualforms.cli._recipe import Recipe
@@ -41,7 +42,7 @@ MANY = 1000
 @_options.tol
 @_options.as_json
 @_options.report
-@click.option("--progress/--no-progress", default=True, help="Name each run on standard error. [default: on]")
+@click.option("--progress/--no-progress", default=True, help="Name each run on a terminal. [default: on]")
 def compare(
     solvers: tuple[str, ...],
     rows: int | None,
@@ -53,11 +54,11 @@ def compare(
 ) -> int:
     """Solve one problem in every form with each solver, and certify each answer.
 
-    DATA is a CSV, xlsx or LIBSVM file. Without it, this uses scikit-learn's breast-cancer data, standardised.
-    The exit status is 1 if no run is certified optimal.
+    DATA is a CSV, xlsx, LIBSVM, ARFF or .npy file, or - for standard input. Without it, this uses
+    scikit-learn's breast-cancer data, standardised. The exit status is 1 if no run is certified optimal.
     """
     source = _options.gathered(Source, options)
-    _console.require_writable(report, source.data)
+    _console.check_files(report, source.data, as_json=as_json)
     recipe, dataset = _options.gathered(Recipe, options).in_own_terms().read(source, "linear", signs=True)
     if rows is not None:
         dataset = sample(dataset, rows)
@@ -74,7 +75,7 @@ def compare(
     if as_json:
         _console.json_result(comparison.to_dict())
     else:
-        _console.result(str(comparison))
+        _console.result(str(comparison), aside=report == STANDARD)
     return 0 if any(run.verdict == "optimal" for run in comparison) else FAILED
 
 

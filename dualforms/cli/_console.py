@@ -13,7 +13,7 @@ from typing import Any
 
 import click
 
-from dualforms._core.files import write_text
+from dualforms._core.files import STANDARD, write_text
 from dualforms._core.records import json_ready
 from dualforms._core.text import printable
 from dualforms.errors import InputError
@@ -48,18 +48,12 @@ def flush() -> None:
         tqdm.write(printable(_waiting.pop(0)), file=sys.stderr)  # clears any progress bar first
 
 
-def result(text: str) -> None:
+def result(text: str, aside: bool = False) -> None:
+    """Print the result. It goes `aside`, to standard error, when a file takes standard output."""
     flush()
-    write(f"{text}\n".encode(getattr(sys.stdout, "encoding", None) or "utf-8", "backslashreplace"))
-
-
-def write(content: bytes) -> None:
     if sys.stdout is None:
         raise InputError("Standard output is closed, so the result cannot be written.")
-    rest = memoryview(content)
-    while rest:  # a pipe that closes half way takes a part, and raises only on the next write
-        rest = rest[sys.stdout.buffer.write(rest) :]
-    sys.stdout.buffer.flush()
+    click.echo(text, err=aside)
 
 
 def json_result(data: dict[str, Any]) -> None:
@@ -120,9 +114,13 @@ def _stdout_to_stderr() -> Iterator[None]:
         yield
 
 
-def require_writable(path: str | None, *inputs: str | None) -> None:
-    """Checked before the work, so that a slip in a name costs neither the time nor an input."""
-    if path is None:
+def check_files(path: str | None, *inputs: str | None, as_json: bool = False) -> None:
+    """Check the file to write before the work, so that a slip in a name costs neither time nor an input."""
+    if inputs.count(STANDARD) > 1:
+        raise InputError("Standard input can be read once. Give - for one file, and name the others.")
+    if path == STANDARD and as_json:
+        raise InputError("--json and the file - both go to standard output. Name the file, or drop --json.")
+    if path is None or path == STANDARD:
         return
     target = Path(path)
     if target.is_dir() or path.endswith(("/", os.sep)):
@@ -140,5 +138,10 @@ def write_report(path: str | None, subject: Any, problem: Any = None) -> None:
         from dualforms._core.displayable import display
 
         with working("drawing"):
-            write_text(path, display("_page").report(subject, problem=problem))
-        note(f"Wrote the report to {path}.")
+            page = display("_page").report(subject, problem=problem)
+        write_text(path, page)
+        note(f"Wrote the report to {place(path)}.")
+
+
+def place(path: str) -> str:
+    return "standard output" if path == STANDARD else path

@@ -13,13 +13,13 @@ from dualforms.cli._program import examples
     epilog=examples("export model.npz -o heart.model", "export species.npz --renumber -o species.model"),
 )
 @click.argument("model_path", metavar="MODEL")
-@click.option("-o", "--output", metavar="FILE", required=True, help="The LIBSVM model file to write.")
+@click.option("-o", "--output", metavar="FILE", required=True, help="The LIBSVM model file to write, or -.")
 @click.option("--renumber", is_flag=True, help="Number the classes from 1, as text labels need.")
 def export(model_path: str, output: str, renumber: bool) -> None:
     """Write MODEL so that svm-predict gives the same predictions, or say why the format cannot hold it."""
     from dualforms import libsvm, persistence
 
-    _console.require_writable(output, model_path)
+    _console.check_files(output, model_path)
     model = persistence.load(model_path)
     labels = libsvm.export(model, output, renumber=renumber)
     if renumber:

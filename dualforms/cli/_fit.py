@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections import Counter
 from dataclasses import replace
 from typing import Any
@@ -9,6 +10,7 @@ from typing import Any
 import click
 import numpy as np
 
+from dualforms._core.files import STANDARD
 from dualforms._core.text import table
 from dualforms._core.types import Rows
 from dualforms.cli import _console, _options, _verdict
@@ -17,6 +19,8 @@ from dualforms.cli._recipe import Recipe
 from dualforms.cli._search import Search, search
 from dualforms.cli._source import Source, targets
 from dualforms.data import Dataset, Scaling, Schema
+from dualforms.data._text import quoted
+from dualforms.errors import InputError
 from dualforms.post.certify import TOL
 
 FOLDS = 5
@@ -42,7 +46,7 @@ class _Fit(click.Command):
     ),
 )
 @click.argument("data")
-@click.option("-o", "--output", metavar="MODEL", required=True, help="The .npz file to write.")
+@click.option("-o", "--output", metavar="MODEL", required=True, help="The .npz file to write, or -.")
 @click.option(
     "--cv",
     type=click.IntRange(min=2),
@@ -56,22 +60,27 @@ class _Fit(click.Command):
 @_options.jobs
 @_options.as_json
 def fit(output: str, cv: int | None, jobs: int | None, as_json: bool, **options: Any) -> int:
-    """Fit a model to DATA, a CSV, xlsx or LIBSVM file, with any number of classes or a numeric target.
+    """Fit a model to DATA, with any number of classes or a numeric target.
 
+    DATA is a CSV, xlsx, LIBSVM, ARFF or .npy file, or - for standard input.
     The exit status is 1 if the model that was saved is neither optimal nor inexact.
     """
     source = _options.gathered(Source, options)
-    _console.require_writable(output, source.data)
+    _console.check_files(output, source.data, as_json=as_json)
+    if output == STANDARD and sys.stdout and sys.stdout.isatty():
+        raise InputError("A model is binary, so -o - is for a pipe, not a terminal. Name a file to write.")
     if options["tol"] > TOL:
         _console.note(f"fit always certifies to {TOL:g} or better, so a larger --tol changes nothing.")
     recipe, dataset = _options.gathered(Recipe, options).in_own_terms().read(source, "rbf")
-    schema, dataset = dataset.schema, _with_discrete_labels(dataset)
-    (X, scaling), found = source.scaled(dataset), None
+    schema = dataset.schema
+    dataset = _with_discrete_labels(dataset)
+    X, scaling = source.scaled(dataset)
     settings = {"tol": min(options["tol"], TOL), "max_time": options["max_time"]}
     if weights := recipe.class_weights(dataset):
         settings["class_weight"] = weights
     if scaling is None and source.standardize is None:
-        _hint_at_scaling(X)
+        _hint_at_scaling(X, schema)
+    found = None
     if cv is not None:
         with _console.working():
             found = search(recipe, dataset, X, cv, scaling is not None, jobs, settings)
@@ -79,7 +88,7 @@ def fit(output: str, cv: int | None, jobs: int | None, as_json: bool, **options:
     with _console.working("fitting"):
         settings |= {"n_jobs": jobs} if recipe.classifies else {}
         model = recipe.estimator(recipe.built_kernel(X), **settings).fit(X, targets(dataset))
-        _save(model, output, schema, scaling)
+    _save(model, output, schema, scaling)
     dataset = replace(dataset, schema=schema)
     (_show_json if as_json else _show)(model, dataset, found, output)
     return _verdict.status(model.certificate_)
@@ -106,20 +115,29 @@ def _save(estimator: Any, path: str, schema: Schema, scaling: Scaling | None) ->
     save(model, path, schema=schema, scaling=scaling)
 
 
-def _hint_at_scaling(X: Rows) -> None:
+def _hint_at_scaling(X: Rows, schema: Schema) -> None:
     if isinstance(X, list):
         return
     spread = Scaling.fit(X).scale
     if (ratio := spread.max() / spread.min()) > UNEVEN:
+        widest, narrowest = (_feature(schema, int(j)) for j in (spread.argmax(), spread.argmin()))
         _console.note(
-            f"One feature's spread is {ratio:.3g} times another's, and the widest will dominate the kernel. "
-            "--standardize evens them out."
+            f"The spread of {widest} is {ratio:.3g} times that of {narrowest}, so it will dominate the "
+            "kernel. --standardize evens them out."
         )
 
 
+def _feature(schema: Schema, j: int) -> str:
+    return f"feature {j + schema.first_index}" if schema.kind == "libsvm" else quoted(schema.feature_names[j])
+
+
 def _show(model: Any, dataset: Dataset, found: Search | None, output: str) -> None:
-    certificate, classes = model.certificate_, dataset.schema.labels
-    lines = [("saved to", output), ("support", f"{len(model.support_):,} of {len(dataset.lines):,} rows")]
+    certificate = model.certificate_
+    classes = dataset.schema.labels
+    lines = [
+        ("saved to", _console.place(output)),
+        ("support", f"{len(model.support_):,} of {len(dataset.lines):,} rows"),
+    ]
     if classes:
         lines.append(("classes", ", ".join(map(str, classes))))
     if found:
@@ -127,7 +145,7 @@ def _show(model: Any, dataset: Dataset, found: Search | None, output: str) -> No
     if certificate.parts:
         verdicts = Counter(str(part.verdict) for part in certificate.parts.values())
         lines.append(("problems", ", ".join(f"{count:,} {verdict}" for verdict, count in verdicts.items())))
-    _console.result(f"{table(lines)}\n\n{_verdict.text(certificate, dataset)}")
+    _console.result(f"{table(lines)}\n\n{_verdict.text(certificate, dataset)}", aside=output == STANDARD)
 
 
 def _show_json(model: Any, dataset: Dataset, found: Search | None, output: str) -> None:

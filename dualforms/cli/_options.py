@@ -14,6 +14,7 @@ from dualforms.post.certify import TOL
 
 T = TypeVar("T")
 Decorator = Callable[[Any], Any]
+_SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 
 
 def real(text: str) -> float:
@@ -28,7 +29,9 @@ class Number(click.ParamType):  # type: ignore[type-arg,unused-ignore]
     name = "number"
 
     def __init__(self, wanted: str, accepts: Callable[[float], bool], words: tuple[str, ...] = ()) -> None:
-        self.wanted, self.accepts, self.words = wanted, accepts, words
+        self.wanted = wanted
+        self.accepts = accepts
+        self.words = words
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
         if value in self.words:
@@ -66,8 +69,23 @@ data = together(
         help="The column to predict: a name, or a position from 1. [default: the last]",
     ),
     click.option("--ignore", metavar="COLUMNS", multiple=True, help="Columns to leave out, between commas."),
+    click.option("--keep", metavar="COLUMNS", multiple=True, help="Use these although they look like IDs."),
     click.option("--sequence", metavar="COLUMN", help="The column of strings for the subsequence kernel."),
     click.option("--drop-missing", is_flag=True, help="Leave out rows with missing values."),
+    click.option(
+        "--input-header/--no-input-header",
+        default=None,
+        help="Whether DATA's first row names its columns. [default: judged from the rows]",
+    ),
+    click.option(
+        "--separator",
+        metavar="CHARACTER",
+        callback=lambda _, __, text: text and _SEPARATORS.get(text.lower(), text),
+        help="What stands between DATA's cells, or 'tab' or 'space'. [default: the one that fits]",
+    ),
+    click.option(
+        "--encoding", metavar="NAME", help="DATA's encoding. [default: UTF-8, UTF-16 or Windows-1252]"
+    ),
     click.option("--classes", metavar="A,B", help="Use only the rows with these labels."),
     click.option(
         "--standardize/--no-standardize",

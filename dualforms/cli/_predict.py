@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 import numpy as np
 
-from dualforms._core.files import write_text
+from dualforms._core.files import STANDARD, write_text
 from dualforms._core.types import Array
 from dualforms.cli import _console, _options
 from dualforms.cli._program import examples
@@ -33,14 +33,18 @@ Columns = list[tuple[str, Array]]
 )
 @click.argument("model_path", metavar="MODEL")
 @click.argument("data")
-@click.option("-o", "--output", metavar="FILE", help="Write here in place of standard output.")
+@click.option(
+    "-o", "--output", metavar="FILE", default=STANDARD, help="[default: -, which is standard output]"
+)
 @click.option("--decision", is_flag=True, help="Add a classifier's decision values.")
 @click.option("--probabilities", is_flag=True, help="Add a logistic model's probability of each class.")
-@click.option("--header/--no-header", default=None, help="Name the columns. [default: if there are several]")
+@click.option(
+    "--header/--no-header", default=None, help="Name the output's columns. [default: if there are several]"
+)
 @_options.data
 def predict(
     model_path: str,
-    output: str | None,
+    output: str,
     decision: bool,
     probabilities: bool,
     header: bool | None,
@@ -48,14 +52,14 @@ def predict(
 ) -> None:
     """Write one CSV row for each row of DATA. If DATA has labels, the score goes to standard error.
 
-    Columns are matched by name, and encoded and scaled as in training. So of the data options only
-    --drop-missing and --classes change anything, and the rows that they skip are left empty. The others
-    must agree with MODEL.
+    Columns are matched by name, and encoded and scaled as in training. Options that choose columns must
+    agree with MODEL. The rows that --drop-missing and --classes skip are left empty. MODEL or DATA may
+    be -, for standard input.
     """
     from dualforms.persistence import load
 
     source = _options.gathered(Source, options)
-    _console.require_writable(output, model_path, source.data)
+    _console.check_files(output, model_path, source.data)
     model = load(model_path)
     if probabilities and not model.has_probabilities:
         raise InputError("--probabilities does not apply to this model. Fit one with --method logistic.")
@@ -66,12 +70,8 @@ def predict(
     with _console.working("predicting"):
         columns = _columns(model, dataset.X, decision, probabilities)
     text = _csv(columns, dataset.lines, sorted(whole.lines + whole.dropped), header)
-    if output is None:
-        _console.flush()
-        _console.write(text.encode())
-    else:
-        write_text(output, text)
-        _console.flush()
+    _console.flush()
+    write_text(output, text)
     if dataset.y is not None and model.scheme != "targets":
         _console.say(_score(model, dataset, columns[0][1]))
 
@@ -107,7 +107,8 @@ def _csv(columns: Columns, predicted: list[int], lines: list[int], header: bool 
 
 def _score(model: Model, dataset: Dataset, predicted: Array) -> str:
     assert dataset.y is not None
-    y, n = dataset.y, len(predicted)
+    y = dataset.y
+    n = len(predicted)
     if model.classes is not None:
         right = sum(a == b for a, b in zip(predicted.tolist(), y.tolist(), strict=True))
         return f"Accuracy {right / n:.2%} ({right:,} of {n:,} rows)"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import os
 import sys
 import warnings
@@ -13,7 +14,8 @@ import click
 from dualforms.cli import _console
 from dualforms.errors import DualformsError, DualformsWarning
 
-FAILED, ERROR = 1, 2
+FAILED = 1
+ERROR = 2
 
 
 def examples(*commands: str) -> str:
@@ -25,9 +27,12 @@ class Program(click.Group):
         return list(self.commands)
 
     def main(self, *args: Any, **options: Any) -> NoReturn:
+        if isinstance(sys.stdout, io.TextIOWrapper):  # a label that the console cannot show is spelled out
+            sys.stdout.reconfigure(errors="backslashreplace")
         try:
             with warnings.catch_warnings():
                 warnings.simplefilter("default", DualformsWarning)
+                warnings.filterwarnings("ignore", module="openpyxl")  # of styles, which hold no value
                 warnings.showwarning = _console.warning
                 options["standalone_mode"] = False
                 status: Any = super().main(*args, **options)

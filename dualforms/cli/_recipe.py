@@ -14,6 +14,7 @@ from dualforms.cli import _console
 from dualforms.cli._options import real
 from dualforms.cli._source import Source, label, targets
 from dualforms.data import Dataset
+from dualforms.data._labels import MOST_CLASSES
 from dualforms.data._text import listed, quoted
 from dualforms.errors import InputError
 from dualforms.problem import Problem, logistic, ridge, svm
@@ -33,8 +34,6 @@ KERNELS: dict[str, dict[str, Any]] = {
     "subsequence": {"length": 3, "decay": 0.5, "normalize": True},
 }
 TASKS = {"svm": "classification", "logistic": "classification", "svr": "regression", "ridge": "regression"}
-# A column of whole numbers with more values than this is taken for a quantity.
-MOST_CLASSES = 20
 
 
 def flag(name: str) -> str:
@@ -208,8 +207,8 @@ def _suited(dataset: Dataset) -> tuple[str, Dataset]:
     if dataset.schema.labels is not None:
         return "svm", dataset
     y = targets(dataset)
-    distinct, whole = np.unique(y), bool(np.all((y == np.round(y)) & (np.abs(y) < 2**53)))
-    k = len(distinct)
+    whole = bool(np.all((y == np.round(y)) & (np.abs(y) < 2**53)))
+    k = len(np.unique(y))
     if k > 2 and not (whole and k <= min(MOST_CLASSES, len(y) / 2)):
         _console.note(
             f"The target has {k:,} numeric values, so the method is ridge. Change it with --method."

@@ -22,10 +22,19 @@ class Source:
     data: str | None
     target: str | None
     ignore: tuple[str, ...]
+    keep: tuple[str, ...]
     sequence: str | None
     drop_missing: bool
     classes: str | None
     standardize: bool | None
+    input_header: bool | None
+    separator: str | None
+    encoding: str | None
+
+    @property
+    def layout(self) -> dict[str, Any]:
+        """What was said outright about the file, as arguments for `read`."""
+        return {"header": self.input_header, "separator": self.separator, "encoding": self.encoding}
 
     def read(self, task: str | None, sequences: bool = False) -> Dataset:
         if sequences and self.standardize:
@@ -41,6 +50,8 @@ class Source:
             sequence=sequences if self.sequence is None else self.sequence,
             drop_missing=self.drop_missing,
             task=task if self.classes is None else "classification",
+            keep=self.keep,
+            **self.layout,
         )
         _console.note(*dataset.notes)
         return self.chosen(dataset)
@@ -49,7 +60,8 @@ class Source:
         """The rows of the classes that were asked for."""
         if self.classes is None:
             return dataset
-        y, known = targets(dataset), dataset.schema.labels or ()
+        y = targets(dataset)
+        known = dataset.schema.labels or ()
         labels = sorted({label(text, known, "--classes") for text in self.classes.split(",")})
         keep = np.flatnonzero(np.isin(y, labels))
         _console.note(f"Kept the {len(keep):,} of {len(y):,} rows labelled {listed(map(quoted, labels))}.")
@@ -66,19 +78,19 @@ class Source:
     def _breast_cancer(self, task: str | None, sequences: bool) -> Dataset:
         from sklearn.datasets import load_breast_cancer
 
-        if self.target or self.ignore or self.drop_missing or self.classes or sequences:
+        of_a_file = [self.target, self.ignore, self.keep, self.drop_missing, self.classes, sequences]
+        if any(of_a_file) or any(value is not None for value in self.layout.values()):
             raise InputError("The built-in data has fixed numeric columns. Name a file to use that option.")
-        bunch, names = load_breast_cancer(), "scikit-learn's breast-cancer data"
+        bunch = load_breast_cancer()
         state = "as measured" if self.standardize is False else "standardised"
         if task == "regression":
-            y, labels, state = (
-                1.0 - 2 * bunch.target,
-                None,
-                f"{state}, with +1 for malignant and -1 for benign",
-            )
+            y = 1.0 - 2 * bunch.target
+            labels = None
+            state += ", with +1 for malignant and -1 for benign"
         else:
-            y, labels = bunch.target_names[bunch.target], tuple(sorted(bunch.target_names.tolist()))
-        _console.note(f"No file is named, so this is {names}, {state}.")
+            y = bunch.target_names[bunch.target]
+            labels = tuple(sorted(bunch.target_names.tolist()))
+        _console.note(f"No file is named, so this is scikit-learn's breast-cancer data, {state}.")
         features = tuple(bunch.feature_names.tolist())
         schema = Schema("table", "diagnosis", len(features), labels, (*features, "diagnosis"), features)
         return Dataset(bunch.data, y, list(range(1, len(y) + 1)), [], [], schema)

@@ -26,7 +26,7 @@ def rows_for(model: Model, source: Source) -> Dataset:
     if model.schema is not None:
         _require_agreement(model.schema, source)
     schema = model.schema or _implied(model, source)
-    dataset = read(str(source.data), schema=schema, drop_missing=source.drop_missing)
+    dataset = read(str(source.data), schema=schema, drop_missing=source.drop_missing, **source.layout)
     _console.note(*dataset.notes)
     if model.schema is None and model.classes is not None and model.classes.dtype == bool:
         return replace(dataset, y=None if dataset.y is None else dataset.y == "True")
@@ -40,11 +40,13 @@ def _implied(model: Model, source: Source) -> Schema:
             "The model was saved without a schema, so --ignore and --sequence cannot apply. Give a file of "
             "its features alone, with any target last, or save it with schema=."
         )
-    d, names = model._machine.n_inputs, model.feature_names
+    d = model._machine.n_inputs
+    names = model.feature_names
     if source.target and not names:
         raise InputError("The model has no column names, so --target cannot apply. Put any target last.")
     features = names or tuple(f"column {k + 1}" for k in range(d or 1))
-    target, labels = source.target or f"column {len(features) + 1}", None
+    target = source.target or f"column {len(features) + 1}"
+    labels = None
     if model.classes is not None:
         labels = tuple((model.classes.astype(str) if model.classes.dtype == bool else model.classes).tolist())
     kind = "sequences" if d is None else "table"
@@ -61,10 +63,17 @@ def _require_agreement(schema: Schema, source: Source) -> None:
         schema.kind != "sequences" or _column(schema, source.sequence) not in schema.features
     ):
         raise InputError(f"The model has no sequences in {quoted(source.sequence)}. Leave out --sequence.")
-    for text in source.ignore:
-        for choice in [text] if _column(schema, text) else text.split(","):
-            if schema.kind == "libsvm" or _column(schema, choice) in (*schema.features, schema.target):
-                raise InputError(f"The model uses {quoted(choice)}, so it cannot be ignored. Fit it again.")
+    used = (*schema.features, schema.target)
+    for choice in _each(schema, source.ignore):
+        if schema.kind == "libsvm" or _column(schema, choice) in used:
+            raise InputError(f"The model uses {quoted(choice)}, so it cannot be ignored. Fit it again.")
+    for choice in _each(schema, source.keep):
+        if _column(schema, choice) not in used:
+            raise InputError(f"The model does not use {quoted(choice)}, so it cannot be kept. Fit it again.")
+
+
+def _each(schema: Schema, texts: tuple[str, ...]) -> list[str]:
+    return [choice for text in texts for choice in ([text] if _column(schema, text) else text.split(","))]
 
 
 def _column(schema: Schema, choice: str) -> str | None:

@@ -2,65 +2,63 @@
 
 from __future__ import annotations
 
-import io
 import re
+from contextlib import suppress
 from itertools import dropwhile
 
 import numpy as np
 
+from dualforms._core import files
 from dualforms._core.types import Array
 from dualforms.cli._options import real
-from dualforms.data import _source
+from dualforms.data import _delimited, _source, _table
+from dualforms.data._header import Expected
 from dualforms.data._text import quoted
 from dualforms.errors import InputError
 
-Lines = list[tuple[int, list[str]]]
 # Comments, and what printing a list or an array adds.
 _AROUND_NUMBERS = re.compile(r"#(?![A-Z/0]+[!?]|N/A).*|\b(array|np\.float\d+)\(|[][)]")
-_WITH_DECIMAL_COMMA = re.compile(r"[+-]?\d+(,\d+)?([eE][+-]?\d+)?")
+# A blank line, a title, names, or the `,0` that pandas writes above an unnamed series.
+_HEADING = re.compile(r'(,0)?\s*$|[\s,;"]*(?!(nan|inf)\b)[^\W\d]', re.IGNORECASE)
 
 
 def read(path: str, n: int, per: str) -> Array:
-    """n numbers or fractions, in a column, a row, a bracketed list or a .npy file."""
-    try:
-        content = _source.load(path)
-        values = _array(content) if content.startswith(b"\x93NUMPY") else _text(content, n)
+    """n numbers or fractions: a plain or bracketed list, a table's column, or a .npy array."""
+    with files.reading(path) as file:
+        content = files.unpacked(file)
+        values = _array(content) if content.startswith(files.NPY) else _text(content, n)
         if values.shape not in ((n,), (n, 1), (1, n)):
             raise InputError(f"It has {values.size:,} numbers. Give a list of {n:,}: one for each {per}.")
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
     return values.ravel()
 
 
 def _array(content: bytes) -> Array:
-    try:
-        return np.asarray(np.load(io.BytesIO(content), allow_pickle=False).astype(float, casting="same_kind"))
-    except Exception:  # a damaged header can raise nearly anything
-        raise InputError(
-            "It is a damaged .npy file, or not of real numbers. Save an array of floats."
-        ) from None
+    values = files.npy_array(content)
+    if not np.can_cast(values.dtype, float, "same_kind"):
+        raise InputError("It is not an array of real numbers. Save an array of floats.")
+    return values.astype(float)
 
 
 def _text(content: bytes, n: int) -> Array:
-    texts = (_AROUND_NUMBERS.sub(" ", line).strip() for line in _source.text_lines(content, []))
-    lines = list(dropwhile(lambda line: _is_heading(line[1]), [(k, t) for k, t in enumerate(texts, 1) if t]))
-    cells = [(k, re.findall(r'[^\s,;"]+', text)) for k, text in lines]
-    if len(cells) == n and _is_indexed(cells):
-        cells = [(k, row[1:]) for k, row in cells]
-    elif len(lines) == n and all(_WITH_DECIMAL_COMMA.fullmatch(text.strip('"')) for _, text in lines):
-        cells = [(k, [text.strip('"').replace(",", ".")]) for k, text in lines]
-    return np.array([_number(cell, k) for k, row in cells for cell in row])
+    lines = [_AROUND_NUMBERS.sub(" ", line) for line in _source.text_lines(content, None, [])]
+    body = list(dropwhile(_HEADING.match, lines))
+    lines = [""] * (len(lines) - len(body)) + body
+    cells = [(k, cell) for k, line in enumerate(lines, 1) for cell in re.findall(r'[^\s,;"]+', line)]
+    if len(cells) > n:
+        cells = _column(lines, n) or cells
+    return np.array([_number(cell, line) for line, cell in cells])
 
 
-def _is_heading(line: str) -> bool:
-    """A title, names, or the `,0` that pandas writes above an unnamed series. The count guards the rest."""
-    return line == ",0" or bool(re.match(r'[\s,;"]*(?!(nan|inf)\b)[^\W\d]', line, re.IGNORECASE))
-
-
-def _is_indexed(cells: Lines) -> bool:
-    return any(
-        all(len(row) == 2 and row[0] == str(i) for i, (_, row) in enumerate(cells, first)) for first in (0, 1)
-    )
+def _column(lines: list[str], n: int) -> list[tuple[int, str]] | None:
+    """The last column of a table whose others number its n rows."""
+    numberings = [tuple(map(str, range(first, n + first))) for first in (0, 1)]
+    for separator in (None, ";"):  # the second keeps a lone column of decimal commas whole
+        with suppress(InputError):
+            grid, _ = _delimited.split(lines, separator, may_be_one_column=True)
+            *others, last = _table.build(grid, Expected(header=False), []).columns
+            if len(last.cells) == n and all(other.cells in numberings for other in others):
+                return [(k, cell.replace(",", ".")) for k, cell in zip(last.lines, last.cells, strict=True)]
+    return None
 
 
 def _number(cell: str, line: int) -> float:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from dualforms._core.files import STANDARD
 from dualforms.cli import _console, _options, _vector, _verdict
 from dualforms.cli._program import examples
 from dualforms.cli._recipe import Recipe, flag
@@ -49,11 +50,13 @@ IN_THE_FILE = ("method", "kernel", "gamma", "degree", "coef0")
 def verify(model: str | None, as_json: bool, report: str | None, **options: Any) -> int:
     """Judge an answer that was computed elsewhere, on the DATA that it was trained on.
 
-    The exit status is 0 for optimal or inexact, 1 for any other verdict, and 2 for bad input.
+    One of the files may be -, for standard input. The exit status is 0 for optimal or inexact, 1 for any
+    other verdict, and 2 for bad input.
     """
-    source, recipe = _options.gathered(Source, options), _options.gathered(Recipe, options)
+    source = _options.gathered(Source, options)
+    recipe = _options.gathered(Recipe, options)
     answer = {name: options[name] for name in ("alpha", "w", "w0") if options[name] is not None}
-    _console.require_writable(report, source.data, model, options["alpha"], options["w"])
+    _console.check_files(report, source.data, model, options["alpha"], options["w"], as_json=as_json)
     how = {"tol": options["tol"], "n_jobs": options["jobs"]}
     with _console.working("verifying"):
         if model is None:
@@ -65,7 +68,7 @@ def verify(model: str | None, as_json: bool, report: str | None, **options: Any)
     if as_json:
         _console.json_result(_verdict.figures(certificate, dataset))
     else:
-        _console.result(_verdict.text(certificate, dataset))
+        _console.result(_verdict.text(certificate, dataset), aside=report == STANDARD)
     return _verdict.status(certificate)
 
 
@@ -109,8 +112,13 @@ def _require_agreement(recipe: Recipe, model: Model) -> None:
     kernel = next(name for name, (kind, _) in KERNELS.items() if isinstance(model.kernel, kind))
     held: dict[str, Any] = {"method": "svm" if model.labels else "svr", "kernel": kernel}
     held |= {name: getattr(model.kernel, name) for name in KERNELS[kernel][1]}
-    for name in (name for name in recipe.given() if name in IN_THE_FILE):
-        typed, stored = getattr(recipe, name), held.get(name)
+    given = [name for name in recipe.given() if name in IN_THE_FILE]
+    if model.is_constant:
+        held |= {"kernel": "polynomial", "degree": 0}
+        given = [name for name in given if name in held]  # gamma and coef0 make no difference
+    for name in given:
+        typed = getattr(recipe, name)
+        stored = held.get(name)
         typed = "polynomial" if typed == "poly" else typed
         numbers = isinstance(typed, float) and stored is not None
         # Older versions of LIBSVM write six digits.
@@ -134,7 +142,8 @@ def _libsvm(source: Source, recipe: Recipe, path: str, how: dict[str, Any]) -> J
     if spare := {"epsilon" if model.labels else "class_weight"} & set(recipe.given()):
         raise InputError(f"{flag(spare.pop())} does not apply to this {model.svm_type} model. Leave it out.")
     dataset = source.read("classification" if model.labels else "regression")
-    X, weights = source.scaled(dataset)[0], recipe.class_weights(dataset)
+    X, _ = source.scaled(dataset)
+    weights = recipe.class_weights(dataset)
     fits = libsvm_fits.fits(
         model, X, targets(dataset), recipe.C, recipe.epsilon, weights, dataset.schema.first_index
     )

@@ -13,10 +13,11 @@ import numpy as np
 
 from dualforms._core.types import Array
 from dualforms.data import _numbers
-from dualforms.data._text import folded, listed, quoted, tidy
+from dualforms.data._text import HEADER, folded, listed, quoted, tidy
 from dualforms.errors import InputError
 
 _WITH_UNIT = re.compile(r"([$€£¥<>~] ?)?[-+]?\d[\d.,]*( ?[^\d\s.,-][^\d]{0,11}\d?)?")
+_R_REPEAT = re.compile(r"[1-9]\d*\.[1-9]\d?")
 
 
 @dataclass(eq=False)
@@ -29,6 +30,8 @@ class Column:
     file_marks: frozenset[str] = frozenset()
     # A cell whose point may well group thousands.
     doubtful: str | None = None
+    # Whether the file declares that the cells are categories.
+    is_nominal: bool = False
 
     def __str__(self) -> str:
         return f"column {quoted(self.name)}" if self.has_name else self.name
@@ -62,9 +65,26 @@ class Column:
         return bool(numbers) and (n_numbers >= n_words or len(numbers) > max(len(words), 5))
 
     @property
+    def hardly_repeats(self) -> bool:
+        """As names, identifiers and sequences do."""
+        return len(self.counts) > max(8, self.counts.total() / 2)
+
+    @property
+    def is_distinct(self) -> bool:
+        return self.hardly_repeats or len(self.counts) == len(self.cells)
+
+    @property
+    def could_name_rows(self) -> bool:
+        """Whether it holds text, or nearly only whole numbers. R calls a repeat of its row 3 `3.1`."""
+        whole = sum(n for cell, n in self.counts.items() if _numbers.is_whole(cell))
+        repeats = sum(n for cell, n in self.counts.items() if _R_REPEAT.fullmatch(cell))
+        if len(self.counts) == len(self.cells) and whole > repeats / 2:
+            whole += repeats
+        return not self.is_numeric or whole > 0.9 * self.counts.total()
+
+    @property
     def is_unique_text(self) -> bool:
-        """Whether the cells hardly repeat, as with names, identifiers and sequences."""
-        return not self.is_numeric and len(self.counts) > max(8, self.counts.total() / 2)
+        return self.hardly_repeats and not (self.is_numeric or self.is_nominal)
 
     def numbers(self, remedy: str = "Correct the cell") -> Array:
         """The values, with NaN where one is missing."""
@@ -81,9 +101,10 @@ class Column:
             if value is None or math.isinf(value):
                 if self.has_name and tidy(cell) == self.name:
                     raise self.error(cell, "repeats the header. Delete the line.")
-                is_top = self.has_name and cell == self.cells[0] and not re.search(r"[\d#]|inf", cell)
-                top = " If the line is a second header, delete it." if is_top else ""
-                raise self.error(cell, f"is not a finite number. {remedy}.{top}")
+                if cell == self.cells[0] and not re.search(r"[\d#]|inf", cell):
+                    header = "a second header, delete it" if self.has_name else f"a header, pass {HEADER}"
+                    remedy += f". If the line is {header}"
+                raise self.error(cell, f"is not a finite number. {remedy}.")
             values[cell] = value
         return np.array([values[cell] for cell in self.cells])
 
@@ -109,7 +130,7 @@ class Column:
         amounts = [cell for cell in self.counts if _WITH_UNIT.fullmatch(cell)]
         units = {re.sub(r"[-+\d.,\s]", "", cell) for cell in amounts} - {""}
         measured = len(amounts) > 5 or any(re.search(r"\d[.,]\d|[%$€£¥]", cell) for cell in amounts)
-        if measured and len(units) == 1 and 2 * len(amounts) > len(self.counts):
+        if measured and not self.is_nominal and len(units) == 1 and 2 * len(amounts) > len(self.counts):
             cell = next(cell for cell in amounts if not _numbers.is_number(cell))
             raise self.error(cell, "is a number with a unit. Keep only the numbers in this column.")
 
@@ -121,7 +142,8 @@ class Column:
             groups[folded(text)][text] += self.counts[cell]
         usual = {key: group.most_common(1)[0][0] for key, group in groups.items()}
         for cell, text in written.items():
-            group, main = groups[folded(text)], usual[folded(text)]
+            group = groups[folded(text)]
+            main = usual[folded(text)]
             if text == main:
                 continue
             if group[text] > max(1, group.total() / 10):
@@ -132,11 +154,6 @@ class Column:
                 )
             notes.append(f"Read {quoted(text)} as {quoted(main)} in {self}.")
         return {cell: usual[folded(text)] for cell, text in written.items()}
-
-    def matched(self, known: Sequence[str]) -> dict[str, str]:
-        """The known category that each cell spells, or the cell itself where there is none."""
-        by_key = {folded(text): text for text in known}
-        return {cell: by_key.get(folded(tidy(cell)), tidy(cell)) for cell in self.counts}
 
 
 def settle_decimal_marks(columns: list[Column]) -> None:

@@ -9,6 +9,7 @@ from collections.abc import Iterable
 from itertools import islice
 from typing import Any, TypeAlias
 
+from dualforms._core.files import check_size
 from dualforms.data import _source
 from dualforms.data._numbers import is_number
 from dualforms.errors import InputError
@@ -18,15 +19,17 @@ Grid: TypeAlias = dict[int, list[str]]
 
 # A tie goes to the earlier, which is the less likely to stand inside a cell.
 _SEPARATORS = "\t;,| "
+_WRAPPED = re.compile(r'"((?:[^"]++|"")*+)";*\s*')
 
 
-def split(lines: list[str]) -> tuple[Grid, str]:
-    """The rows, and the separator."""
+def split(lines: list[str], separator: str | None, may_be_one_column: bool) -> tuple[Grid, str]:
+    """The rows, and the separator: the one given, the one that the file declares, or the one that fits."""
     if declared := re.fullmatch(r'"?sep=([\t;,| ])"?\s*', lines[0], re.IGNORECASE):
-        separator, lines = declared[1], ["", *lines[1:]]
-    else:
-        separator = _find_separator(lines)
-    _source.check_size(_least_cells(lines, separator), _source.MAX_CELLS, "cells")
+        separator = separator or declared[1]
+        lines = ["", *lines[1:]]
+    lines = _unwrapped(lines, may_be_one_column)
+    separator = separator or _find_separator(lines)
+    check_size(_least_cells(lines, separator), _source.MAX_CELLS, "cells")
     reader = _reader(lines, separator)
     grid: Grid = {}
     done = cells = 0
@@ -36,14 +39,25 @@ def split(lines: list[str]) -> tuple[Grid, str]:
                 list(_reader(lines[done : reader.line_num], separator, strict=True))
             if any(row := list(map(str.strip, row))):
                 grid[done + 1] = row
-            done, cells = reader.line_num, cells + len(row)
-            _source.check_size(cells, _source.MAX_CELLS, "cells")
+            done = reader.line_num
+            cells += len(row)
+            check_size(cells, _source.MAX_CELLS, "cells")
     except csv.Error:
         raise InputError(
             f"Line {done + 1} has a quote that is not closed, or a cell of more than "
             f"{csv.field_size_limit():,} characters. Correct that line."
         ) from None
     return grid, separator
+
+
+def _unwrapped(lines: list[str], may_be_one_column: bool) -> list[str]:
+    """A spreadsheet that held each line in one cell quotes all the lines, or those that had quotes."""
+    wrapped = {k: found[1] for k, line in enumerate(lines) if (found := _WRAPPED.fullmatch(line))}
+    if not wrapped or may_be_one_column:
+        return lines
+    if 2 * len(wrapped) <= sum(map(bool, lines)):
+        wrapped = {k: text for k, text in wrapped.items() if '""' in text}
+    return [wrapped[k].replace('""', '"') if k in wrapped else line for k, line in enumerate(lines)]
 
 
 def _least_cells(lines: list[str], separator: str) -> int:

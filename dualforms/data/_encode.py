@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import numpy as np
 
+from dualforms._core.files import check_size
 from dualforms._core.types import Array, Rows
 from dualforms.data import _source
 from dualforms.data._column import Column
 from dualforms.data._numbers import MISSING
 from dualforms.data._table import Table
-from dualforms.data._text import IGNORE, SEQUENCE, listed, quoted
+from dualforms.data._text import IGNORE, SEQUENCE, listed, matched, quoted
 from dualforms.data.schema import Schema
 from dualforms.errors import InputError
 
@@ -43,7 +44,7 @@ def matrix(columns: list[Column], schema: Schema, keep: Array) -> Rows:
     rows = np.flatnonzero(keep)
     if schema.kind == "sequences":
         return [columns[0].cells[i] for i in rows.tolist()]
-    _source.check_size(len(rows) * schema.n_features, _source.MAX_CELLS, "cells once text is one-hot encoded")
+    check_size(len(rows) * schema.n_features, _source.MAX_CELLS, "cells once text is one-hot encoded")
     blocks = [
         _one_hot(column, schema.categories[name], rows)
         if name in schema.categories
@@ -54,9 +55,7 @@ def matrix(columns: list[Column], schema: Schema, keep: Array) -> Rows:
 
 
 def _one_hot(column: Column, known: tuple[str, ...], rows: Array) -> Array:
-    places = {text: k for k, text in enumerate(known)}
-    place = {cell: places.get(text, -1) for cell, text in column.matched(known).items()}
-    codes = np.array([place[column.cells[i]] for i in rows])
+    codes = category_codes([column.cells[i] for i in rows], known)
     if codes.min() < 0:
         raise column.error(
             column.cells[rows[codes.argmin()]],
@@ -64,6 +63,13 @@ def _one_hot(column: Column, known: tuple[str, ...], rows: Array) -> Array:
             "Correct the cell, or fit again on data that has it.",
         )
     return np.asarray(codes[:, None] == np.arange(len(known)))
+
+
+def category_codes(cells: list[str], known: tuple[str, ...]) -> Array:
+    """The place in `known` of the category that each cell spells, or -1."""
+    places = {text: k for k, text in enumerate(known)}
+    spelled = matched(cells, known)
+    return np.array([places.get(spelled[cell], -1) for cell in cells], dtype=int)
 
 
 def refuse_totals(X: Array, lines: Array) -> None:
@@ -104,13 +110,17 @@ def _by_name(table: Table, schema: Schema, notes: list[str]) -> dict[str, Column
     return found
 
 
-def _by_position(table: Table, schema: Schema, notes: list[str]) -> dict[str, Column]:
-    layouts = {
+def layouts(schema: Schema) -> dict[str, tuple[str, ...]]:
+    """What columns without names can be. Their count decides."""
+    return {
         "all the training columns": schema.columns,
         "the training columns without the target": tuple(n for n in schema.columns if n != schema.target),
         "the features alone": schema.features,
     }
-    for description, names in layouts.items():
+
+
+def _by_position(table: Table, schema: Schema, notes: list[str]) -> dict[str, Column]:
+    for description, names in layouts(schema).items():
         if len(names) == len(table.columns):
             if table.has_header or schema.has_header or names != schema.columns:
                 notes.append(f"Matched the columns by position, as {description}.")

@@ -4,26 +4,59 @@ from __future__ import annotations
 
 from collections import Counter
 from dataclasses import dataclass
-from itertools import count, pairwise, takewhile
+from itertools import pairwise
+
+import numpy as np
 
 from dualforms.data._numbers import MISSING, is_absent, is_number, parse
-from dualforms.data._text import name_key
+from dualforms.data._text import HEADER, NO_HEADER, name_key
 
 _USUAL_NAMES = frozenset(["sequence", "seq", "string", "text", "label", "class", "target", "name", "id"])
 _MOST_TITLES = 50
+_SAMPLE = 300  # rows that the table is judged by
+_FEW = 10  # fewer rows than this show neither the range of a column nor the usual order within a row
+_LONG = 6  # this many numbers are seldom in order by chance
+# Points of evidence that a row with numbers is a header: enough for a note, and enough to take it as one.
+_DOUBTFUL = 2
+_CLEAR = 4
 
 
 @dataclass(frozen=True)
 class Expected:
-    """What the caller knows of the file: the keys of some column names, and some labels and categories."""
+    """What the caller knows: the keys of some names, some labels and categories, and if there is a header.
 
-    names: set[str]
-    values: set[str]
+    `features` holds the names of a training file's features, which may be numbers.
+    """
+
+    names: frozenset[str] = frozenset()
+    values: frozenset[str] = frozenset()
+    features: tuple[str, ...] = ()
+    header: bool | None = None
 
 
-def locate(rows: list[list[str]], lines: list[int], width: int, expected: Expected) -> tuple[int, bool]:
-    """The index of the table's first row, and whether that row is a header."""
+def locate(
+    rows: list[list[str]], lines: list[int], width: int, expected: Expected, notes: list[str]
+) -> tuple[int, bool]:
+    """The index of the table's first row, and whether that row is a header. A doubt gets a note."""
     shape = _Shape(rows, width, expected)
+    start, has_header = _first_row(rows, lines, shape)
+    if expected.header is not None:
+        return start, expected.header
+    row = rows[start]
+    if has_header and (not shape.numeric or 2 * sum(map(is_number, row)) > width):
+        although = ", although they are numbers" if shape.numeric else ""
+        notes.append(
+            f"Took line {lines[start]} as the names of the columns{although}. "
+            f"If it is data, pass {NO_HEADER}."
+        )
+    elif not has_header and (not shape.numeric or shape.evidence(row, rows[start + 1 :]) >= _DOUBTFUL):
+        notes.append(f"Took line {lines[start]} as data, not as a header. If it is one, pass {HEADER}.")
+    return start, has_header
+
+
+def _first_row(rows: list[list[str]], lines: list[int], shape: _Shape) -> tuple[int, bool]:
+    width = shape.width
+    expected = shape.expected
     top = rows[:_MOST_TITLES]
     wide = [i for i, row in enumerate(top) if shape.is_wide(row)]
     for i in wide if len(expected.names) > 1 else []:
@@ -33,7 +66,7 @@ def locate(rows: list[list[str]], lines: list[int], width: int, expected: Expect
         first = next((i for i in wide if len(top[i]) >= width and not any(top[i][width:])), 0)
         return first, _heads_text(rows[first], rows[first + 1 : first + 5000], expected)
     data = next((i for i, row in enumerate(top) if shape.is_data(row)), len(top))
-    if data + 1 < len(rows) and shape.has_numbers_for_names(rows[data], rows[data + 1]):
+    if data < len(top) and shape.evidence(top[data], rows[data + 1 :]) >= _CLEAR:
         return data, True
     if named := [i for i in range(data) if shape.may_be_header(top[i])]:
         # The fullest row; of equals, the first after the last blank line.
@@ -48,7 +81,7 @@ def locate(rows: list[list[str]], lines: list[int], width: int, expected: Expect
 
 def is_second(rows: list[list[str]], width: int) -> bool:
     """Whether the first of the rows under a header has words, and no number, in several numeric columns."""
-    shape = _Shape(rows, width, Expected(set(), set()))
+    shape = _Shape(rows, width, Expected())
     numbers, words = shape.tally(rows[0])
     return len(shape.numeric) > 1 and words > 0 and not numbers and not shape.is_data(rows[0])
 
@@ -57,9 +90,10 @@ class _Shape:
     """What the body of the table looks like, judged from a sample."""
 
     def __init__(self, rows: list[list[str]], width: int, expected: Expected) -> None:
-        sample = [row for row in rows[1:300] if len(row) >= width] or [rows[0] + [""] * width]
+        sample = [row for row in rows[1:_SAMPLE] if len(row) >= width] or [rows[0] + [""] * width]
         columns = list(zip(*sample, strict=False))[:width]
-        self.width, self.expected = width, expected
+        self.width = width
+        self.expected = expected
         self.used = sum(map(any, columns))
         self.numeric = [j for j, cells in enumerate(columns) if _mostly_numbers(cells)]
         self.text = {j: Counter(columns[j]) for j in set(range(width)) - set(self.numeric)}
@@ -88,18 +122,36 @@ class _Shape:
             return False
         return 2 * _filled(row) > self.used or (len(row) == self.width and not row[0] and bool(row[-1]))
 
-    def has_numbers_for_names(self, row: list[str], below: list[str]) -> bool:
-        """Whether the row is a header such as `0,1,2` from pandas, or `400,410,420,species`."""
-        if _counts_columns(row, below):
-            return True
-        words = {j: cell for j, cell in enumerate(row[: self.width]) if cell and not is_number(cell)}
-        if not words or any(self.text[j][cell] > 1 for j, cell in words.items() if j in self.text):
-            return False
-        if set(words.values()) & (self.expected.values | MISSING):
-            return False
-        is_named = any(name_key(cell) in self.expected.names | _USUAL_NAMES for cell in words.values())
-        counts = _run(row) > 2 and not _run(below) > 2
-        return is_named or counts or (_evenly_spaced(row) and not _evenly_spaced(below))
+    def evidence(self, row: list[str], below: list[list[str]]) -> int:
+        """Points for a row with numbers being a header, such as `0,1,2,0` or `400.5,402.1,protein`.
+
+        They come from its order, from numbers that are unlike their columns, and from words that are.
+        """
+        below = [other for other in below[:_SAMPLE] if len(other) >= self.width]
+        cells = {j: cell for j, cell in enumerate(row[: self.width]) if cell}
+        words = {j: cell for j, cell in cells.items() if not is_number(cell)}
+        columns = {j: [other[j] for other in below] for j in cells}
+        known = self.expected.values | MISSING
+        if not below or any(word in known or columns[j].count(word) > 1 for j, word in words.items()):
+            return 0
+        features = self.expected.features
+        if features and tuple(cell for cell in row if cell in features)[: len(features)] == features:
+            return _CLEAR
+        points = _order(row)
+        if points and ((points < 3 and len(below) < _FEW) or any(_order(other) >= points for other in below)):
+            points = 0
+        numbers = cells.keys() - words.keys()
+        odd = sum(_is_odd(row[j], columns[j]) for j in numbers)
+        if odd and 2 * odd >= len(numbers):
+            points += 2 if odd > 1 or points or set(row) == {"0"} else 1
+        for j, word in words.items():
+            if name_key(word) in self.expected.names | _USUAL_NAMES:
+                points += _CLEAR
+            elif j in self.numeric:
+                points += 3 if word[0].isalpha() and "inf" not in word.lower() else 0
+            elif word not in columns[j] and len(set(columns[j])) < len(below) and points > 1:
+                points += 2
+        return points + (points > 0 and (bool(words) or not row[0]))
 
 
 def _filled(row: list[str]) -> int:
@@ -115,29 +167,34 @@ def _mostly_numbers(cells: tuple[str, ...]) -> bool:
     return bool(present) and 2 * sum(map(is_number, present)) >= len(present)
 
 
-def _evenly_spaced(row: list[str]) -> bool:
-    values = [value for cell in row if (value := parse(cell, ".")) is not None]
-    steps = {round(b - a, 6) for a, b in pairwise(values)}
-    return len(values) > 4 and len(steps) == 1 and 0 not in steps
+def _order(row: list[str]) -> int:
+    """Points for the row's numbers being in order: 3 for even steps, 1 for any, and 1 more if they are many.
+
+    Joined frames of pandas start again at 0, so each run from a 0 is taken alone.
+    """
+    values = [value for cell in row if (value := _value(cell)) is not None]
+    runs = np.split(values, [k for k, value in enumerate(values) if k and value == 0])
+    longest = max(map(len, runs))
+    steps = {round(b - a, 6) for run in runs for a, b in pairwise(run.tolist())}
+    counts = steps == {1} and (longest > 2 or values == [0, 1])
+    if counts or (len(steps) == 1 and 0 not in steps and longest > 4):
+        return 3 + (longest >= _LONG)
+    return (1 + (longest >= _LONG)) if longest > 2 and (min(steps) > 0 or max(steps) < 0) else 0
 
 
-def _run(row: list[str]) -> int:
-    """How many cells count up by one, as 0, 1, 2 or years do, if the row has no other number."""
-    cells = row if row[0] else row[1:]
-    if not (cells and cells[0].isdecimal() and len(cells[0]) < 5):
-        return 0
-    run = len(list(takewhile(lambda pair: pair[0] == str(pair[1]), zip(cells, count(int(cells[0]))))))
-    return 0 if any(map(is_number, cells[run:])) else run
-
-
-def _counts_columns(row: list[str], below: list[str]) -> bool:
-    start = 0 if row[0] else 1
-    if (run := _run(row)) < 2:
-        return False
-    decimals = sum("." in cell or "," in cell for cell in below[start : start + run])
-    if row[start] == "0" and (run >= 6 or decimals == run or (start and run > 2)):
+def _is_odd(cell: str, column: list[str]) -> bool:
+    """Whether a number is far outside its column's range, or is bare where the column has decimals."""
+    values = [value for other in column if (value := _value(other)) is not None]
+    if not values:
+        return not all(map(is_absent, column))
+    if cell.isdecimal() and 2 * sum("." in other or "," in other for other in column) > len(values):
         return True
-    return run > 2 and 2 * decimals >= run and _run(below) < run
+    reach = (max(values) - min(values)) / 2 if len(values) >= _FEW else 10 * max(1, *map(abs, values))
+    return not min(values) - reach <= (_value(cell) or 0) <= max(values) + reach
+
+
+def _value(cell: str) -> float | None:
+    return parse(cell, "," if "," in cell else ".")
 
 
 def _heads_text(row: list[str], below: list[list[str]], expected: Expected) -> bool:

@@ -11,6 +11,7 @@ from itertools import islice
 
 import numpy as np
 
+from dualforms._core.files import check_size
 from dualforms._core.types import Array, Matrix
 from dualforms.data import _numbers, _source
 from dualforms.data._column import Column
@@ -19,6 +20,8 @@ from dualforms.errors import InputError
 
 _PAIR = r"\d{1,18}:[^\s:]++"
 _PAIRS = re.compile(rf"(?:{_PAIR}\s*+)*+")
+# Fixed-width writers pad after the colon. What follows must be a value, and not the next pair.
+_PADDING = re.compile(r"(?<=\d:)[ \t]++(?=[^\s:]++(?!:))")
 _LABEL = r"[-+]?[\w.]++(?:[-+,]\d++)*+"
 _ROW = re.compile(rf"(?:{_LABEL}\s++)?(?:qid:\d++\s++)?(?:\d++:[^\s:,;]++(?:,\d++)?\s*+)++")
 
@@ -42,22 +45,27 @@ class Sparse:
 
 def recognises(lines: list[str], expected: bool) -> bool:
     """Whether most of the first lines with more than a label are rows of this format."""
-    texts = (line.partition("#")[0].strip() for line in lines)
+    texts = map(_content, lines)
     sample = list(islice((text for text in texts if text and not _numbers.is_number(text)), 20))
     return 2 * sum(bool(_ROW.fullmatch(text)) for text in sample) >= len(sample) if sample else expected
 
 
 def parse(lines: list[str], notes: list[str]) -> Sparse:
-    _source.check_size(sum(line.partition("#")[0].count(":") for line in lines), _source.MAX_CELLS, "values")
-    labels, bodies, numbers, queries = [], [], [], False
+    check_size(sum(line.partition("#")[0].count(":") for line in lines), _source.MAX_CELLS, "values")
+    labels = []
+    bodies = []
+    numbers = []
+    queries = False
     for number, line in enumerate(lines, 1):
-        if not (text := line.partition("#")[0].strip()):
+        if not (text := _content(line)):
             continue
         label, body = _first_word(text)
         if ":" in label:
-            label, body = "", text
+            label = ""
+            body = text
         if body.startswith("qid:"):
-            queries, body = True, _first_word(body)[1]
+            queries = True
+            body = _first_word(body)[1]
         if not _PAIRS.fullmatch(body):
             word = next(word for word in body.split() if not re.fullmatch(_PAIR, word))
             raise InputError(
@@ -81,6 +89,11 @@ def parse(lines: list[str], notes: list[str]) -> Sparse:
     if (listing := next((label for label in labels if "," in label), None)) and "," not in "".join(bodies):
         raise column.error(listing, "is a list of labels. Give each row one label.")
     return Sparse(column, rows, indices, values)
+
+
+def _content(line: str) -> str:
+    text = line.partition("#")[0].strip()
+    return _PADDING.sub("", text) if ": " in text or ":\t" in text else text
 
 
 def _first_word(text: str) -> tuple[str, str]:

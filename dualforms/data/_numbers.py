@@ -36,6 +36,11 @@ def is_number(cell: str) -> bool:
     return parse(cell, ".") is not None or parse(cell, ",") is not None
 
 
+def is_whole(cell: str) -> bool:
+    value = parse(cell, ".")
+    return value is not None and value.is_integer()
+
+
 def is_absent(cell: str) -> bool:
     """Whether the cell stands for a missing number."""
     return cell.lower() in _NO_NUMBER

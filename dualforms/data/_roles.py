@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
+from itertools import takewhile
 from numbers import Integral
 from statistics import median
 
@@ -13,11 +14,18 @@ from dualforms._core.types import Array
 from dualforms.data._column import Column
 from dualforms.data._numbers import plain
 from dualforms.data._table import Table
-from dualforms.data._text import IGNORE, SEQUENCE, TARGET, listed, name_key, quoted
+from dualforms.data._text import IGNORE, KEEP, SEQUENCE, TARGET, listed, name_key, quoted
 from dualforms.errors import InputError
 
-_INDEX_NAME = re.compile(r"unnamed:\d+|#|obs|observation|id|idx|index|row(id|names?|number)?|no|nr")
-_ID_SUFFIX = re.compile(r".*([ _.](id|Id|ID)|[a-z](Id|ID))")
+# Matched against a name's key. The first line has what pandas, R and their kin call a saved index.
+_INDEX_NAME = re.compile(
+    r"unnamed:.*|level\d|indexlevel\d|\.\.\.\d+|(index|idx)(\.\d+|\(\d+\))?|rownames?|#|obs|observation"
+    r"|(row|serial|s[lr]?|case|record|sample|subject|patient|user|customer)\.?(id|no|nr|(code)?num(ber)?)"
+    r"|(uu|gu)?id(\.\d+|\(\d+\)|no|number)?|identifier"
+)
+_ID_AFFIX = re.compile(r".*([ _.-](id|Id|ID)|[a-z](Id|ID))|(id|Id|ID)[_.].*")
+# These also name measurements (nitric oxide, a coordinate), so the values must agree. X is R's saved index.
+_DOUBTFUL_NAME = re.compile(r"X(\.\d+)?|(?i:(no|nr|row)\.?)")
 _TARGET_NAMES = frozenset(["label", "class", "target", "outcome", "response"])
 _NOT_TARGET_NAMES = frozenset(
     ["year", "date", "timestamp", "id", "name", "note", "notes", "comment", "comments", "remarks"]
@@ -25,22 +33,29 @@ _NOT_TARGET_NAMES = frozenset(
 
 
 def assign(
-    table: Table, target: object, ignore: Iterable[object], sequence: object, notes: list[str]
+    table: Table,
+    target: object,
+    ignore: Iterable[object],
+    keep: Iterable[object],
+    sequence: object,
+    notes: list[str],
 ) -> tuple[Column, list[Column]]:
     """The target, and the features or the one column of sequences."""
-    ignored = [column for choice in ignore for column in _find_each(table, choice)]
+    ignored = [column for choice in ignore for column in _find_each(table, choice, IGNORE)]
+    kept = [column for choice in keep for column in _find_each(table, choice, KEEP)]
     y = None if target is None else _find(table, target, TARGET)
     strings = None if sequence is None or sequence is True else _find(table, sequence, SEQUENCE)
-    for chosen in filter(None, (y, strings)):
-        if chosen in ignored or y is strings:
-            raise InputError(f"The {chosen} has two roles. Name it once among target, ignore and sequence.")
+    for chosen in filter(None, (y, strings, *kept)):
+        if chosen in ignored or chosen is y is strings:
+            raise InputError(f"The {chosen} has two roles. Give it one of target, ignore, keep and sequence.")
     free = [column for column in table.columns if column not in (*ignored, y, strings)]
     if sequence is True:
         free.remove(strings := _find_sequences(free))
-    for column in [column for column in free if _is_index(column, table)]:
-        if len(free) > (y is None) + (strings is None):
+    for column in [column for column in free if column not in kept and _is_index(column, table)]:
+        is_label = y is None and column is free[-1] and not column.is_distinct  # as a last `class_id` is
+        if len(free) > (y is None) + (strings is None) and not is_label:
             free.remove(column)
-            notes.append(f"Left out {column}: it numbers or names the rows.")
+            notes.append(f"Left out {column}: it numbers or names the rows. To use it, pass {KEEP}.")
     if y is None and free:
         free.remove(y := _label_of_sequences(free) if strings else _last(free, table))
         notes.append(f"The target is {y}. Choose another with {TARGET}.")
@@ -49,6 +64,15 @@ def assign(
             f"A target and at least one feature are needed, and the columns are {table.names()}. "
             "Separate the cells by commas, semicolons, tabs or blanks, and ignore fewer of them."
         )
+    first = table.columns[0]
+    is_unsure = not (strings or table.has_header or first in kept) and first in free
+    if (
+        is_unsure
+        and first.is_numeric
+        and (first.hardly_repeats or _counts_up(first))
+        and first.could_name_rows
+    ):
+        notes.append(f"The whole numbers in {first} are a feature. If they are identifiers, pass {IGNORE}.")
     if strings:
         rest = f" Not used: {listed(free)}." if free else ""
         notes.append(f"The sequences are in {strings}.{rest}")
@@ -70,9 +94,9 @@ def _find(table: Table, choice: object, option: str) -> Column:
     )
 
 
-def _find_each(table: Table, choice: object) -> list[Column]:
+def _find_each(table: Table, choice: object, option: str) -> list[Column]:
     is_list = isinstance(choice, str) and not table.named(choice)
-    return [_find(table, part, IGNORE) for part in (str(choice).split(",") if is_list else [choice])]
+    return [_find(table, part, option) for part in (str(choice).split(",") if is_list else [choice])]
 
 
 def _find_sequences(columns: list[Column]) -> Column:
@@ -93,15 +117,40 @@ def _label_of_sequences(columns: list[Column]) -> Column:
 
 
 def _is_index(column: Column, table: Table) -> bool:
-    is_first = column is table.columns[0]
-    named = _INDEX_NAME.fullmatch(name_key(column.name)) or _ID_SUFFIX.fullmatch(column.name)
-    if not (is_first or named) or len(column.counts) < len(column.cells):
+    """Whether it is named like an index or is an unnamed first column, and holds no measurements."""
+    if not table.has_header:
+        return column is table.columns[0] and _numbers_rows(column, table)
+    if not column.has_name:
+        is_named = column in takewhile(lambda other: not other.has_name, table.columns)
+    elif column.name == "X" and any(other.name == "Y" for other in table.columns):
+        is_named = _counts_up(column) and column.is_distinct
+    elif _DOUBTFUL_NAME.fullmatch(column.name):
+        is_placed = column.name[0] != "X" or (column.is_numeric and column in table.columns[:3])
+        is_named = is_placed and (column.is_distinct or _counts_up(column))
+    else:
+        is_named = bool(_INDEX_NAME.fullmatch(name_key(column.name)) or _ID_AFFIX.fullmatch(column.name))
+    return is_named and column.could_name_rows
+
+
+def _counts_up(column: Column) -> bool:
+    """Whether ten or more rows count from 0 or 1. Joined frames start again, but seldom."""
+    values = plain(column.cells)
+    if values is None or len(values) < 10 or values.min() not in (0, 1):
         return False
-    if table.has_header:
-        whole = not column.is_numeric or all(cell.removesuffix(".0").isdigit() for cell in column.cells)
-        return whole and (bool(named) or not column.has_name)
+    return bool(np.mean(np.diff(values) == 1) >= 0.9)
+
+
+def _numbers_rows(column: Column, table: Table) -> bool:
+    """With no name to go by: whether whole numbers count the rows, sample them, or are long codes."""
     n = len(column.cells)
-    return n >= 10 and any(list(column.cells) == [str(i + base) for i in range(n)] for base in (0, 1))
+    if _counts_up(column):  # but not round and round, as the days of a month do
+        return len(column.counts) > 31 or 2 * len(column.counts) >= n
+    values = plain(column.cells)
+    if values is None or n < 30 or not (column.hardly_repeats and _is_whole(values)):
+        return False
+    if 0 <= values.min() <= values.max() <= n:  # in a sample, a number repeats only with its whole row
+        return len(set(zip(*(other.cells for other in table.columns), strict=True))) == len(column.counts)
+    return bool(np.median(values) >= 1e5 and np.mean(values % 10 == 0) < 0.5)  # prices are round
 
 
 def _last(columns: list[Column], table: Table) -> Column:

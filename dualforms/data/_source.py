@@ -1,56 +1,51 @@
-"""A file's bytes and text, within the limits on size."""
+"""What a file's bytes are, and its lines if they are text."""
 
 from __future__ import annotations
 
-import codecs
-import gzip
-import io
-import os
 import re
-import zlib
 
-from dualforms.errors import InputError, TooLargeError
+from dualforms._core import files
+from dualforms.data._text import ENCODING
+from dualforms.errors import InputError
 
-MAX_BYTES = 2**29
+MAX_BYTES = files.MAX_BYTES
 MAX_CELLS = 50_000_000
 MAX_FEATURES = 100_000_000
+# Formats that hold tables and are not read, by their first bytes.
+_FOREIGN = {
+    "a Parquet file": rb"PAR1[\0-\x1f]",
+    "a MAT file": rb"MATLAB \d\.\d MAT-file",
+    "an HDF5 file": rb"\x89HDF",
+    "an Arrow or Feather file": rb"ARROW1\0",
+    "an xls workbook": rb"\xd0\xcf\x11\xe0",
+    "an R data file": rb"(RDX\d\n)?X\n\0",
+    "an SQLite database": rb"SQLite format 3\0",
+    "a pickle": rb"\x80[\2-\5]",
+    "a tar, zstd or 7z archive": rb"(?s:.{257})ustar[\0 ]|\x28\xb5\x2f\xfd|7z\xbc\xaf",
+}
 
 
-def check_size(size: int, limit: int, unit: str) -> None:
-    if size > limit:
-        raise TooLargeError(f"It has more than {limit:,} {unit}, which is the limit. Use a part of the data.")
-
-
-def load(path: str | os.PathLike[str]) -> bytes:
-    """The content, unpacked if it is gzip. A pipe works too."""
+def text_lines(content: bytes, encoding: str | None, notes: list[str]) -> list[str]:
+    """The lines of the text, whatever ends them."""
+    for name, magic in _FOREIGN.items():
+        if re.match(magic, content):
+            raise InputError(f"It is {name}, which dualforms does not read. Save its table as CSV or xlsx.")
     try:
-        with open(path, "rb") as file:
-            check_size(os.fstat(file.fileno()).st_size, MAX_BYTES, "bytes")
-            content = file.read(MAX_BYTES + 1)
-        if content.startswith(b"\x1f\x8b"):
-            content = gzip.GzipFile(fileobj=io.BytesIO(content)).read(MAX_BYTES + 1)
-    except (EOFError, zlib.error, gzip.BadGzipFile):
-        raise InputError("The gzip file is damaged or cut short. Copy or compress it again.") from None
-    except OSError as error:
-        raise InputError(f"It cannot be read: {error.strerror}. Check the path.") from None
-    check_size(len(content), MAX_BYTES, "bytes")
-    return content
-
-
-def text_lines(content: bytes, notes: list[str]) -> list[str]:
-    """The lines of UTF-8, UTF-16 or Windows-1252 text, whatever ends them."""
-    utf16 = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    try:
-        text = content.decode("utf-16" if utf16 else "utf-8-sig")
-    except UnicodeDecodeError:
-        text = content.decode("cp1252", errors="replace")
-        notes.append("The file is not UTF-8, so it was read as Windows-1252.")
-    start = text[:4096]
-    if "\ufffd" in text or sum(char < " " and not char.isspace() for char in start) > 2 + len(start) / 50:
+        text, used = files.decoded(content, encoding)
+        if "\ufffd" in text or _is_binary(text[:4096]):
+            raise UnicodeError
+    except UnicodeError:
         raise InputError(
-            "It is not text in UTF-8, UTF-16 with a byte-order mark, or Windows-1252, and not gzip or xlsx. "
-            "Unpack it, or save it as UTF-8 CSV or as xlsx."
-        )
-    if re.match(r'\s*(\{\s*"|\[\s*[\[{]|<(\?xml|!doctype|html))', start, re.IGNORECASE):
+            f"It is not text in {encoding or 'UTF-8, UTF-16 or Windows-1252'}, or has lost characters. "
+            f"Save it as UTF-8 CSV or as xlsx, or name its encoding with {ENCODING}."
+        ) from None
+    if used == "cp1252" and not encoding:
+        notes.append(f"The file is not UTF-8, so it was read as Windows-1252. Change that with {ENCODING}.")
+    if re.match(r'\s*(\{\s*"|\[\s*[\[{]|<(\?xml|!doctype|html))', text, re.IGNORECASE):
         raise InputError("It is JSON, XML or HTML, not a table. Save the data as CSV or xlsx.")
     return text.replace("\0", "").replace("\r\n", "\n").replace("\r", "\n").split("\n")
+
+
+def _is_binary(start: str) -> bool:
+    """Text may have a stray control character, but not one in fifty."""
+    return sum(char < " " and not char.isspace() for char in start) > 2 + len(start) / 50

@@ -40,8 +40,9 @@ def build(grid: Grid, expected: _header.Expected, notes: list[str]) -> Table:
         raise InputError("It is empty. Save the data again.")
     width = _width(list(grid.values()))
     grid = _without_comments(grid, width, notes)
-    rows, lines = list(grid.values()), list(grid)
-    start, has_header = _header.locate(rows, lines, width, expected)
+    rows = list(grid.values())
+    lines = list(grid)
+    start, has_header = _header.locate(rows, lines, width, expected, notes)
     if start:
         notes.append(f"Skipped {on_lines(lines[:start])} above the table, starting {quoted(_gist(rows[0]))}.")
     first = start + has_header
@@ -53,21 +54,25 @@ def build(grid: Grid, expected: _header.Expected, notes: list[str]) -> Table:
             f"so it looks like units or a second header under line {lines[start]}. "
             "Keep only the line that names the columns."
         )
-    if has_header and 2 * sum(map(is_number, rows[start])) > width:
-        notes.append(f"Took line {lines[start]} as the names of the columns, although they are numbers.")
-    cells = _transposed(rows[first:], lines[first:], width)
-    _refuse_summary(rows[-1], lines[-1], cells)
-    header = _fitted_header(rows[start], lines[start], cells) if has_header else [""] * width
-    cells += [("",) * len(cells[0])] * (len(header) - width)
-    kept = [j for j in range(len(header)) if header[j] or any(cells[j])]
-    if not has_header:  # Without names, an empty column in the middle must keep its place.
+    body = dict(zip(lines[first:], rows[first:], strict=True))
+    return of(body, rows[start] if has_header else None, width, lines[start])
+
+
+def of(body: Grid, header: list[str] | None, width: int, header_line: int = 1) -> Table:
+    """The table of these rows of data."""
+    lines = list(body)
+    cells = _transposed(body, width)
+    _refuse_summary(lines[-1], cells)
+    given = _fitted_header(header, header_line, cells) if header else [""] * width
+    kept = [j for j in range(width) if given[j] or any(cells[j])] or [0]
+    if not header:  # Without names, an empty column in the middle must keep its place.
         kept = list(range(kept[0], kept[-1] + 1))
-    names, lines = _distinct([header[j] or f"column {k}" for k, j in enumerate(kept, 1)]), lines[first:]
-    columns = [Column(name, bool(header[j]), cells[j], lines) for name, j in zip(names, kept, strict=True)]
+    names = distinct([given[j] for j in kept])
+    columns = [Column(name, bool(given[j]), cells[j], lines) for name, j in zip(names, kept, strict=True)]
     settle_decimal_marks(columns)
-    if not has_header:
+    if not header:
         _refuse_pairs(columns)
-    return Table(columns, lines, has_header)
+    return Table(columns, lines, bool(header))
 
 
 def _gist(row: list[str]) -> str:
@@ -100,22 +105,21 @@ def _is_numpy_header(grid: Grid, line: int) -> bool:
     return is_top and all(map(is_number, grid.get(line + 1, [""])))
 
 
-def _transposed(rows: list[list[str]], lines: list[int], width: int) -> list[tuple[str, ...]]:
-    for row, line in zip(rows, lines, strict=True):
+def _transposed(body: Grid, width: int) -> list[tuple[str, ...]]:
+    for line, row in body.items():
         if len(row) < width or any(row[width:]):
             raise InputError(
                 f"Line {line} ({quoted(_gist(row))}) does not have the usual {width} cells, but {len(row)}. "
                 "Delete it if it is not data, or look for a lost cell or a separator inside an unquoted one."
             )
-    return list(zip(*rows, strict=False))[:width]
+    return list(zip(*body.values(), strict=False))[:width]
 
 
 def _fitted_header(row: list[str], line: int, cells: list[tuple[str, ...]]) -> list[str]:
     names = [tidy(row[0].removeprefix("# ")), *map(tidy, row[1:])]
-    # R writes no name over its row names, which are distinct and are not measurements.
-    first = cells[0]
-    are_row_names = len(set(first)) == len(first) and all(c.isdigit() or not is_number(c) for c in first)
-    if len(names) == len(cells) - 1 and are_row_names:
+    # R writes no name over its row names, which hardly repeat and are not measurements.
+    first = Column("", False, cells[0], [])
+    if len(names) == len(cells) - 1 and first.could_name_rows and first.is_distinct:
         return ["", *names]
     if len(names) < len(cells) or any(names[len(cells) :]):
         raise InputError(
@@ -125,14 +129,15 @@ def _fitted_header(row: list[str], line: int, cells: list[tuple[str, ...]]) -> l
     return names[: len(cells)]
 
 
-def _refuse_summary(last: list[str], line: int, cells: list[tuple[str, ...]]) -> None:
-    j = next(j for j, cell in enumerate(last) if cell)
+def _refuse_summary(line: int, cells: list[tuple[str, ...]]) -> None:
+    last = [column[-1] for column in cells]
+    j = next((j for j, cell in enumerate(last) if cell), 0)
     if len(cells[j]) > 3 and _SUMMARY.fullmatch(last[j]) and cells[j].count(last[j]) == 1:
         raise InputError(f"Line {line} ({quoted(last[j])}) looks like a row of totals, not data. Delete it.")
 
 
 def _refuse_pairs(columns: list[Column]) -> None:
-    """A LIBSVM file that was saved with commas, or typed with blanks after its colons, is not a table."""
+    """A LIBSVM file that was saved with commas is not a table."""
     for column in columns[1:2]:
         cells = [cell for cell in column.cells[:20] if cell]
         if all(map(_PAIR.fullmatch, cells)) and not all(map(_TIME.fullmatch, cells)):
@@ -141,11 +146,12 @@ def _refuse_pairs(columns: list[Column]) -> None:
             )
 
 
-def _distinct(names: list[str]) -> list[str]:
-    """A second x becomes `x (2)`."""
+def distinct(names: list[str]) -> list[str]:
+    """A name for each column: a second x becomes `x (2)`, and a blank `column 3`."""
     seen: Counter[str] = Counter()
     result = []
-    for name in names:
+    for k, given in enumerate(names, 1):
+        name = given or f"column {k}"
         while seen[name]:
             seen[name] += 1
             name = f"{name} ({seen[name]})"

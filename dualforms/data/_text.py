@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from dualforms._core.text import printable
 
@@ -13,6 +13,10 @@ _PLAIN_NUMBER = re.compile(r"[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][+-]?[0-9]+)?
 TARGET = "--target (target= in Python)"
 IGNORE = "--ignore (ignore= in Python)"
 SEQUENCE = "--sequence (sequence= in Python)"
+KEEP = "--keep (keep= in Python)"
+ENCODING = "--encoding (encoding= in Python)"
+HEADER = "--input-header (header=True in Python)"
+NO_HEADER = "--no-input-header (header=False in Python)"
 DROP_MISSING = "--drop-missing (drop_missing=True in Python)"
 
 
@@ -24,6 +28,13 @@ def tidy(text: str) -> str:
 def folded(text: str) -> str:
     """What two spellings of one label share: they differ only in case, width or a final period."""
     return unicodedata.normalize("NFKC", text).casefold().removesuffix(".")
+
+
+def matched(cells: Iterable[str], known: Sequence[str]) -> dict[str, str]:
+    """The known category or label that each cell spells, or the tidied cell where there is none."""
+    spelled = {folded(text): text for text in known} | {text: text for text in known}
+    tidied = {cell: tidy(cell) for cell in set(cells)}
+    return {cell: spelled.get(text) or spelled.get(folded(text), text) for cell, text in tidied.items()}
 
 
 def name_key(name: str) -> str:
@@ -49,7 +60,21 @@ def on_lines(lines: Iterable[int]) -> str:
 def csv_cell(value: object) -> str:
     """The text to give a CSV writer, so that a spreadsheet does not run a label as a formula.
 
-    Text that starts with =, +, - or @ gets a leading apostrophe. Numbers and a lone + or - do not.
+    Parameters
+    ----------
+    value : object
+        A label, a name or a number.
+
+    Returns
+    -------
+    str
+        The text, after an apostrophe if it starts with =, +, - or @ and is no number or lone sign.
+
+    Examples
+    --------
+    >>> from dualforms.data import csv_cell
+    >>> csv_cell("=1+1"), csv_cell(-1)
+    ("'=1+1", '-1')
     """
     text = printable(str(value))
     start = unicodedata.normalize("NFKC", text).lstrip()

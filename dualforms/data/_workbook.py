@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import io
-import warnings
 import zipfile
 from contextlib import closing
 from typing import Any
 
+from dualforms._core.files import check_size
 from dualforms.data import _source
 from dualforms.data._delimited import Grid
 from dualforms.data._text import listed, quoted
@@ -20,7 +20,7 @@ def split(content: bytes, notes: list[str]) -> Grid:
     """The first visible sheet that is not much smaller than the largest, as a sheet of notes is."""
     try:
         sheets = _sheets(io.BytesIO(content))
-    except TooLargeError:
+    except (TooLargeError, Warning):  # a warning of openpyxl's, under a filter that makes it an error
         raise
     except Exception:  # A damaged file surfaces as any error of the zip, XML and workbook layers.
         raise InputError(
@@ -33,7 +33,7 @@ def split(content: bytes, notes: list[str]) -> Grid:
     if others := [quoted(name) for name in sheets if name != chosen]:
         notes.append(f"Read the sheet {quoted(chosen)}, and not {listed(others)}.")
     width = max(map(len, sheets[chosen].values()))
-    _source.check_size(width * len(sheets[chosen]), _source.MAX_CELLS, "cells")
+    check_size(width * len(sheets[chosen]), _source.MAX_CELLS, "cells")
     return {line: row + [""] * (width - len(row)) for line, row in sheets[chosen].items()}
 
 
@@ -41,12 +41,8 @@ def _sheets(file: io.BytesIO) -> dict[str, Grid]:
     from openpyxl import load_workbook
 
     with zipfile.ZipFile(file) as archive:
-        _source.check_size(sum(part.file_size for part in archive.infolist()), _source.MAX_BYTES, "bytes")
-    # openpyxl warns of styles and extensions that it skips; none of them holds a value.
-    with (
-        warnings.catch_warnings(action="ignore"),
-        closing(load_workbook(file, read_only=True, data_only=True)) as book,
-    ):
+        check_size(sum(part.file_size for part in archive.infolist()), _source.MAX_BYTES, "bytes")
+    with closing(load_workbook(file, read_only=True, data_only=True)) as book:
         grids = {sheet.title: _grid(sheet) for sheet in book.worksheets if sheet.sheet_state == "visible"}
     return {name: grid for name, grid in grids.items() if grid}
 
@@ -57,8 +53,8 @@ def _grid(sheet: Any) -> Grid:
     cells = 0
     for line, values in enumerate(sheet.iter_rows(values_only=True), 1):
         cells += len(values)
-        _source.check_size(line, _SHEET_ROWS, "rows in a sheet")
-        _source.check_size(cells, _source.MAX_CELLS, "cells")
+        check_size(line, _SHEET_ROWS, "rows in a sheet")
+        check_size(cells, _source.MAX_CELLS, "cells")
         if any(row := [_cell(value) for value in values]):
             grid[line] = row
     return grid

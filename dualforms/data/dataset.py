@@ -13,9 +13,26 @@ from dualforms.data.schema import Schema
 class Dataset:
     """Rows ready for a kernel.
 
-    `X` is a float array, a CSR array for a LIBSVM file, or a list of sequences. `y` is None when a file read
-    for prediction has no labels. `lines` holds the file's line of each row, and `dropped` the lines left
-    out for missing values. `notes` says what the reader decided, in sentences to show to the user.
+    Attributes
+    ----------
+    X : array, CSR array or list of str
+        Floats; sparse for a LIBSVM file; or the sequences.
+    y : array or None
+        The targets. None when a file read for prediction has none.
+    lines, dropped : list of int
+        The file's line of each row, and the lines left out for missing values.
+    notes : list of str
+        What the reader decided, in sentences to show to the user.
+    schema : Schema
+        The columns, their encodings and the labels.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> from dualforms.data import read
+    >>> _ = Path("points").write_text("+1 1:0.5 3:2\\n-1 2:1\\n")
+    >>> read("points")
+    <Dataset: 2 rows, 3 features, libsvm>
     """
 
     X: Rows

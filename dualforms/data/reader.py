@@ -6,17 +6,18 @@ import os
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from itertools import chain
+from typing import Any
 
 import numpy as np
 
-from dualforms._core.inputs import choice, file_path
-from dualforms._core.text import printable
+from dualforms._core import files
+from dualforms._core.inputs import choice, flag
 from dualforms._core.types import Array
-from dualforms.data import _delimited, _encode, _labels, _libsvm, _roles, _source, _table, _workbook
+from dualforms.data import _delimited, _encode, _labels, _libsvm, _roles, _source, _table, _typed, _workbook
 from dualforms.data._column import Column, question_points
 from dualforms.data._header import Expected
 from dualforms.data._numbers import is_number
-from dualforms.data._text import DROP_MISSING, IGNORE, listed, name_key, on_lines
+from dualforms.data._text import DROP_MISSING, IGNORE, listed, name_key, on_lines, quoted
 from dualforms.data.dataset import Dataset
 from dualforms.data.schema import Schema
 from dualforms.errors import InputError
@@ -31,29 +32,82 @@ def read(
     drop_missing: bool = False,
     task: str | None = None,
     schema: Schema | None = None,
+    keep: Iterable[str | int] | str | int = (),
+    header: bool | None = None,
+    separator: str | None = None,
+    encoding: str | None = None,
 ) -> Dataset:
-    """Read delimited text, an xlsx workbook or a LIBSVM file, gzipped or not.
+    """Read delimited text, xlsx, LIBSVM, ARFF or .npy, plain or compressed with gzip, bz2 or xz.
 
-    `target`, `ignore` and `sequence` take column names, or positions that count from 1 (-1 is the last).
-    The target is the last column by default, and `sequence=True` finds the column of sequences. `task`
-    is "classification", "regression" or None, and decides how the labels are checked.
+    Columns go by name, or by a position that counts from 1 (-1 is the last).
 
-    With the `schema` of a training set, the file is read for prediction: it gets the same columns and
-    encodings, and needs no target.
+    Parameters
+    ----------
+    path : str or path
+        The file, whose content decides its format. "-" is standard input.
+    target : str or int, optional
+        The column to predict. The default is the last.
+    ignore : columns, optional
+        Columns to leave out.
+    sequence : str, int or True, optional
+        The one column to use, as strings. True finds it.
+    drop_missing : bool
+        Drop incomplete rows, which are otherwise an error.
+    task : {"classification", "regression"}, optional
+        How the target is checked.
+    schema : Schema, optional
+        That of a training set. The file then gets the same columns and encodings, and needs no target.
+    keep : columns, optional
+        Columns to use although they look like row numbers or identifiers.
+    header : bool, optional
+        Whether the table's first row names its columns. By default that is judged from the rows below.
+    separator : str, optional
+        The character between the cells. " " is any run of blanks.
+    encoding : str, optional
+        Any that Python knows. The default is UTF-8, UTF-16 or Windows-1252, whichever fits.
+
+    Returns
+    -------
+    Dataset
+        X and y, the schema, and a note on each thing that the reader decided.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> from dualforms.data import read
+    >>> _ = Path("fruit.csv").write_text("id,mass,kind\\n1,1.5,pear\\n2,2.25,apple\\n")
+    >>> data = read("fruit.csv")
+    >>> data.feature_names, data.X.tolist(), data.y.tolist()
+    (['mass'], [[1.5], [2.25]], ['pear', 'apple'])
     """
-    path = file_path(path)
     choice(task, "task", ("classification", "regression", None))
-    ignored = list(ignore) if isinstance(ignore, Iterable) and not isinstance(ignore, str) else [ignore]
-    ignored = [column for column in ignored if column is not None]
+    header = None if header is None else flag(header, "header")
     sequence = None if sequence is False else sequence
+    _check_layout(separator, encoding)
+    job = _Reading(target, _columns(ignore), _columns(keep), sequence, drop_missing, task, schema, header)
     if schema is not None and not isinstance(schema, Schema):
         raise InputError("schema is not a Schema. Pass a Dataset's schema, or use Schema.from_dict.")
-    if schema and (target is not None or ignored or sequence is not None):
-        raise InputError("The schema already fixes the columns. Leave out target, ignore and sequence.")
+    if schema and (target is not None or job.ignore or job.keep or sequence is not None):
+        raise InputError("The schema already fixes the columns. Leave out target, ignore, keep and sequence.")
+    with files.reading(path) as file:
+        return job.of(files.unpacked(file, _source.MAX_BYTES), separator, encoding)
+
+
+def _columns(given: Iterable[str | int] | str | int) -> list[str | int]:
+    columns = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    return [column for column in columns if column is not None]
+
+
+def _check_layout(separator: object, encoding: Any) -> None:
+    is_character = isinstance(separator, str) and len(separator) == 1 and separator not in '"\r\n\0'
+    if separator is not None and not is_character:
+        raise InputError(
+            f"The separator is {quoted(separator)}. Give one character, such as a comma or a tab."
+        )
     try:
-        return _Reading(target, ignored, sequence, drop_missing, task, schema).of(_source.load(path))
-    except InputError as error:
-        raise type(error)(f"{printable(str(path))}: {error}") from None
+        "".encode("utf-8" if encoding is None else encoding)
+    except (LookupError, TypeError, ValueError):
+        raise InputError(f"The encoding {quoted(encoding)} is unknown. Name one such as cp1250.") from None
 
 
 @dataclass
@@ -62,47 +116,61 @@ class _Reading:
 
     target: str | int | None
     ignore: list[str | int]
+    keep: list[str | int]
     sequence: str | int | bool | None
     drop_missing: bool
     task: str | None
     schema: Schema | None
+    header: bool | None
     notes: list[str] = field(default_factory=list)
 
-    def of(self, content: bytes) -> Dataset:
+    def of(self, content: bytes, separator: str | None, encoding: str | None) -> Dataset:
         wants_sparse = self.schema is not None and self.schema.kind == "libsvm"
-        separator = None
         if content.startswith(b"PK\x03\x04"):
-            grid = _workbook.split(content, self.notes)
-        elif _libsvm.recognises(lines := _source.text_lines(content, self.notes), wants_sparse):
+            table = _table.build(_workbook.split(content, self.notes), self._expected(), self.notes)
+        elif content.startswith(files.NPY):
+            table = _typed.from_npy(content)
+        elif _typed.is_arff(lines := _source.text_lines(content, encoding, self.notes)):
+            table = _typed.from_arff(lines)
+        elif separator in (None, " ", "\t") and _libsvm.recognises(lines, wants_sparse):
             return self._sparse(_libsvm.parse(lines, self.notes))
         else:
-            grid, separator = _delimited.split(lines)
+            table = self._delimited(lines, separator)
         if wants_sparse:
             raise InputError(
                 "It is a table, and the model was fitted on a LIBSVM file. Use that format for both."
             )
+        return self._table_to_predict(table, self.schema) if self.schema else self._table_to_train(table)
+
+    def _delimited(self, lines: list[str], separator: str | None) -> _table.Table:
+        may_be_one_column = self.schema is not None and len(self.schema.features) == 1
+        grid, separator = _delimited.split(lines, separator, may_be_one_column)
         table = _table.build(grid, self._expected(), self.notes)
         if separator in (";", "\t"):  # what spreadsheets write where a point groups thousands
             question_points(table.columns, self.notes)
-        return self._table_to_predict(table, self.schema) if self.schema else self._table_to_train(table)
+        return table
 
     def _expected(self) -> Expected:
-        choices, values = [self.target, self.sequence, *self.ignore], set()
-        if schema := self.schema:
-            choices = list(schema.columns)
-            values = {
-                v for v in chain(schema.labels or (), *schema.categories.values()) if isinstance(v, str)
-            }
-        return Expected({name_key(c) for c in choices if isinstance(c, str) and not is_number(c)}, values)
+        schema = self.schema
+        choices = schema.columns if schema else [self.target, self.sequence, *self.ignore, *self.keep]
+        names = frozenset(name_key(c) for c in choices if isinstance(c, str) and not is_number(c))
+        if schema is None:
+            return Expected(names, header=self.header)
+        values = frozenset(
+            v for v in chain(schema.labels or (), *schema.categories.values()) if type(v) is str
+        )
+        return Expected(names, values, schema.features if schema.has_header else (), self.header)
 
     def _table_to_train(self, table: _table.Table) -> Dataset:
-        target, features = _roles.assign(table, self.target, self.ignore, self.sequence, self.notes)
+        target, features = _roles.assign(
+            table, self.target, self.ignore, self.keep, self.sequence, self.notes
+        )
         is_table = self.sequence is None
-        gaps = {str(c): _encode.gaps(c, is_table and c.is_numeric, training=True) for c in features}
+        text = [column for column in features if is_table and (column.is_nominal or not column.is_numeric)]
+        gaps = {str(c): _encode.gaps(c, is_table and c not in text, training=True) for c in features}
         y, gaps[str(target)] = _labels.values(target, self.task, None, self.notes)
         keep = self._complete_rows(gaps, table.lines)
         y, labels = _labels.classes(y[keep], target, self.task)
-        text = [column for column in features if is_table and not column.is_numeric]
         categories = {column.name: _encode.categories(column, keep, self.notes) for column in text}
         schema = Schema(
             kind="table" if is_table else "sequences",
@@ -114,9 +182,6 @@ class _Reading:
             categories=categories,
             has_header=table.has_header,
         )
-        if not any(column.is_numeric for column in table.columns):
-            role = "the names of the columns" if table.has_header else "data, not as a header"
-            self.notes.append(f"Took the table's first row as {role}.")
         X = _encode.matrix(features, schema, keep)
         if is_table:
             _encode.refuse_totals(X, np.array(table.lines)[keep])
@@ -138,10 +203,13 @@ class _Reading:
                 "It is a LIBSVM file, whose label comes first and whose features are all used. "
                 "Leave out the target, ignore and sequence options."
             )
+        if self.header:
+            raise InputError("It is a LIBSVM file, which has no header. Leave out that option.")
         lines = list(file.labels.lines)
         gaps = {"the values": np.bincount(file.rows[np.isnan(file.values)], minlength=len(lines)) > 0}
         if schema := self.schema:
-            keep, width = self._complete_rows(gaps, lines), self._sparse_width(file, schema)
+            keep = self._complete_rows(gaps, lines)
+            width = self._sparse_width(file, schema)
             y = self._labels_to_score(file.labels, keep, schema)
         else:
             y, gaps["the labels"] = _labels.values(file.labels, self.task, None, self.notes)
@@ -164,7 +232,8 @@ class _Reading:
                 f"Line {file.labels.lines[file.rows[file.indices.argmin()]]} has the index 0, and the "
                 "training file counted from 1. Number the features of both files alike."
             )
-        last, trained = int(file.indices.max(initial=0)), schema.n_features + schema.first_index - 1
+        last = int(file.indices.max(initial=0))
+        trained = schema.n_features + schema.first_index - 1
         if last > trained:
             self.notes.append(
                 f"The features run to index {last}, and those of the training file to {trained}. "

@@ -12,14 +12,27 @@ from dualforms.errors import InputError
 
 @dataclass(frozen=True, eq=False)
 class Scaling:
-    """The map x -> (x - mean) / scale, column by column."""
+    """The map x -> (x - mean) / scale, column by column.
+
+    Parameters
+    ----------
+    mean, scale : array
+        One finite value for each column. Each scale is positive.
+
+    Examples
+    --------
+    >>> from dualforms.data import Scaling
+    >>> Scaling.fit([[1], [5]]).apply([[7]]).tolist()
+    [[2.0]]
+    """
 
     mean: Array
     scale: Array
 
     def __post_init__(self) -> None:
         try:
-            mean, scale = np.asarray(self.mean, float), np.asarray(self.scale, float)
+            mean = np.asarray(self.mean, float)
+            scale = np.asarray(self.scale, float)
         except (TypeError, ValueError):
             raise InputError("A scaling's mean and scale must be arrays of numbers.") from None
         if (
@@ -34,7 +47,7 @@ class Scaling:
 
     @classmethod
     def fit(cls, X: Matrix) -> Scaling:
-        """Zero mean and unit variance. A constant column keeps the scale 1.
+        """The Scaling that gives the matrix X zero mean and unit variance. A constant column has scale 1.
 
         Sparse X gets the same scale but is not centred, since that would fill in its zeros.
         """
@@ -45,7 +58,8 @@ class Scaling:
         size = np.abs(X).max(axis=0) if is_dense else abs(X).max(axis=0).toarray().ravel()
         size[size == 0] = 1.0
         if is_dense:
-            mean, deviation = (X / size).mean(axis=0), (X / size).std(axis=0)
+            mean = (X / size).mean(axis=0)
+            deviation = (X / size).std(axis=0)
         else:
             values = X.data / size[X.indices]
             mean = np.bincount(X.indices, values, d) / n
@@ -58,7 +72,8 @@ class Scaling:
 
     def apply(self, X: Matrix) -> Matrix:
         """A scaled copy of X. Columns of a sparse X beyond those fitted stay as they are."""
-        X, d = _matrix(X), len(self.mean)
+        X = _matrix(X)
+        d = len(self.mean)
         if not isinstance(X, np.ndarray):
             if X.shape[1] >= d and not self.mean.any():
                 X.data /= np.append(self.scale, 1.0)[np.minimum(X.indices, d)]

@@ -17,10 +17,29 @@ Label: TypeAlias = str | int | float
 class Schema:
     """The columns of a training file, their encodings, and the labels.
 
-    `kind` is "table", "sequences" or "libsvm". `columns` lists every column in the file's order, and
-    `features` those that X was made from; `categories` holds the values of each one-hot encoded column.
-    `labels` holds the classes, or None for a numeric target. A LIBSVM file has no named columns: it has
-    `n_features` of them, numbered from `first_index`.
+    Parameters
+    ----------
+    kind : {"table", "sequences", "libsvm"}
+    target : str
+        The name of the column to predict.
+    n_features : int
+        The width of X, after one-hot encoding.
+    labels : tuple, optional
+        The classes. None for a numeric target.
+    columns, features : tuple of str
+        Every column in the file's order, and those that X was made from. A LIBSVM file has neither.
+    categories : dict
+        The values of each one-hot encoded column.
+    has_header : bool
+    first_index : {1, 0}
+        The number of a LIBSVM file's first feature.
+
+    Examples
+    --------
+    >>> from dualforms.data import Schema
+    >>> schema = Schema("table", "y", 2, None, ("sex", "y"), ("sex",), {"sex": ("F", "M")})
+    >>> schema.feature_names, Schema.from_dict(schema.to_dict()) == schema
+    (['sex=F', 'sex=M'], True)
     """
 
     kind: str
@@ -42,7 +61,7 @@ class Schema:
         return [feature for name in self.features for feature in encoded.get(name, [name])]
 
     def to_dict(self) -> dict[str, Any]:
-        """Plain JSON types only."""
+        """The fields as a dict of plain JSON types."""
         plain = {
             name: list(value) if isinstance(value, tuple) else value for name, value in vars(self).items()
         }

@@ -4,18 +4,17 @@ from __future__ import annotations
 
 import math
 import os
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from dualforms import kernels
-from dualforms._core.inputs import file_path
-from dualforms._core.text import printable
+from dualforms._core import files
 from dualforms._core.types import Array, Matrix
-from dualforms.errors import InputError, TooLargeError
+from dualforms.errors import InputError
 
-MAX_BYTES = 2**29
 MAX_INDEX = 2**31 - 1  # LIBSVM's indices and labels are C ints
 CLASSIFIERS = ("c_svc", "nu_svc")
 TYPES = (*CLASSIFIERS, "epsilon_svr", "nu_svr", "one_class")
@@ -27,7 +26,7 @@ KERNELS: dict[str, tuple[type[kernels.Kernel], tuple[str, ...]]] = {
     "precomputed": (kernels.Precomputed, ()),
 }
 _KEYS = {"svm_type", "kernel_type", "degree", "gamma", "coef0", "nr_class", "total_sv", "rho", "label"}
-_KEYS |= {"nr_sv", "probA", "probB", "prob_density_marks"}
+_KEYS |= {"nr_sv", "probA", "probB", "prob_density_marks", "coef"}
 _AGAIN = "Write the model again with svm-train."
 
 
@@ -48,17 +47,13 @@ class Model:
     labels: tuple[int, ...] = ()
     n_support: tuple[int, ...] = ()
     sigmoid: Array | None = None
+    # A polynomial of degree 0 is 1 everywhere, which is the linear kernel on one feature that is always 1.
+    is_constant: bool = False
 
 
 def read(path: str | os.PathLike[str]) -> Model:
-    path = file_path(path, "a LIBSVM model file")
-    try:
-        with open(path, "rb") as file:
-            return parse(file.read(MAX_BYTES + 1))
-    except OSError as error:
-        raise InputError(f"{printable(path)}: It cannot be read: {error.strerror}. Check the path.") from None
-    except InputError as error:
-        raise type(error)(f"{printable(path)}: {printable(error)}") from None
+    with files.reading(path, "a LIBSVM model file") as file:
+        return parse(files.unpacked(file))
 
 
 def parse(content: bytes) -> Model:
@@ -66,21 +61,31 @@ def parse(content: bytes) -> Model:
     end = next((k for k, (_, words) in enumerate(lines) if words == ["SV"]), None)
     if end is None:
         raise InputError(f"It has no line 'SV', so it is cut short. {_AGAIN}")
-    header, body = _Header(lines[:end]), lines[end + 1 :]
-    svm_type, k, total = header.word("svm_type", TYPES), header.count("nr_class"), header.count("total_sv")
+    header = _Header(lines[:end])
+    body = lines[end + 1 :]
+    svm_type = header.word("svm_type", TYPES)
+    k = header.count("nr_class")
+    total = header.count("total_sv")
+    if k == 1:
+        raise InputError(
+            "Its nr_class is 1. Train on two classes or more, with whole numbers as labels: "
+            "LIBSVM truncates others, so that 0.5 and -0.5 are one class."
+        )
     if k < 2 or (k > 2 and svm_type not in CLASSIFIERS):
         raise InputError(f"Its nr_class is {k}. Train on two classes or more; a regression has nr_class 2.")
     if total != len(body):
         raise InputError(f"It has {len(body):,} support vectors, but its total_sv is {total:,}. {_AGAIN}")
     rho = np.array(header.numbers("rho", k * (k - 1) // 2, float))
     classes = header.classes(k, total) if svm_type in CLASSIFIERS else ((), ())
-    return Model(svm_type, header.kernel(), rho, *_vectors(body, k - 1), *classes)
+    is_constant = header.word("kernel_type", KERNELS) == "polynomial" and header.count("degree") == 0
+    kernel = kernels.Linear() if is_constant else header.kernel()
+    return Model(svm_type, kernel, rho, *_vectors(body, k - 1), *classes, is_constant=is_constant)
 
 
 def _lines(content: bytes) -> list[tuple[int, list[str]]]:
-    if len(content) > MAX_BYTES:
-        raise TooLargeError(f"It has more than {MAX_BYTES:,} bytes, which is the limit.")
-    text = content.decode("utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig", "replace")
+    text = ""
+    with suppress(UnicodeError):
+        text, _ = files.decoded(content)
     first = "".join(text[:1000].split()[:1])
     if content.startswith(b"PK"):
         raise InputError("It is not a LIBSVM model. Convert a saved .npz model with 'dualforms export'.")
@@ -97,6 +102,8 @@ class _Header:
     def __init__(self, lines: list[tuple[int, list[str]]]) -> None:
         self.lines: dict[str, tuple[int, list[str]]] = {}
         for line, (key, *values) in lines:
+            if next(reversed(self.lines), None) == "coef" and key not in _KEYS:
+                continue  # ThunderSVM's w for a linear kernel, which repeats what the support vectors say
             if key not in _KEYS or key in self.lines:
                 fault = "a second" if key in self.lines else "the unknown key"
                 raise InputError(f"Line {line} has {fault} {key[:40]!r}. {_AGAIN}")
@@ -128,7 +135,8 @@ class _Header:
         return kind(**{key: self.numbers(key, 1, int if key == "degree" else float)[0] for key in keys})
 
     def classes(self, k: int, total: int) -> tuple[tuple[int, ...], tuple[int, ...]]:
-        labels, sizes = self.numbers("label", k, int), self.numbers("nr_sv", k, int)
+        labels = self.numbers("label", k, int)
+        sizes = self.numbers("nr_sv", k, int)
         if len(set(labels)) < k:
             raise InputError(f"Line {self.lines['label'][0]} repeats a label. {_AGAIN}")
         if min(sizes) < 0 or sum(sizes) != total:
@@ -139,7 +147,9 @@ class _Header:
 def _number(text: str, kind: type, line: int) -> Any:
     try:
         value = kind(text)
-        if "_" not in text and (abs(value) <= MAX_INDEX if kind is int else math.isfinite(value)):
+        if "_" not in text and (
+            -MAX_INDEX - 1 <= value <= MAX_INDEX if kind is int else math.isfinite(value)
+        ):
             return value
     except ValueError:
         pass
@@ -150,7 +160,10 @@ def _number(text: str, kind: type, line: int) -> Any:
 def _vectors(body: list[tuple[int, list[str]]], n_coef: int) -> tuple[Array, Matrix]:
     from scipy.sparse import csr_array
 
-    coef, indices, values, ends = [], [], [], [0]
+    coef = []
+    indices = []
+    values = []
+    ends = [0]
     for line, words in body:
         if len(words) < n_coef:
             raise InputError(f"Line {line} has fewer than {n_coef} coefficients. {_AGAIN}")

@@ -18,7 +18,22 @@ _NUMBERS = ("primal", "dual", "relative_gap", "tol")
 
 @dataclass(frozen=True, repr=False)
 class StoredCertificate(Displayable):
-    """The figures as the file states them. They are no proof: that needs the data, and `dualforms.verify`."""
+    """The figures as the file states them. They are no proof: that needs the data, and `dualforms.verify`.
+
+    Attributes
+    ----------
+    verdict, problem, primal, dual, relative_gap, tol, projected, notes
+        Those of the Certificate when the model was fitted.
+    parts : dict
+        The same for each class, pair of classes or target, if there are several.
+
+    Examples
+    --------
+    >>> import dualforms as dfm
+    >>> dfm.save(dfm.solve(dfm.svm([[0], [2]], ["no", "yes"])), "model.npz")
+    >>> round(dfm.load("model.npz").certificate.primal, 6)
+    0.5
+    """
 
     verdict: Verdict
     problem: str

@@ -3,16 +3,12 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from dualforms._core.inputs import file_path
-from dualforms._core.text import printable
+from dualforms._core.files import reading, writing
 from dualforms.data import Scaling, Schema
 from dualforms.errors import InputError
 from dualforms.persistence import _archive, _format, figures
@@ -24,34 +20,65 @@ from dualforms.post.solution import Solution
 def save(
     model: Any, path: str | os.PathLike[str], *, schema: Schema | None = None, scaling: Scaling | None = None
 ) -> None:
-    """Write a Solution, a fitted estimator of ours or a loaded Model to `path`, atomically.
+    """Write a model to one .npz file, whole or not at all.
 
-    `schema` says how the training file was read. `scaling` is what was applied to X before fitting: the
-    loaded model applies it to new rows.
+    Parameters
+    ----------
+    model : Solution, fitted estimator or Model
+        What to save.
+    path : str or path
+        The file to write. "-" is standard output.
+    schema : Schema, optional
+        How the training file was read, so that later files and DataFrames are read in the same way.
+    scaling : Scaling, optional
+        What was applied to X before fitting. The loaded model applies it to new rows.
+
+    Returns
+    -------
+    None
+
+    Examples
+    --------
+    >>> import dualforms as dfm
+    >>> dfm.save(dfm.solve(dfm.svm([[0], [2]], ["no", "yes"])), "model.npz")
+    >>> dfm.load("model.npz").classes.tolist()
+    ['no', 'yes']
     """
     header, arrays = _format.encode(as_model(model, schema=schema, scaling=scaling))
-    _format.decode(header, arrays)  # so that no file is written that could not be loaded
-    with _naming(path, "written") as file:
+    _decoded(header, arrays)  # so that no file is written that could not be loaded
+    with writing(path) as file:
         _archive.write(file, header, arrays)
 
 
 def load(path: str | os.PathLike[str]) -> Model:
-    """Read a saved model. No code in the file can run, and every fault in it is an InputError."""
-    with _naming(path, "read") as file:
-        return _format.decode(*_archive.read(file))
+    """Read a saved model. No code in the file can run, and every fault in it is an InputError.
+
+    Parameters
+    ----------
+    path : str or path
+        A file written by `save` or by `dualforms fit`. "-" is standard input.
+
+    Returns
+    -------
+    Model
+        It predicts as the saved one did.
+
+    Examples
+    --------
+    >>> import dualforms as dfm
+    >>> dfm.save(dfm.solve(dfm.svm([[0], [2]], ["no", "yes"])), "model.npz")
+    >>> dfm.load("model.npz").predict([[3]]).tolist()
+    ['yes']
+    """
+    with reading(path) as file:
+        return _decoded(*_archive.read(file))
 
 
-@contextmanager
-def _naming(path: Any, done: str) -> Iterator[Path]:
-    path = file_path(path)
+def _decoded(header: _format.Header, arrays: _format.Arrays) -> Model:
     try:
-        yield Path(path)
-    except InputError as error:
-        raise type(error)(f"{printable(path)}: {error}") from error.__cause__
-    except OSError as error:
-        raise InputError(f"{printable(path)} cannot be {done}: {error.strerror}. Check the path.") from error
+        return _format.decode(header, arrays)
     except RecursionError:
-        raise InputError(f"{printable(path)}: The kernel is nested too deeply. Use a simpler one.") from None
+        raise InputError("The kernel is nested too deeply. Use a simpler one.") from None
 
 
 def as_model(model: Any, *, schema: Schema | None = None, scaling: Scaling | None = None) -> Model:
@@ -86,11 +113,8 @@ def _plain(model: Any) -> Model:
         machine = Machine.of(
             [Part.of(model, np.arange(problem.n))], problem.kernel, problem.X, scheme, problem.classes
         )
-        machine, names = (
-            replace(machine, logistic=problem.loss.log_odds),
-            problem.feature_names,
-        )
-        return _described(machine, model.certificate, problem.penalty, names)
+        machine = replace(machine, logistic=problem.loss.log_odds)
+        return _described(machine, model.certificate, problem.penalty, problem.feature_names)
     from dualforms.estimators._base import KernelEstimator
 
     if not isinstance(model, KernelEstimator):

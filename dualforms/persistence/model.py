@@ -36,6 +36,22 @@ class Model(Displayable):
 
     `dual_coef`, `intercept` and `n_support` are laid out as in scikit-learn's SVC, and `support_vectors` are
     in scaled units. With the l1 `penalty`, w is no sum over rows, so there are no support vectors.
+
+    Attributes
+    ----------
+    certificate : StoredCertificate
+        The figures from when it was fitted.
+    penalty : {"l2", "l1"}
+        The penalty that it was fitted with.
+    feature_names, schema, scaling
+        As they were saved, or None.
+
+    Examples
+    --------
+    >>> import dualforms as dfm
+    >>> dfm.save(dfm.solve(dfm.svm([[0], [2]], ["no", "yes"])), "model.npz")
+    >>> dfm.load("model.npz")
+    <Model: two classes, 2 support vectors>
     """
 
     _machine: Machine
@@ -46,20 +62,77 @@ class Model(Displayable):
     scaling: Scaling | None = None
 
     def decision_function(self, X: Any) -> Array:
+        """The value of f at each row.
+
+        Parameters
+        ----------
+        X : array, sparse matrix, DataFrame or list of sequences
+            Rows of raw features. A DataFrame's columns are matched and encoded as in training.
+
+        Returns
+        -------
+        array
+            One value a row or, with several functions, one column for each.
+
+        Examples
+        --------
+        >>> import dualforms as dfm
+        >>> dfm.save(dfm.solve(dfm.svm([[0], [2]], ["no", "yes"])), "model.npz")
+        >>> dfm.load("model.npz").decision_function([[3]]).round(6).tolist()
+        [2.0]
+        """
         machine, rows = self._prepared(X)
         return machine.decision_function(rows)
 
     def predict(self, X: Any) -> Array:
+        """The class of each row, or a regression's value.
+
+        Parameters
+        ----------
+        X : array, sparse matrix, DataFrame or list of sequences
+            Rows of raw features. A DataFrame's columns are matched and encoded as in training.
+
+        Returns
+        -------
+        array
+            Labels of the type used in training, or numbers.
+
+        Examples
+        --------
+        >>> import dualforms as dfm
+        >>> dfm.save(dfm.solve(dfm.svm([[0], [2]], ["no", "yes"])), "model.npz")
+        >>> dfm.load("model.npz").predict([[-1], [3]]).tolist()
+        ['no', 'yes']
+        """
         machine, rows = self._prepared(X)
         return machine.predict(rows)
 
     def predict_proba(self, X: Any) -> Array:
-        """One column for each of `classes`, where `has_probabilities`."""
+        """The probability of each class, where `has_probabilities`.
+
+        Parameters
+        ----------
+        X : array, sparse matrix, DataFrame or list of sequences
+            Rows of raw features. A DataFrame's columns are matched and encoded as in training.
+
+        Returns
+        -------
+        array
+            One column for each of `classes`.
+
+        Examples
+        --------
+        >>> import dualforms as dfm
+        >>> dfm.save(dfm.solve(dfm.logistic([[0], [2]], ["no", "yes"])), "model.npz")
+        >>> dfm.load("model.npz").predict_proba([[1]]).round(6).tolist()
+        [[0.5, 0.5]]
+        """
         machine, rows = self._prepared(X)
         return machine.predict_proba(rows)
 
     @property
     def has_probabilities(self) -> bool:
+        """Whether it is logistic, or was fitted with Platt's sigmoids."""
         return self._machine.logistic or self._machine.platt is not None
 
     @property
@@ -69,10 +142,12 @@ class Model(Displayable):
 
     @property
     def kernel(self) -> Kernel:
+        """The kernel, on scaled features."""
         return self._machine.kernel
 
     @property
     def classes(self) -> Array | None:
+        """The labels in sorted order, or None for a regression."""
         return self._machine.classes
 
     @property
@@ -82,6 +157,7 @@ class Model(Displayable):
 
     @property
     def support_vectors(self) -> Rows:
+        """The support vectors, in scaled units."""
         return self._machine.vectors
 
     @property
@@ -91,10 +167,12 @@ class Model(Displayable):
 
     @property
     def dual_coef(self) -> Array:
+        """The coefficients, with one column for each support vector."""
         return self._machine.coef
 
     @property
     def intercept(self) -> Array:
+        """The offset w0 of each function."""
         return self._machine.intercept
 
     @property
@@ -131,7 +209,8 @@ class Model(Displayable):
         return self._widened(X) if elastic and X.shape[1] > d else (self._machine, X)
 
     def _widened(self, X: Matrix) -> tuple[Machine, Matrix]:
-        machine, d = self._machine, X.shape[1]
+        machine = self._machine
+        d = X.shape[1]
         if isinstance(self.kernel, Linear | Polynomial):  # a column that was zero in training adds nothing
             return machine, _resized(X, machine.n_inputs or 0)
         if self.penalty != "l2" or machine.vectors.ndim != 2:

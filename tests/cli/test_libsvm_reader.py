@@ -1,5 +1,6 @@
 """The model reader, on a file solved by hand and on damaged copies of it."""
 
+import gzip
 import random
 from collections import Counter
 
@@ -23,6 +24,7 @@ THREE += (
     "rho 2 1 1\nlabel 1 -1 4\nprobA 1 1 1\nprobB 0 0 0\nnr_sv 1 1 1\nSV\n0.5 0.2 1:3\n-0.5 2 1:1\n-0.2 -2\n"
 )
 SVR = "svm_type epsilon_svr\nkernel_type rbf\ngamma 0.5\nnr_class 2\ntotal_sv 2\nrho 0\nSV\n1 1:3\n-1 1:1\n"
+THUNDER = LINEAR.replace("SV\n", "coef \n1 0\n0 \nSV \n")
 WORDS = (
     "nan inf -1 0 1 2 3 1e308 -1e308 1e-320 2147483647 99999999999 : 1: :1 0:1 2147483647:1 SV rho x é 1_0"
 )
@@ -36,6 +38,13 @@ def test_the_hand_solution_in_any_saved_form(tmp_path, encoding):
     assert certificate.primal == pytest.approx(0.5)
 
 
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+def test_the_coef_block_of_thundersvm(tmp_path, pack):
+    (tmp_path / "m").write_bytes(pack(THUNDER.encode()))
+    certificate = libsvm.verify(tmp_path / "m", X, Y, C=10)
+    assert (certificate.verdict, certificate.w0) == ("optimal", -2)
+
+
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
@@ -47,6 +56,7 @@ def test_the_hand_solution_in_any_saved_form(tmp_path, encoding):
         ("1:3", "1:3 1:3", "Line 9 .* rising index"),
         ("nr_sv 1 1", "nr_sv 3 -1", "nr_sv"),
         ("label 1 -1", "label 1 1", "repeats a label"),
+        ("nr_class 2", "nr_class 1", "truncates"),
         ("svm_type c_svc", "solver_type L2R_LR", "LIBLINEAR"),
         (LINEAR, "+1 1:3\n", "not a LIBSVM model"),
     ],
@@ -87,7 +97,7 @@ def damaged(text, rng):
 def test_a_damaged_file_gives_a_verdict_or_our_own_error(tmp_path):
     rng, outcomes, path = random.Random(0), Counter(), tmp_path / "m"
     for _ in range(1000):
-        text, y = rng.choice([(LINEAR, Y), (THREE, [1, -1, 1, 4]), (SVR, Y)])
+        text, y = rng.choice([(LINEAR, Y), (THREE, [1, -1, 1, 4]), (SVR, Y), (THUNDER, Y)])
         path.write_bytes(damaged(text, rng))
         try:
             libsvm.verify(path, X, y, C=10)

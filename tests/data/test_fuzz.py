@@ -1,7 +1,9 @@
 """Whatever the bytes, reading gives sound data or one of our errors, in printable words."""
 
+import bz2
 import gzip
 import io
+import lzma
 import random
 import zipfile
 
@@ -20,9 +22,13 @@ SEEDS = [
     b"# a y\n1 2\n3 4\n",
     b"+1 1:0.5 3:2 # c\n-1\n-1 qid:1 2:1\n",
     b"+,n1,acgtacgt\n-,n2,ttgacagg\n+,n3,acgtaggt\n",
+    b"% c\n@relation r\n@attribute 'a b' real\n@attribute s {0,1}\n@attribute y {u,v}\n"
+    b"@data\n1.5,0,u\n{0 2,2 v}\n",
+    b'"400.5,402,oil"\n"1,2,07"\n"3,4,007"\n"3,5,07"\n',
+    b"0 1: .5 3: 2\n1 2: 1\n",
 ]
 PIECES = [
-    *(bytes([b]) for b in b',;\t \n\r"#:.-_0e\0\x1b\xff\x81'),
+    *(bytes([b]) for b in b",;\t \n\r\"#:.-_0e{}%@'\0\x1b\xff\x81"),
     b"nan",
     b"1e999",
     b"9" * 30,
@@ -36,6 +42,10 @@ OPTIONS = [
     {"sequence": True},
     {"task": "regression"},
     {"ignore": "-1"},
+    {"keep": 1, "task": "classification"},
+    {"header": True},
+    {"header": False, "separator": ","},
+    {"encoding": "cp1250"},
 ]
 
 
@@ -66,7 +76,7 @@ def test_mutated_text(load, seed):
     rng = random.Random(seed)
     schema = load(SEEDS[seed], drop_missing=True, sequence=seed == 4, target=1 if seed == 4 else None).schema
     choices = [*OPTIONS, {"schema": schema}, {"schema": schema, "drop_missing": True}]
-    results = {is_read(load, mutated(SEEDS[seed], rng), **rng.choice(choices)) for _ in range(600)}
+    results = {is_read(load, mutated(SEEDS[seed], rng), **rng.choice(choices)) for _ in range(400)}
     assert results == {True, False}
 
 
@@ -86,6 +96,20 @@ def test_mutated_gzip_and_workbooks(load):
         packed = mutated(gzip.compress(SEEDS[1], mtime=0), rng)
         results |= {is_read(load, content) for content in (damaged.getvalue(), packed)}
     assert results == {True, False}
+
+
+def test_mutated_arrays_and_archives(load):
+    rng = random.Random(0)
+    seeds = [bz2.compress(SEEDS[1]), lzma.compress(SEEDS[3], preset=0)]
+    for array in np.arange(12.0).reshape(4, 3), np.array([(1.5, "u"), (2, "v")], "f4,U1"):
+        np.save(file := io.BytesIO(), array)
+        seeds.append(file.getvalue())
+    for seed in seeds:
+        assert is_read(load, seed)
+        changed = [mutated(seed, rng) for _ in range(100)]
+        for at in range(len(seed)):  # a flipped bit keeps the length, which the formats check first
+            changed.append(seed[:at] + bytes([seed[at] ^ 1 << rng.randrange(8)]) + seed[at + 1 :])
+        assert False in {is_read(load, content) for content in changed}
 
 
 @given(

@@ -1,7 +1,9 @@
 """A re-saved file gives the clean file's result, or a message that names the cause."""
 
+import bz2
 import gzip
 import io
+import lzma
 import re
 
 import numpy as np
@@ -72,6 +74,10 @@ SAME = {
     "R row names": FRAME.to_csv(sep=" ", index_label=False),
     "named index": FRAME.to_csv(index_label="sample_id"),
     "gzip": gzip.compress(CLEAN.encode()),
+    "bz2": bz2.compress(CLEAN.encode()),
+    "xz": lzma.compress(CLEAN.encode()),
+    "whole lines quoted": "".join(f'"{line}"\n' for line in CLEAN.splitlines()),
+    "quoted header quoted again": '"size,""site"",""body_mass"",""kind"""\n' + text(rows=ROWS),
     "one label in capitals": CLEAN.replace("tea", "TEA", 1),
     "one label with a period": CLEAN.replace("tea", "tea.", 1),
     "one accent apart": CLEAN.replace("é", "e\u0301", 1),
@@ -102,9 +108,13 @@ REFUSED = {
     "It is empty": "",
     "line 1 has 2 names, and the rows have 4 cells": "x,y\n1,5,2,5\n2,5,3,5\n",
     "'1:0.5' looks like LIBSVM": "1,1:0.5,2:3\n-1,1:0.7,2:4\n",
-    "'1:' looks like LIBSVM": "1 1: 0.5\n-1 1: 0.7\n",
     "It is JSON": '{"a":[1,2],\n"b":[3,4]}',
     "gzip file is damaged": gzip.compress(CLEAN.encode())[:-9],
+    "bz2 file is damaged": bz2.compress(CLEAN.encode())[:-9],
+    "xz file is damaged": lzma.compress(CLEAN.encode())[:-9],
+    "a Parquet file": b"PAR1\x15\x04" + bytes(20) + b"PAR1",
+    "a MAT file": b"MATLAB 5.0 MAT-file Platform: posix".ljust(124) + b"\0\1IM",
+    "an xls workbook": b"\xd0\xcf\x11\xe0" + bytes(20),
     "not a readable xlsx": workbook([HEADER, *ROWS])[:-40],
     "It is not text": CLEAN.encode("utf-16-le"),
     "Line 3, column 'size': '#DIV/0!'": workbook([HEADER, ROWS[0], ["#DIV/0!", *ROWS[1][1:]], *ROWS]),
@@ -173,11 +183,14 @@ LIBSVM = "+1 1:0.5 3:-2\n-1\n-1 2:1e-1\n"
         "# made: today\n" + LIBSVM.replace("\n", " # 9:9\n"),
         LIBSVM.replace("1:0.5 3:-2", "qid:4 3:-2 1:0.5"),
         LIBSVM.replace("0.5", "0,5"),
+        LIBSVM.replace(":", ":  ").replace("0.5", ".50"),
+        bz2.compress(LIBSVM.encode()),
+        lzma.compress(LIBSVM.encode()),
         "1.0 0:0.5 2:-2\n-1.0\n-1 1:.1\n",
         LIBSVM.encode("utf-16"),
         gzip.compress(LIBSVM.encode("utf-8-sig")),
     ],
-    ids=range(9),
+    ids=range(12),
 )
 def test_libsvm_forms(load, content):
     data = load(content, task="classification")
@@ -189,6 +202,7 @@ def test_libsvm_forms(load, content):
     ("line", "message"),
     [
         ("1 2:", "Line 4: '2:' is not index:value"),
+        ("1 2: 3:4", "Line 4: '2:' is not index:value"),
         ("1 2:x", "Line 4, a value: 'x'"),
         ("1 2:1 2:3", "Line 4 gives the index 2 twice"),
         ("1 9999999999:1", "Line 4 has the index 9999999999"),

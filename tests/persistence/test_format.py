@@ -123,6 +123,7 @@ def test_damaged_bytes_are_refused_or_harmless(tmp_path):
     assert refused > 400
 
 
+@pytest.mark.filterwarnings("ignore:invalid escape")  # Python's parser, reading a damaged header
 def test_damaged_array_headers_with_true_checksums(tmp_path):
     rng, refused = random.Random(0), 0
     with zipfile.ZipFile(FIXTURES / "pairs.npz") as archive:

@@ -24,6 +24,8 @@ from dualforms.verifying.parts import overall
 
 __all__ = ["export", "verify"]
 
+_AT_BOUND = 1e-5  # a multiplier this near to C is C, written with six digits
+
 
 def verify(
     path: str | os.PathLike[str],
@@ -39,9 +41,33 @@ def verify(
 ) -> Certificate:
     """Judge a C-SVC or epsilon-SVR model file on its training data.
 
-    The file does not hold `C`, `epsilon` or `class_weight`, which are svm-train's -c, -p and -wi. The first
-    column of X is the file's feature `first_index`. With more than two classes the certificate is that of
-    the worst pair, with all in `parts`.
+    Parameters
+    ----------
+    path : str or path
+        The model, as svm-train or ThunderSVM wrote it. "-" is standard input.
+    X, y : array or sparse matrix, and array
+        The training data, in any order of rows.
+    C, epsilon, class_weight
+        svm-train's -c, -p and -wi, which the file does not hold. epsilon is taken to be 0.1 if not given.
+    first_index : {1, 0}
+        The file's number for the first column of X.
+    tol : float
+        The relative gap that counts as optimal.
+    n_jobs : int, optional
+        Worker processes.
+
+    Returns
+    -------
+    Certificate
+        With more than two classes it is that of the worst pair, with all in `parts`.
+
+    Examples
+    --------
+    >>> import dualforms as dfm
+    >>> X, y = [[1], [3]], [-1, 1]
+    >>> _ = dfm.libsvm.export(dfm.solve(dfm.svm(X, y, C=10)), "line.model")
+    >>> print(dfm.libsvm.verify("line.model", X, y, C=10).verdict)
+    optimal
     """
     fits = libsvm_fits.fits(libsvm_file.read(path), X, y, C, epsilon, class_weight, first_index)
     return _judge(fits, tol, n_jobs)[0]
@@ -51,7 +77,8 @@ def _judge(fits: Fits, tol: float, n_jobs: int | None) -> tuple[Certificate, Pro
     """The certificate, and the problem if there is just one."""
     from joblib import Parallel, delayed
 
-    tol, n_jobs = tolerance(tol), jobs(n_jobs)
+    tol = tolerance(tol)
+    n_jobs = jobs(n_jobs)
     if None in fits:
         fit = fits[None]()
         return _with_epsilon(fit, _audited(fit, tol, n_jobs), tol, n_jobs), fit.problem
@@ -61,8 +88,10 @@ def _judge(fits: Fits, tol: float, n_jobs: int | None) -> tuple[Certificate, Pro
 
 def _with_epsilon(fit: Fit, certificate: Certificate, tol: float, n_jobs: int | None) -> Certificate:
     """A regression's free support vectors lie on the edge of its tube, so they show its own epsilon."""
-    stated, rows, size = fit.problem, certificate.rows, np.abs(certificate.rows.alpha)
-    free = (size > 0) & (size < rows.costs * (1 - 1e-6))
+    stated = fit.problem
+    rows = certificate.rows
+    size = np.abs(rows.alpha)
+    free = (size > 0) & (size < rows.costs * (1 - _AT_BOUND))
     if passes(certificate) or stated.loss.classifier or not free.any():
         return certificate
     edge = float(np.median(np.abs(rows.y - rows.f)[free]))
@@ -82,8 +111,25 @@ def _part(build: Callable[[], Fit], tol: float) -> Certificate:
 def export(model: Any, path: str | os.PathLike[str], *, renumber: bool = False) -> dict[Any, int]:
     """Write a Solution, a fitted estimator of ours or a loaded model so that LIBSVM predicts the same.
 
-    Returns the file's label for each class. LIBSVM's labels are whole numbers: `renumber` numbers the
-    classes from 1. A model that the format cannot hold raises InputError.
+    Parameters
+    ----------
+    model : Solution, fitted estimator or Model
+        One that the format cannot hold raises InputError.
+    path : str or path
+        The file to write. "-" is standard output.
+    renumber : bool
+        Number the classes from 1, as labels that are not whole numbers need.
+
+    Returns
+    -------
+    dict
+        The file's label for each class. Empty for a regression.
+
+    Examples
+    --------
+    >>> import dualforms as dfm
+    >>> dfm.libsvm.export(dfm.solve(dfm.svm([[1], [3]], ["no", "yes"])), "line.model", renumber=True)
+    {'no': 1, 'yes': 2}
     """
     model = as_model(model)
     labels = libsvm_export.labels(model._machine, renumber)

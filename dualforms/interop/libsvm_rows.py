@@ -1,20 +1,25 @@
-"""Which rows a LIBSVM model's support vectors are. Its file has eight digits and no row numbers."""
+"""Which rows a LIBSVM model's support vectors are. Its file has rounded features and no row numbers."""
 
 from __future__ import annotations
 
+import math
 from collections import defaultdict
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from dualforms._core.inputs import dense
 from dualforms._core.types import Array, Indices, Matrix
 from dualforms.errors import InputError
 
-# Twice the most that eight digits can be off by.
-ROUNDED = 1e-7
+Groups = list[tuple[Indices, Indices]]
+
+# LIBSVM writes eight digits. Its ports, and svm-scale, write six.
+DIGITS = {8: "eight", 6: "six"}
 # Rows that print alike count as repeats if they are this close, as a part of each feature's range.
 HARMLESS = 1e-6
+# A vector within this of a row, as a part of each feature's size, is likely to be that row with fewer digits.
+SIMILAR = 1e-2
 
 
 def other_data(evidence: str) -> InputError:
@@ -23,59 +28,128 @@ def other_data(evidence: str) -> InputError:
     )
 
 
-def match(vectors: Matrix, X: Matrix, stored: Indices, codes: Indices) -> list[tuple[Indices, Indices]]:
+def match(vectors: Matrix, X: Matrix, stored: Indices, codes: Indices) -> Groups:
     """Groups (vectors, rows) that are all one point of one class, each in rising order.
 
     `vectors` and X are CSR with the same columns and no stored zeros, and `stored` and `codes` are their
     classes. A group has at least as many rows as vectors.
     """
-    keys, rows, found = _keys(X, codes), defaultdict(list), defaultdict(list)
-    for i, key in enumerate(keys):
-        rows[key].append(i)
-    for k, key in enumerate(_keys(vectors, stored)):
-        found[key if key in rows else keys[_near(vectors, k, X, codes == stored[k])]].append(k)
-    groups = [(np.array(members), np.array(rows[key])) for key, members in found.items()]
-    for members, places in groups:
-        if len(members) > len(places):
-            raise other_data(f"it holds row {places[0]} {len(members)} times, and they hold it {len(places)}")
-    _require_alike(X, [places for members, places in groups if len(members) < len(places)])
-    return groups
+    points = _Points(vectors, X, stored, codes)
+    try:
+        return points.groups(8)
+    except _TooFewDigitsError:
+        raise
+    except InputError:
+        return points.groups(6)
 
 
-def _keys(X: Matrix, codes: Indices) -> list[Any]:
+class _TooFewDigitsError(InputError):
+    """The file leaves a choice between rows that differ."""
+
+
+class _Points:
+    """The vectors and the rows, on the columns that either uses."""
+
+    def __init__(self, vectors: Matrix, X: Matrix, stored: Indices, codes: Indices) -> None:
+        from scipy.sparse import csr_array
+
+        used = np.union1d(vectors.indices, X.indices)
+        self.vectors, self.X = (
+            csr_array((A.data, np.searchsorted(used, A.indices), A.indptr), (A.shape[0], len(used) + 1))
+            for A in (vectors, X)
+        )
+        self.stored = stored
+        self.codes = codes
+
+    def groups(self, digits: int) -> Groups:
+        keys = _keys(self.X, self.codes, digits)
+        rows = defaultdict(list)
+        for i, key in enumerate(keys):
+            rows[key].append(i)
+        found = defaultdict(list)
+        for k, key in enumerate(_keys(self.vectors, self.stored, digits)):
+            found[key if key in rows else keys[self._nearest(k, digits)]].append(k)
+        groups = [(np.array(members), np.array(rows[key])) for key, members in found.items()]
+        for members, places in groups:
+            if len(members) > len(places):
+                self._refuse_surplus(members, places, digits)
+        self._require_alike([places for members, places in groups if len(members) < len(places)], digits)
+        return groups
+
+    @cached_property
+    def _sizes(self) -> Array:
+        """The largest size of each feature, which is the unit of distance."""
+        sizes: Array = np.zeros(self.X.shape[1])
+        for A in (self.X, self.vectors):
+            np.maximum.at(sizes, A.indices, np.abs(A.data))
+        return np.maximum(sizes, np.finfo(float).tiny)
+
+    @cached_property
+    def _shadows(self) -> tuple[Array, Array]:
+        """The vectors and the rows on one line. Points that are near stay near, and few others do."""
+        direction = np.cos(np.arange(len(self._sizes))) / self._sizes
+        return self.vectors @ direction, self.X @ direction
+
+    def _within(self, k: int, reach: float) -> tuple[Indices, Array]:
+        """The rows that differ from vector k by at most `reach` in each feature, and by how much."""
+        of_vectors, of_rows = self._shadows
+        terms = np.diff(self.X.indptr) + self.vectors.indptr[k + 1] - self.vectors.indptr[k]
+        rows = np.flatnonzero(np.abs(of_rows - of_vectors[k]) <= reach * terms)
+        apart = (self.X[rows] - self.vectors[np.full(len(rows), k)]).tocoo()
+        distances = np.zeros(len(rows))
+        np.maximum.at(distances, apart.row, np.abs(apart.data) / self._sizes[apart.col])
+        return rows[distances <= reach], distances[distances <= reach]
+
+    def _nearest(self, k: int, digits: int) -> int:
+        """A row that rounds another way: to fixed decimals, through float32, or in the data file itself."""
+        rows, distances = self._within(k, 10.0 ** (1 - digits))
+        in_class = self.codes[rows] == self.stored[k]
+        if in_class.any():
+            return int(rows[in_class][distances[in_class].argmin()])
+        if len(rows):
+            raise other_data(f"its support vector {k + 1} is row {rows[0]}, which has another label")
+        rows, distances = self._within(k, SIMILAR)
+        if not len(rows):
+            raise other_data(f"its support vector {k + 1} is none of the rows")
+        raise InputError(
+            f"Support vector {k + 1} is none of the rows, but agrees with row {rows[distances.argmin()]} to "
+            f"about {math.ceil(-math.log10(distances.min()))} digits, and six are needed. Save the model and "
+            "the data with more digits, and check that the data are scaled as in training."
+        )
+
+    def _refuse_surplus(self, members: Indices, places: Indices, digits: int) -> None:
+        rows, _ = self._within(members[0], 10.0 ** (1 - digits))
+        if len(others := np.setdiff1d(rows[self.codes[rows] == self.stored[members[0]]], places)):
+            raise _too_few_digits(places[0], others[0], digits)
+        raise other_data(f"it holds row {places[0]} {len(members)} times, and they hold it {len(places)}")
+
+    def _require_alike(self, groups: list[Indices], digits: int) -> None:
+        """Where there is a choice of rows, it must not matter."""
+        if not groups:
+            return
+        others = np.concatenate(groups)
+        firsts = np.concatenate([np.full(len(group), group[0]) for group in groups])
+        apart = (self.X[others] - self.X[firsts]).tocoo()
+        if not apart.nnz:
+            return
+        spread = (self.X.max(axis=0) - self.X.min(axis=0)).toarray().ravel()
+        if (far := np.abs(apart.data) > HARMLESS * spread[apart.col]).any():
+            k = apart.row[np.argmax(far)]
+            raise _too_few_digits(firsts[k], others[k], digits)
+
+
+def _too_few_digits(one: int, other: int, digits: int) -> InputError:
+    return _TooFewDigitsError(
+        f"Rows {one} and {other} differ only past the {DIGITS[digits]} digits that the model file keeps, "
+        "so it cannot say which is the support vector. Centre the features, and train again."
+    )
+
+
+def _keys(X: Matrix, codes: Indices, digits: int) -> list[Any]:
     distinct, which = np.unique(X.data, return_inverse=True)
-    printed = np.array([float(f"{value:.8g}") for value in distinct.tolist()])[which]
-    indices, spans = X.indices.astype(np.int64), map(slice, X.indptr[:-1], X.indptr[1:])
+    printed = np.array([float(f"{value:.{digits}g}") for value in distinct.tolist()])[which]
+    indices = X.indices.astype(np.int64)
+    spans = map(slice, X.indptr[:-1], X.indptr[1:])
     return [
         (c, indices[s].tobytes(), printed[s].tobytes()) for c, s in zip(codes.tolist(), spans, strict=True)
     ]
-
-
-def _near(vectors: Matrix, k: int, X: Matrix, in_class: Array) -> int:
-    """A row that rounds the other way, as one scaled in another order of operations can."""
-    vector = vectors[[k]]
-    rows = np.flatnonzero(np.diff(X.indptr) == vector.nnz)
-    for place, (index, value) in enumerate(zip(vector.indices, vector.data, strict=True)):
-        at = X.indptr[rows] + place
-        rows = rows[(X.indices[at] == index) & np.isclose(X.data[at], value, ROUNDED, 0)]
-    if not in_class[rows].any():
-        fault = f"is row {rows[0]}, which has another label" if len(rows) else "is none of the rows"
-        raise other_data(f"its support vector {k + 1} {fault}")
-    return int(rows[in_class[rows]][0])
-
-
-def _require_alike(X: Matrix, groups: list[Indices]) -> None:
-    """Where there is a choice of rows, it must not matter."""
-    if not groups:
-        return
-    others, firsts = np.concatenate(groups), np.concatenate([np.full(len(g), g[0]) for g in groups])
-    apart = (X[others] - X[firsts]).tocoo()
-    if not apart.nnz:
-        return
-    spread = (dense(X.max(axis=0)) - dense(X.min(axis=0))).ravel()
-    if (far := np.abs(apart.data) > HARMLESS * spread[apart.col]).any():
-        k = apart.row[np.argmax(far)]
-        raise InputError(
-            f"Rows {firsts[k]} and {others[k]} differ only past the eight digits that a LIBSVM model keeps, "
-            "so the file cannot say which is the support vector. Centre the features, and train again."
-        )

@@ -1,5 +1,7 @@
 """Models that LIBSVM really wrote."""
 
+import re
+
 import numpy as np
 import pytest
 
@@ -92,6 +94,62 @@ def test_rows_that_eight_digits_cannot_tell_apart_are_refused(blobs, train):
     y = np.tile(y, 2)
     with pytest.raises(InputError, match="eight digits"):
         libsvm.verify(train(X, y, "-c 1"), X, y, C=1)
+
+
+def rewrite(path, spelled):
+    path.write_text(re.sub(r"-?\d+\.\d+(e-\d+)?", lambda m: spelled(float(m[0])), path.read_text()))
+
+
+@pytest.mark.parametrize(
+    "spelled", ["{:g}".format, "{:.6f}".format, "{:.7g}".format, lambda x: f"{np.float32(x):.8g}"]
+)
+@pytest.mark.parametrize("options", ["-t 0", "-t 2", "-s 3"])
+def test_a_model_with_fewer_digits_keeps_its_multipliers(blobs, train, spelled, options):
+    X, y = blobs()
+    X[::2, 0] *= 1e-7  # zero in six decimals
+    path = train(X, y, f"{options} -c {2 / 3}")
+    full = libsvm.verify(path, X, y, C=2 / 3)
+    rewrite(path, spelled)
+    short = libsvm.verify(path, X, y, C=2 / 3)
+    assert short.verdict in PASS
+    assert short.rows.alpha == pytest.approx(full.rows.alpha, abs=1e-5)
+
+
+def test_data_saved_with_six_digits(blobs, train):
+    X, y = blobs()
+    rounded = np.vectorize(lambda x: float(f"{x:g}"))(X)
+    assert libsvm.verify(train(X, y, "-c 1"), rounded, y, C=1).verdict in PASS
+
+
+def test_digits_are_blamed_where_they_are_the_cause(blobs, train):
+    X, y = blobs()
+    rewrite(path := train(X, y, "-c 1"), "{:.3g}".format)
+    with pytest.raises(InputError, match=r"^Support vector 1 .* about 3 digits"):
+        libsvm.verify(path, X, y, C=1)
+    X = np.vstack([X, X + np.array([0, 0, 2e-4])]) + np.array([0, 0, 1e3])
+    y = np.tile(y, 2)
+    rewrite(path := train(X, y, "-c 1"), "{:g}".format)
+    with pytest.raises(InputError, match=r"^Rows .* six digits"):
+        libsvm.verify(path, X, y, C=1)
+
+
+def test_labels_that_libsvm_truncates(blobs, train):
+    X, y = blobs((1.5, -2.5))
+    certificate = libsvm.verify(train(X, y, "-w1 2"), X, y, C=1, class_weight={1.5: 2})
+    assert certificate.verdict in PASS
+    assert "1.5 to 1, -2.5 to -2" in " ".join(certificate.notes)
+    for labels, message in ((1.2, 1.7, 3), r"1\.2 and 1\.7 as one class"), ((1, 2**40), "32 bits"):
+        X, y = blobs(labels)
+        with pytest.raises(InputError, match=message):
+            libsvm.verify(train(X, y, "-c 1"), X, y, C=1)
+
+
+def test_degree_zero(run, blobs, train, write_sparse):
+    """f is a constant, so the 16 rows of the smaller class each cost 2."""
+    X, y = blobs((1, 1, -1))
+    command = "verify", write_sparse("data", X, y), "--model", train(X, y, "-t 1 -d 0"), "-C", 1
+    assert run.json(*command, "--kernel", "poly", "--gamma", 3)["primal"] == pytest.approx(32)
+    assert "degree 0" in run.error(*command, "--degree", 2)
 
 
 @pytest.mark.parametrize("kind", [1, 2, 4])

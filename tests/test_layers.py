@@ -100,4 +100,4 @@ def test_imports_run_in_no_circle():
 def test_heavy_libraries_stay_unloaded(work):
     code = f"import sys, dualforms as dfm\n{work}\nprint(*sys.modules)"
     loaded = set(subprocess.check_output([sys.executable, "-c", code], cwd=ROOT, text=True).split())
-    assert not loaded & {"cvxpy", "numba", "sklearn", "pandas", "matplotlib"}
+    assert not loaded & {"cvxpy", "numba", "sklearn", "pandas", "matplotlib", "flint"}

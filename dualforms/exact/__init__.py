@@ -1,6 +1,6 @@
-"""The optimum in fractions, with every KKT condition checked in exact arithmetic."""
+"""Answers with no tolerance: the optimum in fractions and, in `proving`, bounds on it in balls."""
 
 from dualforms.exact.answer import ExactSolution
-from dualforms.exact.proof import exact_optimum
+from dualforms.exact.optimum import exact_optimum
 
 __all__ = ["ExactSolution", "exact_optimum"]

@@ -38,7 +38,8 @@ class Ratios:
     def __add__(self, other: Any) -> Ratios:
         other = Ratios.of(other)
         shared = math.gcd(self.bottom, other.bottom)
-        mine, theirs = other.bottom // shared, self.bottom // shared
+        mine = other.bottom // shared
+        theirs = self.bottom // shared
         return Ratios(self.top * mine + other.top * theirs, self.bottom * mine)
 
     def __sub__(self, other: Any) -> Ratios:

@@ -12,8 +12,8 @@ from scipy.sparse import csr_array
 import dualforms as dfm
 from dualforms import kernels, losses
 from dualforms._core.rational import rationals
-from dualforms.exact import proof, search
-from dualforms.exact.program import Program
+from dualforms.exact import optimum, pivoting
+from dualforms.exact.rational_dual import RationalDual
 from dualforms.exact.vector import Ratios
 from dualforms.problem.feasible import dual_bounds
 from tests.problems import CASES, blobs, case_problem
@@ -83,10 +83,10 @@ def test_degenerate_problems_are_proved(problem):
 
 @given(grid_problems(), st.integers(0, 100))
 def test_any_wrong_guess_leads_to_the_same_optimum(problem, seed):
-    program, rng = Program.of(problem), np.random.default_rng(seed)
+    program, rng = RationalDual.of(problem), np.random.default_rng(seed)
     guess = rng.choice([0, 0.3, 1, 2], problem.n) * problem.costs * problem.y
-    b = search.optimum(program, search.start(program, guess, *dual_bounds(problem)))
-    assert_no_gap(proof.checked(problem, program, b))
+    b = pivoting.optimum(program, pivoting.start(program, guess, *dual_bounds(problem)))
+    assert_no_gap(optimum.checked(problem, program, b))
 
 
 @pytest.mark.parametrize(
@@ -101,7 +101,7 @@ def test_the_check_rejects_the_slightest_fault(alpha, broken):
     problem = case_problem("w0_mean_over_all_sv")
     b = Ratios.of(np.array(fractions(alpha)) * rationals(problem.y))
     with pytest.raises(dfm.SolverError, match=broken):
-        proof.checked(problem, Program.of(problem), b)
+        optimum.checked(problem, RationalDual.of(problem), b)
 
 
 def test_a_difference_that_floats_cannot_see():

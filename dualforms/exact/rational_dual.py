@@ -13,15 +13,15 @@ import numpy as np
 
 from dualforms._core.rational import rational, rationals
 from dualforms._core.resources import require
+from dualforms._core.semidefinite import is_psd, on_zero_sums
 from dualforms._core.types import Array
 from dualforms.errors import InputError
-from dualforms.exact.psd import is_psd
 from dualforms.exact.vector import Ratios
 from dualforms.losses.base import Box
 from dualforms.problem import Problem
 from dualforms.problem.feasible import dual_bounds
 
-_INSTEAD = "solution.certificate bounds the optimum in floating point."
+_INSTEAD = "solution.prove() bounds the optimum by ball arithmetic."
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,13 +31,21 @@ class Bound:
     value: Ratios
     finite: Array
 
+    @classmethod
+    def of(cls, ends: Array, costs: Array) -> Bound:
+        """From the bounds in floats, each of which is infinite, zero, or a cost of either sign."""
+        finite = np.isfinite(ends)
+        return cls(Ratios.of(costs * rationals(np.where(finite, np.sign(ends), 0))), finite)
+
     def side(self, b: Ratios, infinite: int) -> Array:
         """The sign of b - bound, which is `infinite` where there is no bound."""
         return np.where(self.finite, (b - self.value).signs, infinite)
 
 
 @dataclass(frozen=True, eq=False)
-class Program:
+class RationalDual:
+    """The dual's data. `lam` turns its optimum into the primal's units."""
+
     K: Ratios
     target: Ratios
     ridge: Array  # of Fractions, whose denominators may have nothing in common
@@ -47,15 +55,14 @@ class Program:
     lam: Fraction
 
     @classmethod
-    def of(cls, problem: Problem) -> Program:
-        box, K, lam = _box(problem), _gram(problem), rational(problem.lam)
+    def of(cls, problem: Problem) -> RationalDual:
+        box = _box(problem)
+        K = _gram(problem)
+        lam = rational(problem.lam)
         C = rational(problem.C) if problem.uses_C and not problem.hard_margin else 1 / lam
         costs = C * rationals(problem.sample_weight)
         ridge = np.array([rational(box.curvature) / (cost or 1) for cost in costs], dtype=object)
-        lower, upper = (
-            Bound(Ratios.of(costs * rationals(np.where(np.isinf(end), 0, np.sign(end)))), np.isfinite(end))
-            for end in dual_bounds(problem)
-        )
+        lower, upper = (Bound.of(end, costs) for end in dual_bounds(problem))
         return cls(K, Ratios.of(rationals(box.target)), ridge, lower, upper, problem.offset, lam)
 
     @property
@@ -71,7 +78,7 @@ class Program:
         used = np.flatnonzero(b.top)
         return self.K[:, used] @ b[used]
 
-    def pulls(self, b: Ratios, g: Ratios) -> Ratios:
+    def descent(self, b: Ratios, g: Ratios) -> Ratios:
         """Minus the gradient, given g = K b. It equals w0 in each row whose multiplier is free."""
         return self.target - g - Ratios.of(self.ridge) * b
 
@@ -111,7 +118,7 @@ def _gram(problem: Problem) -> Ratios:
             f"linear, polynomial, subsequence or precomputed kernel. {_INSTEAD}"
         )
     K = Ratios.of(entries)
-    if (not kernel.psd or kernel.assumed) and not is_psd(K.top):
+    if (not kernel.psd or kernel.assumed) and not is_psd(on_zero_sums(K.top) if problem.offset else K.top):
         raise InputError(
             "The Gram matrix, read as fractions, is not PSD, so the KKT conditions would prove nothing. "
             "Rounding does this to a singular matrix: pass the kernel and its data in place of the matrix, "

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from dualforms import kernels, losses
 from dualforms._core import moved as _moved
+from dualforms._core.proof import Proof
 from dualforms._core.resources import memory_budget
 from dualforms._core.verdict import Verdict
 from dualforms.comparing import Comparison, compare
@@ -38,6 +39,7 @@ _LATE = {
     "leave_one_out": "loo",
     "load": "persistence",
     "path": "paths",
+    "prove": "verifying",
     "save": "persistence",
     "verify": "verifying",
 }
@@ -55,7 +57,7 @@ if TYPE_CHECKING:
     from dualforms.loo import leave_one_out
     from dualforms.paths import exact_path, path
     from dualforms.persistence import load, save
-    from dualforms.verifying import audit, verify
+    from dualforms.verifying import audit, prove, verify
 else:
 
     def __getattr__(name: str) -> object:
@@ -81,6 +83,7 @@ __all__ = [
     "NotCertifiedWarning",
     "NotSeparableError",
     "Problem",
+    "Proof",
     "Solution",
     "SolverError",
     "TooLargeError",
@@ -99,6 +102,7 @@ __all__ = [
     "memory_budget",
     "path",
     "primal",
+    "prove",
     "ridge",
     "save",
     "solve",

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from dualforms._core.files import STANDARD
-from dualforms.cli import _console, _options, _vector, _verdict
+from dualforms.cli import _console, _options, _proofs, _vector, _verdict
 from dualforms.cli._program import examples
 from dualforms.cli._recipe import Recipe, flag
 from dualforms.cli._source import Source, targets
@@ -20,7 +20,7 @@ from dualforms.problem import Problem
 if TYPE_CHECKING:
     from dualforms.interop.libsvm_file import Model
 
-Judged = tuple[Certificate, Dataset, Problem | None]
+Judged = tuple[Certificate, Dataset, Problem | None, _proofs.Proofs]
 IN_THE_FILE = ("method", "kernel", "gamma", "degree", "coef0")
 
 
@@ -41,13 +41,14 @@ IN_THE_FILE = ("method", "kernel", "gamma", "degree", "coef0")
     type=_options.Number("a number", lambda _: True),
     help="The offset, which is minus LIBSVM's rho. [default: the best one]",
 )
+@click.option("--prove", is_flag=True, help="Also bound the optimum by ball arithmetic, which is slower.")
 @_options.problem("linear")
 @_options.data
 @_options.tol
 @_options.jobs
 @_options.as_json
 @_options.report
-def verify(model: str | None, as_json: bool, report: str | None, **options: Any) -> int:
+def verify(model: str | None, prove: bool, as_json: bool, report: str | None, **options: Any) -> int:
     """Judge an answer that was computed elsewhere, on the DATA that it was trained on.
 
     One of the files may be -, for standard input. The exit status is 0 for optimal or inexact, 1 for any
@@ -60,19 +61,22 @@ def verify(model: str | None, as_json: bool, report: str | None, **options: Any)
     how = {"tol": options["tol"], "n_jobs": options["jobs"]}
     with _console.working("verifying"):
         if model is None:
-            certificate, dataset, problem = _plain(source, recipe, answer, how)
+            certificate, dataset, problem, proofs = _plain(source, recipe, answer, how, prove)
         else:
             _refuse_with_model([*answer, *recipe.given()])
-            certificate, dataset, problem = _libsvm(source, recipe, model, how)
+            certificate, dataset, problem, proofs = _libsvm(source, recipe, model, how, prove)
     _console.write_report(report, _verdict.with_lines(certificate, dataset), problem)
     if as_json:
-        _console.json_result(_verdict.figures(certificate, dataset))
+        _console.json_result(_proofs.added_to_figures(_verdict.figures(certificate, dataset), proofs))
     else:
-        _console.result(_verdict.text(certificate, dataset), aside=report == STANDARD)
+        text = _proofs.added_to_text(_verdict.text(certificate, dataset), proofs)
+        _console.result(text, aside=report == STANDARD)
     return _verdict.status(certificate)
 
 
-def _plain(source: Source, recipe: Recipe, answer: dict[str, Any], how: dict[str, Any]) -> Judged:
+def _plain(
+    source: Source, recipe: Recipe, answer: dict[str, Any], how: dict[str, Any], prove: bool
+) -> Judged:
     from dualforms import verifying
 
     if not answer.keys() & {"alpha", "w"}:
@@ -94,7 +98,8 @@ def _plain(source: Source, recipe: Recipe, answer: dict[str, Any], how: dict[str
         _console.note("The label {!r} counts as -1, and {!r} as +1.".format(*problem.classes.tolist()))
     if recipe.kernel == "rbf" and recipe.gamma is None:
         _console.note(f"The kernel is taken to be {problem.kernel}. State yours with --gamma.")
-    return verifying.verify(problem, **answer, **how), dataset, problem
+    certificate = verifying.verify(problem, **answer, **how)
+    return certificate, dataset, problem, {None: verifying.prove(problem, **answer)} if prove else {}
 
 
 def _refuse_with_model(given: list[str]) -> None:
@@ -127,8 +132,8 @@ def _require_agreement(recipe: Recipe, model: Model) -> None:
             raise InputError(f"{flag(name)} is {typed}, but the model file has {has}. Leave it out.")
 
 
-def _libsvm(source: Source, recipe: Recipe, path: str, how: dict[str, Any]) -> Judged:
-    from dualforms import libsvm
+def _libsvm(source: Source, recipe: Recipe, path: str, how: dict[str, Any], prove: bool) -> Judged:
+    from dualforms import libsvm, verifying
     from dualforms.interop import libsvm_file, libsvm_fits
 
     model = libsvm_file.read(path)
@@ -148,4 +153,9 @@ def _libsvm(source: Source, recipe: Recipe, path: str, how: dict[str, Any]) -> J
         model, X, targets(dataset), recipe.C, recipe.epsilon, weights, dataset.schema.first_index
     )
     certificate, problem = libsvm._judge(fits, **how)
-    return certificate, dataset, problem
+    proofs = {}
+    if prove:
+        for part, build in fits.items():
+            fit = build()
+            proofs[part] = verifying.prove(fit.problem, fit.alpha, fit.w0, fit.w)
+    return certificate, dataset, problem, proofs

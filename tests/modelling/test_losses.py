@@ -57,7 +57,8 @@ def test_generic_forms_match_the_literal_ones(method, strength, offset):
     X, y, weights = data(losses.Hinge())
     options = {strength: 0.4, "sample_weight": weights, "offset": offset}
     literal = method(X, y, kernels.RBF(0.4), **options)
-    generic = dfm.Problem(X, y, literal.loss, kernels.RBF(0.4), **options)
+    unnamed = type("Unnamed", (type(literal.loss),), {})()  # the same loss, but no textbook method
+    generic = dfm.Problem(X, y, unnamed, kernels.RBF(0.4), **options)
     for build in (dfm.primal, dfm.dual):
         forms = build(literal), build(generic)
         assert forms[0].source != forms[1].source

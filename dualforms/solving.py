@@ -17,9 +17,9 @@ from dualforms.errors import InputError, SolverError, TooLargeError
 from dualforms.forms import Form, dual, primal
 from dualforms.forms.backends import UnsuitableSolverError
 from dualforms.forms.fallback import solve_form
-from dualforms.polish.process import certified, conclude, polished, rank, warn_unless_certified
+from dualforms.polish.process import at_limit, certified, conclude, polished, rank, warn_unless_certified
 from dualforms.post.candidate import Candidate
-from dualforms.post.certify import TOL
+from dualforms.post.certify import AIM, TOL
 from dualforms.post.solution import Attempt, Solution
 from dualforms.problem import Problem, require_problem, warn_if_projected
 from dualforms.problem.feasible import feasible_copy
@@ -27,8 +27,6 @@ from dualforms.problem.separability import require_separable, require_separable_
 from dualforms.solvers.monitor import Monitor
 from dualforms.solvers.outcome import Ending, Outcome
 
-# A native answer is polished again if its gap is above this.
-AIM = 1e-9
 # Up to this many rows, the cvxpy forms are quick enough to fall back on.
 SMALL = 2000
 # Up to this many rows, BLAS threads cost more than they save.
@@ -115,7 +113,8 @@ def solve_quietly(
     serial = problem.n <= SERIAL_ROWS or problem.gram.threaded
     with contextlib.closing(Monitor(problem, deadline, progress, record)) as monitor, serial_blas(serial):
         found = [_run(problem, native[0], start, monitor, tol)]
-        if not certified(found[0]) and not monitor.late() and problem.n <= SMALL:
+        finished = certified(found[0]) or at_limit(found[0])
+        if not finished and not monitor.late() and problem.n <= SMALL:
             if problem.hard_margin:
                 require_separable(problem)
             if solver is None:
@@ -173,7 +172,7 @@ def _run(
     solution = conclude(problem, candidate, route, tol, is_polished=ending.polished and not monitor.late())
     found = solution._found
     settled = found.relative_gap <= AIM or found.upper - found.lower <= 2 * found.rounding
-    if (certified(solution) and settled) or monitor.late():
+    if (certified(solution) and settled) or at_limit(solution) or monitor.late():
         return solution
     with contextlib.suppress(TooLargeError):
         return polished(solution, monitor.late)

@@ -23,11 +23,12 @@ from dualforms.kernels import Kernel, Precomputed
 from dualforms.polish.process import certified, conclude
 from dualforms.post.candidate import Candidate
 from dualforms.post.certificate import Certificate
+from dualforms.post.certify import AIM
 from dualforms.post.machine import Part
 from dualforms.post.solution import Attempt, Solution
 from dualforms.problem import Problem
 from dualforms.solvers.pairs import LEAST_PAIRS, Task, compiled_answers
-from dualforms.solving import AIM, solve_quietly
+from dualforms.solving import solve_quietly
 from dualforms.verifying.parts import on_rows
 
 

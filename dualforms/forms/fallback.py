@@ -16,7 +16,7 @@ from dualforms.forms import backends
 from dualforms.forms.build import dual, every_form, nearest_points
 from dualforms.forms.ladder import Step, climb, no_answer, steps
 from dualforms.forms.stated import StatedForm
-from dualforms.polish.process import certified, conclude, polished, rank
+from dualforms.polish.process import at_limit, certified, conclude, polished, rank, unpolished
 from dualforms.post.candidate import Candidate
 from dualforms.post.solution import Attempt, Solution
 from dualforms.problem.separability import require_separable
@@ -36,20 +36,22 @@ def solve_form(
     if problem.hard_margin:
         require_separable(problem)
 
+    found: list[Solution] = []
+
     def late() -> bool:
         return time.monotonic() > deadline
 
     def judged(candidate: Candidate, attempt: Attempt) -> Solution:
         raw = conclude(problem, candidate, attempt, tol)
-        return polished(raw, late) if polish else raw
+        return (polished if polish else unpolished)(raw, late)
 
     def run(step: Step, attempt: Attempt) -> Solution:
         candidate, status, _ = step.form._run(step.solver, step.options, deadline - time.monotonic())
-        return judged(candidate, replace(attempt, status=status))
+        found.append(judged(candidate, replace(attempt, status=status)))
+        return found[-1]
 
-    answers, attempts = climb(_ladder(form, named, options), run, late)
-    found = [solution for _, solution in answers]
-    if late() or (named is None and not any(map(certified, found))):
+    attempts = climb(_ladder(form, named, options), run, lambda: late() or any(map(at_limit, found)))[1]
+    if late() or (named is None and not any(certified(each) or at_limit(each) for each in found)):
         # The last resort: the polish is itself a slow solver, and can start from zero.
         found.append(judged(Candidate(np.zeros(problem.n)), Attempt("polish", "dual", "from zero")))
         attempts.append(found[-1].route)

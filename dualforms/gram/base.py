@@ -26,8 +26,6 @@ from dualforms._core.resources import require, wide_blas
 from dualforms._core.types import EPS, Array, Indices, Matrix, Rows
 from dualforms.kernels import Kernel
 
-FINE_EPS = float(np.finfo(np.longdouble).eps)
-
 
 @dataclass(frozen=True, eq=False)
 class GramRecord(Displayable):
@@ -83,6 +81,7 @@ class Measured(NamedTuple):
     error: Array
     norm2: float
     norm2_error: float
+    sizes: Array | float = 0.0  # of the terms that were summed for each value
 
 
 class Gram(Displayable, ABC):
@@ -187,7 +186,7 @@ class Gram(Displayable, ABC):
 
     @abstractmethod
     def measure(self, w: Array, fine: bool = False) -> Measured:
-        """Recompute from the data. `fine` asks for extended precision, where `refinable`."""
+        """Recompute from the data. `fine` asks for twice the precision, where `refinable`."""
 
     def measure_dual(self, b: Array, fine: bool = False) -> Measured:
         """`measure` of sum b_i phi(x_i), counting the rounding of that sum."""
@@ -196,6 +195,11 @@ class Gram(Displayable, ABC):
     @property
     @abstractmethod
     def refinable(self) -> bool: ...
+
+    @property
+    @abstractmethod
+    def refining_cost(self) -> float:
+        """About how many multiplications a fine `measure` takes."""
 
     def shift(self, w: Array) -> float:
         """The offset that solvers see, less the w0 that users see."""
@@ -257,12 +261,3 @@ def cholesky(H: Array, panel: int = 1024) -> bool:
 def positive(sizes: Array) -> Array:
     """Sizes with each zero replaced by a typical one."""
     return np.where(sizes > 0, sizes, sizes.mean() or 1.0)
-
-
-def summation(terms: int) -> float:
-    """The error of a sum, in units of eps times the sum of its terms' sizes.
-
-    Rounding errors add like a random walk, at well under this rate. The worst case, terms / 2, would
-    leave every large problem undecided.
-    """
-    return 2 + math.sqrt(terms) / 2

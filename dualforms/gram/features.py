@@ -8,12 +8,17 @@ from functools import cached_property
 
 import numpy as np
 
+from dualforms._core.double import Double
 from dualforms._core.inputs import dense, frozen, is_sparse, squared_norms
+from dualforms._core.summation import exact_sum, fine_product, fine_summation, summation
 from dualforms._core.types import EPS, Array, Indices, Matrix, Rows
-from dualforms.gram.base import FINE_EPS, Gram, GramRecord, Measured, positive, summation
+from dualforms.gram.base import Gram, GramRecord, Measured, positive
 from dualforms.kernels import Kernel
 from dualforms.kernels.base import BLOCK_ENTRIES, require_finite, select
-from dualforms.kernels.dot import inner
+from dualforms.kernels.dot import inner, most_entries
+
+# Rows in one float sum. The sums of such blocks are added in twice the precision.
+MOST_SUMMED = 4096
 
 
 class FeatureGram(Gram):
@@ -88,46 +93,68 @@ class FeatureGram(Gram):
         return float(u @ w)
 
     def shift(self, w: Array) -> float:
-        return math.fsum(self.centre * w)
+        """Rounded once: far from the origin its terms cancel, and it decides the user's w0."""
+        return float(fine_product(self.centre[None, :], w).high[0]) if self.centre.any() else 0.0
 
     @property
     def refinable(self) -> bool:
-        return FINE_EPS < EPS and self.Phi.size <= 3e7
+        return True
+
+    @property
+    def refining_cost(self) -> float:
+        return float(self.Phi.size)
 
     def blocks(self) -> Iterator[tuple[slice, Matrix]]:
-        """The rows a block at a time, so that no step copies all of them."""
+        """The rows a block at a time, so that no step copies all of them and no sum is deep."""
         step = max(1, BLOCK_ENTRIES * self.n // max(self.Phi.size, 1))
+        step = min(step, MOST_SUMMED)
         for start in range(0, self.n, step):
             rows = slice(start, start + step)
             yield rows, self.Phi if step >= self.n else self.Phi[rows]
 
-    def _product(self, x: Array, fine: bool, transposed: bool) -> tuple[Array, Array]:
-        """Phi x or Phi' x, with a bound on the error of each entry."""
-        kind, eps = (np.longdouble, FINE_EPS) if fine else (np.float64, EPS)
-        total: Array = np.zeros(self.size if transposed else self.n, dtype=kind)
-        sizes = np.zeros(len(total))
+    def sums(self, x: Array, fine: bool, transposed: bool) -> tuple[Array, Array, Array]:
+        """Phi x or Phi' x for Phi as it is held, the error of each entry, and the sum of its terms' sizes."""
+        total = Double.of(np.zeros(self.size)) if transposed else None
+        values = np.zeros(self.n)
+        sizes = np.zeros(self.size if transposed else self.n)
         for rows, part in self.blocks():
-            part, into, of = (part.T, slice(None), x[rows]) if transposed else (part, rows, x)
-            total[into] += part.astype(kind, copy=False) @ of.astype(kind)
-            sizes[into] += abs(part) @ np.abs(of)
+            if total is not None:
+                total += fine_product(part.T, x[rows]) if fine else part.T @ x[rows]
+                sizes += abs(part).T @ np.abs(x[rows])
+            else:
+                values[rows] = fine_product(part, x).high if fine else part @ x
+                sizes[rows] = abs(part) @ np.abs(x)
+        values = values if total is None else total.high
+        depth = min(int(np.count_nonzero(x)), MOST_SUMMED if transposed else self._longest_row)
+        error = EPS * (fine_summation(depth + self.n // MOST_SUMMED) if fine else summation(depth)) * sizes
+        return values, error + EPS / 2 * np.abs(values), sizes
+
+    @cached_property
+    def _longest_row(self) -> int:
+        return most_entries(self.Phi) if is_sparse(self.Phi) else self.size
+
+    def _product(self, x: Array, fine: bool, transposed: bool) -> tuple[Array, Array, Array]:
+        """`sums`, with the error that computing and centring the features put into Phi."""
+        values, error, sizes = self.sums(x, fine, transposed)
         centre = np.abs(self.centre)
         uncentred = sizes + (centre * np.abs(x).sum() if transposed else centre @ np.abs(x))
-        error = (eps * summation(int(np.count_nonzero(x))) + EPS / 2) * sizes
-        return total.astype(float), error + EPS * self._feature_error * uncentred
+        centring = EPS / 2 * sizes if centre.any() else 0.0
+        return values, error + centring + EPS * self._feature_error * uncentred, sizes
 
     def measure(self, w: Array, fine: bool = False) -> Measured:
-        norm2 = float(w @ w)
-        return Measured(*self._product(w, fine, False), norm2, EPS * summation(self.size) * norm2)
+        norm2 = _squared_length(w)
+        values, error, sizes = self._product(w, fine, False)
+        return Measured(values, error, norm2, 2 * EPS * norm2, sizes)
 
     def measure_dual(self, b: Array, fine: bool = False) -> Measured:
         v, error = self.measure_weights(b, fine)
-        norm2 = float(v @ v)
-        slack = float(error @ (2 * np.abs(v) + error)) + EPS * summation(self.size) * norm2
+        norm2 = _squared_length(v)
+        slack = float(error @ (2 * np.abs(v) + error)) + 2 * EPS * norm2
         return Measured(self.values(v), self.norms * np.linalg.norm(error), norm2, slack)
 
     def measure_weights(self, b: Array, fine: bool = False) -> tuple[Array, Array]:
         """Phi' b, with a bound on the error of each entry."""
-        return self._product(b, fine, True)
+        return self._product(b, fine, True)[:2]
 
     def root(self, rows: Indices, ridge: Array, constant: float = 0.0) -> Array:
         """By QR of the features, which does not square their condition number."""
@@ -137,3 +164,7 @@ class FeatureGram(Gram):
         floor = np.sqrt(ridge + 1e-22 * positive(self.diagonal[rows] + constant))
         stacked = np.vstack([dense(self.Phi[rows]).T, np.full(m, math.sqrt(constant)), np.diag(floor)])
         return np.asarray(np.linalg.qr(stacked, mode="r")).T.copy("F")
+
+
+def _squared_length(w: Array) -> float:
+    return exact_sum(np.square(w[w != 0]))

@@ -2,6 +2,10 @@
 
 from __future__ import annotations
 
+import itertools
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
 import numpy as np
 
 from dualforms._core.types import Array, Indices, Rows
@@ -16,9 +20,16 @@ def _block(kernel: Kernel, X: Rows, V: Array, i: Indices, j: Indices) -> Array:
     return kernel.pairs(X, X).product(V, i, j)
 
 
-def shared_product(kernel: Kernel, X: Rows, V: Array, j: Indices, n_jobs: int) -> Array:
-    """K[:, j] @ V. joblib's worker processes limit BLAS threads, and our own threads follow that limit."""
+def shared(work: Callable[..., Array], arguments: Sequence[Any], n_jobs: int | None) -> Iterable[Array]:
+    """work(*each), in order. joblib's workers limit BLAS threads, and our own threads follow that limit."""
+    if n_jobs is None:
+        return itertools.starmap(work, arguments)
     from joblib import Parallel, delayed
 
+    return list(Parallel(n_jobs=n_jobs)(delayed(work)(*each) for each in arguments))
+
+
+def shared_product(kernel: Kernel, X: Rows, V: Array, j: Indices, n_jobs: int) -> Array:
+    """K[:, j] @ V."""
     blocks = np.split(np.arange(X.shape[0]), range(ROWS_PER_JOB, X.shape[0], ROWS_PER_JOB))
-    return np.concatenate(Parallel(n_jobs=n_jobs)(delayed(_block)(kernel, X, V, i, j) for i in blocks))
+    return np.concatenate(list(shared(_block, [(kernel, X, V, i, j) for i in blocks], n_jobs)))

@@ -3,22 +3,36 @@
 from __future__ import annotations
 
 import copy
+from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
 
+from dualforms._core.double import DOUBLE_EPS, Double
 from dualforms._core.inputs import frozen
 from dualforms._core.resources import budget
+from dualforms._core.summation import exact_sum, fine_product, fine_summation, summation
 from dualforms._core.types import EPS, Array, Indices, Rows
 from dualforms.errors import InputError
-from dualforms.gram.base import FINE_EPS, Gram, GramRecord, Measured, cholesky, summation
+from dualforms.gram.base import Gram, GramRecord, Measured, cholesky
 from dualforms.gram.cache import RowCache
-from dualforms.gram.jobs import shared_product
+from dualforms.gram.expansion import (
+    COMPILED_DEPTH,
+    Sums,
+    agrees_with_formula,
+    chunks,
+    plain_rows_times,
+    rows_times,
+    summed,
+)
+from dualforms.gram.jobs import shared, shared_product
 from dualforms.kernels import Kernel, spectrum
-from dualforms.kernels.base import require_finite
+from dualforms.kernels.base import Pairs, require_finite, width
 
 ALWAYS_STORED = 1200
-MOST_REFINED = 5000
+# Summing in twice the precision takes about 25 ns an entry, and working out an entry as much for each column.
+MOST_REFINED = 20_000
+MOST_DOUBLED = 4e8
 
 
 class KernelGram(Gram):
@@ -174,45 +188,106 @@ class KernelGram(Gram):
 
     @property
     def refinable(self) -> bool:
-        return FINE_EPS < EPS and self.n <= MOST_REFINED and 64.0 * self.n**2 <= budget()
+        return self.n <= MOST_REFINED
+
+    @property
+    def refining_cost(self) -> float:
+        return float(self.n**2 * (width(self.X) or 1))
 
     @cached_property
-    def _rounding(self) -> float | Array:
-        return self.kernel.rounding(self.X)
+    def _rounding(self) -> Array:
+        return np.broadcast_to(self.kernel.rounding(self.X), self.n)
 
     @cached_property
-    def _finer(self) -> tuple[Array, float]:
-        """The matrix in extended precision, and the eps of its entries."""
-        K = self.kernel.finer(self.X, lambda x: np.asarray(x, dtype=np.longdouble)[()])
-        return (self.matrix.astype(np.longdouble), EPS) if K is None else (K, FINE_EPS)
+    def _typical_rounding(self) -> float:
+        return float(np.median(self._rounding))
+
+    @cached_property
+    def _finer(self) -> Double | None:
+        """The matrix in twice the precision, where the kernel can give that in reasonable time."""
+        if self.refining_cost > MOST_DOUBLED or 96.0 * self.n**2 > budget():
+            return None
+        K: Double | None = self.kernel.finer(self.X, Double.of)
+        return K
 
     def measure(self, w: Array, fine: bool = False) -> Measured:
         used = np.flatnonzero(w)
-        c, size = w[used], np.abs(w[used])
-        if fine:
-            K, entry_eps = self._finer
-            g, sizes = K[:, used] @ c.astype(K.dtype), np.abs(self.matrix[:, used]) @ size
-        else:
-            entry_eps, (g, sizes) = EPS, self._values_and_sizes(c, used)
-        entries = sizes if self.kernel.positive else self.norms * (self.norms[used] @ size)
-        # Compiled products add a tile of 32 terms at a time, and compensate the running sum.
-        terms = 32 if self.threaded and "_cache" not in vars(self) and not fine else len(used)
-        error = (FINE_EPS if fine else EPS) * summation(terms) * sizes
-        error += entry_eps * self._rounding * entries + EPS * np.abs(g).astype(float)
-        # The certificate is for the repaired matrix, which is this far from the one measured.
-        error += (self._negativity or 0.0) * self.norms * np.linalg.norm(self.norms * w)
-        slack = size @ (error[used] + EPS * summation(len(used)) * np.abs(g[used]))
-        return Measured(g.astype(float), error, float(c @ g[used]), float(slack))
+        c = w[used]
+        # Entry (i, j) is off by (r_i + r_j) / 2. With r_j in the sizes, one product bounds all of that.
+        typical = self._typical_rounding
+        weights = np.abs(c) * np.maximum(self._rounding[used] / typical, 1) if typical else np.abs(c)
 
-    def _values_and_sizes(self, c: Array, used: Indices) -> tuple[Array, Array]:
-        """K c, and a bound on |K| |c|."""
-        if self.kernel.positive:
-            g, sizes = self.product(np.column_stack([c, np.abs(c)]), None, used, keep=False).T
-            return g, sizes
-        g = self.product(c, None, used, keep=False)
+        def entry_error(sizes: Array, eps: float = EPS) -> Array:
+            scales = sizes if self.kernel.positive else self.norms * (self.norms[used] @ weights)
+            return np.asarray(eps * (self._rounding + typical) / 2 * scales)
+
+        V = np.column_stack([c, weights])
+        if fine:
+            g, sizes = self._fine_sums(V, used)
+            error = EPS * fine_summation(len(used)) * sizes
+            error += entry_error(sizes, EPS if self._finer is None else DOUBLE_EPS)
+        else:
+            sums = self._fast_sums(V, used)
+            if sums is None or not self._confirmed(used, c, sums, entry_error):
+                sums = self._plain_sums(V, used)
+            g = sums.values
+            sizes = sums.sizes
+            error = EPS * summation(sums.depth) * sizes + entry_error(sizes)
+        error += EPS * np.abs(g) + self._repair_error(w)
+        products = c * g[used]
+        slack = np.abs(c) @ error[used] + EPS * np.abs(products).sum()
+        return Measured(g, error, exact_sum(products), float(slack), sizes)
+
+    def _repair_error(self, w: Array) -> Array:
+        """The certificate is for the matrix with its rounding-sized negative eigenvalues removed."""
+        return np.asarray((self._negativity or 0.0) * self.norms * np.linalg.norm(self.norms * w))
+
+    def _fast_sums(self, V: Array, used: Indices) -> Sums | None:
+        """From the stored matrix, the cache or compiled code. None where there is no such short cut."""
+        slices = chunks(len(used), self.n)
         if self.stored:
-            return g, np.abs(c) @ np.abs(self.matrix[used])
-        return g, self.norms * (self.norms[used] @ np.abs(c))
+            parts = (rows_times(self.matrix[used[k]], V[k], self.kernel.positive) for k in slices)
+            return summed(parts, slices, self.n)
+        if self._n_jobs is None and self._cached(used) and not self._pairs.cheap:
+            sums = summed((self._cache.product(V[k], used[k]) for k in slices), slices, self.n)
+            return (
+                sums
+                if self.kernel.positive
+                else sums._replace(sizes=self.norms * (self.norms[used] @ V[:, 1]))
+            )
+        if self._pairs.threaded:
+            values, sizes = self.product(V, None, used, keep=False).T
+            return Sums(values, sizes, COMPILED_DEPTH)
+        return None
+
+    def _confirmed(self, used: Indices, c: Array, sums: Sums, entry_error: Callable[[Array], Array]) -> bool:
+        if self._is_plain:
+            return True
+        return agrees_with_formula(self.kernel, self.X, used, c, sums, entry_error)
+
+    @property
+    def _is_plain(self) -> bool:
+        """Whether the stored matrix is just what the kernel's own formula returned."""
+        return self.stored and not self._pairs.threaded
+
+    def _plain_sums(self, V: Array, used: Indices) -> Sums:
+        slices = chunks(len(used), self.n)
+        work = [(self.kernel, self.X, used[k], V[k]) for k in slices]
+        return summed(shared(plain_rows_times, work, self._n_jobs), slices, self.n)
+
+    def _fine_sums(self, V: Array, used: Indices) -> tuple[Array, Array]:
+        values = Double.of(np.zeros(self.n))
+        sizes = np.zeros(self.n)
+        for k in chunks(len(used), self.n):
+            if self._finer is not None:
+                K = self._finer[used[k]]
+            elif self._is_plain:
+                K = Double.of(self.matrix[used[k]])
+            else:
+                K = Double.of(Pairs(self.kernel, self.X, self.X).block(used[k]))
+            values += fine_product(K.high.T, V[k, 0]) + V[k, 0] @ K.low
+            sizes += V[k, 1] @ np.abs(K.high)
+        return values.high, sizes
 
 
 class ProjectedGram(KernelGram):
@@ -227,15 +302,17 @@ class ProjectedGram(KernelGram):
         self.record = _record(values, int(kept.sum()), projected=True)
         self.matrix = frozen(self.factor @ self.factor.T)
         self.diagonal = np.diagonal(self.matrix)
-        self._negativity, self._rounding = 0.0, summation(self.n)
+        self._negativity = 0.0
+        self._rounding = np.full(self.n, summation(self.factor.shape[1]))
+        self._finer = None
 
     @property
     def was_projected(self) -> bool:
         return True
 
     @property
-    def refinable(self) -> bool:
-        return False
+    def _is_plain(self) -> bool:
+        return True
 
     def expansion(self, w: Array) -> Array:
         vectors = self._eigen[2]

@@ -33,8 +33,10 @@ def _batch(x: Array, z: Array, length: int, decay: float, out: Array) -> None:
     S[:level] = 1.0
     for i in range(len(x)):
         symbol = load(x, i * LANES)
+        matches = splat(0.0)  # summed apart, so that no term goes through len(x) len(z) additions
         for j in range(0, m * LANES, LANES):
-            found = found + where_equal(symbol, load(z, j), load(S, (length - 1) * level + j))
+            matches = matches + where_equal(symbol, load(z, j), load(S, (length - 1) * level + j))
+        found = found + matches
         for k in range(length - 1, 0, -1):  # downwards, so that level k - 1 still holds row i - 1
             run = splat(0.0)
             for j in range(0, m * LANES, LANES):

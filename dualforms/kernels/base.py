@@ -17,7 +17,7 @@ from dualforms._core.displayable import Displayable, display
 from dualforms._core.types import Array, Indices, Matrix, Rows
 from dualforms.errors import InputError
 
-# Converts floats to a finer kind of number: np.longdouble or Fraction.
+# Converts floats to a finer kind of number: Double or Fraction.
 Convert = Callable[[Any], Any]
 BLOCK_ENTRIES = 2**21
 
@@ -239,7 +239,7 @@ class Kernel(Displayable, ABC):
         return X[rows]
 
     def rounding(self, X: Rows) -> float | Array:
-        """The error of a computed entry, in units of eps sqrt(K(x, x) K(z, z)), for each row x.
+        """r(x) for each row. An entry is off by at most (r(x) + r(z)) / 2 times eps sqrt(K(x, x) K(z, z)).
 
         It is zero for a user's kernel, because the floats that it returns define the problem.
         """
@@ -259,7 +259,7 @@ class Kernel(Displayable, ABC):
         """Whether entries are never negative, with `rounding` relative to the entry itself."""
         return False
 
-    def finer(self, X: Rows, convert: Convert) -> Array | None:
+    def finer(self, X: Rows, convert: Convert) -> Any:
         """The Gram matrix computed in a finer kind of number, or None where that cannot be done."""
         return None
 

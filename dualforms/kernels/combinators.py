@@ -76,9 +76,9 @@ class _Binary(Kernel):
     def rounding(self, X: Rows) -> float | Array:
         return 1 + self.left.rounding(X) + self.right.rounding(X)
 
-    def finer(self, X: Rows, convert: Convert) -> Array | None:
+    def finer(self, X: Rows, convert: Convert) -> Any:
         a, b = self.left.finer(X, convert), self.right.finer(X, convert)
-        return None if a is None or b is None else np.asarray(self._join(a, b))
+        return None if a is None or b is None else self._join(a, b)
 
 
 class Sum(_Binary):
@@ -177,9 +177,9 @@ class Multiple(_Rescaled):
     def formula(self) -> str:
         return f"{self.constant:g} {_factor(self.kernel)}"
 
-    def finer(self, X: Rows, convert: Convert) -> Array | None:
+    def finer(self, X: Rows, convert: Convert) -> Any:
         K = self.kernel.finer(X, convert)
-        return None if K is None else np.asarray(convert(self.constant) * K)
+        return None if K is None else convert(self.constant) * K
 
 
 @dataclass(frozen=True)
@@ -253,9 +253,9 @@ class Coordinatewise(Kernel):
     def rounding(self, X: Rows) -> float | Array:
         return sum(1 + part.rounding(X[:, [k]]) for k, part in enumerate(self._parts(X.shape[1])))
 
-    def finer(self, X: Rows, convert: Convert) -> Array | None:
+    def finer(self, X: Rows, convert: Convert) -> Any:
         grams: Any = [part.finer(X[:, [k]], convert) for k, part in enumerate(self._parts(X.shape[1]))]
-        return None if any(K is None for K in grams) else np.asarray(math.prod(grams))
+        return None if any(K is None for K in grams) else math.prod(grams)
 
 
 def _factor(kernel: Kernel) -> str:

@@ -9,10 +9,13 @@ from dataclasses import dataclass
 from decimal import Context, Decimal, localcontext
 from functools import lru_cache
 from itertools import combinations_with_replacement
+from typing import Any
 
 import numpy as np
 
+from dualforms._core.double import Double, by_rows
 from dualforms._core.inputs import as_matrix, count, dense, is_sparse, number, squared_norms
+from dualforms._core.summation import summation
 from dualforms._core.types import Array, Matrix, Rows
 from dualforms.kernels.base import BLOCK_ENTRIES, Convert, Kernel
 
@@ -24,9 +27,22 @@ def inner(A: Matrix, B: Matrix) -> Array:
     return dense(A @ B.T)
 
 
-def _finer_inner(X: Matrix, convert: Convert) -> Array:
-    Z = convert(dense(X[:, np.unique(X.indices)]) if is_sparse(X) else X)
-    return np.asarray(Z @ Z.T)
+def most_entries(X: Matrix) -> int:
+    """The most non-zeros in any row, and so the most terms that round in an inner product."""
+    counts = np.diff(X.tocsr().indptr) if is_sparse(X) else np.count_nonzero(X, axis=1)
+    return int(counts.max())
+
+
+def used_columns(X: Matrix) -> Array:
+    return dense(X[:, np.unique(X.indices)]) if is_sparse(X) else X
+
+
+def _finer_inner(X: Matrix, convert: Convert) -> Any:
+    Z = convert(used_columns(X))
+    if not isinstance(Z, Double):
+        return Z @ Z.T
+    n, d = Z.high.shape
+    return by_rows((n, n), lambda rows: sum(Z[rows, k, None] * Z[:, k] for k in range(d)))
 
 
 @dataclass(frozen=True)
@@ -54,9 +70,9 @@ class Linear(Kernel):
         return "x·z"
 
     def rounding(self, X: Rows) -> float:
-        return 1 + math.sqrt(X.shape[1])
+        return summation(most_entries(X))
 
-    def finer(self, X: Rows, convert: Convert) -> Array:
+    def finer(self, X: Rows, convert: Convert) -> Any:
         return _finer_inner(X, convert)
 
 
@@ -78,10 +94,10 @@ class Polynomial(Kernel):
         return self.coef0 >= 0
 
     def matrix(self, A: Rows, B: Rows) -> Array:
-        return _power(self.coef0 + self.gamma * inner(A, B), self.degree)
+        return np.asarray(_power(self.coef0 + self.gamma * inner(A, B), self.degree))
 
     def diagonal(self, X: Rows) -> Array:
-        return _power(self.coef0 + self.gamma * squared_norms(X), self.degree)
+        return np.asarray(_power(self.coef0 + self.gamma * squared_norms(X), self.degree))
 
     def n_features(self, d: int) -> int | None:
         return math.comb(d + self.degree - (self.coef0 == 0), self.degree) if self.psd else None
@@ -110,9 +126,9 @@ class Polynomial(Kernel):
         return f"({self.coef0:g} + {self.gamma:g} x·z)^{self.degree}"
 
     def rounding(self, X: Rows) -> float:
-        return self.degree * (2 + math.sqrt(X.shape[1]))
+        return self.degree * (2 + summation(most_entries(X)))
 
-    def finer(self, X: Rows, convert: Convert) -> Array:
+    def finer(self, X: Rows, convert: Convert) -> Any:
         return _power(convert(self.coef0) + convert(self.gamma) * _finer_inner(X, convert), self.degree)
 
 
@@ -141,7 +157,7 @@ def _root(ways: int, gamma: float, order: int, coef0: float, rest: int) -> float
         return float((ways * Decimal(gamma) ** order * (Decimal(coef0) ** rest if rest else 1)).sqrt())
 
 
-def _power(base: Array, degree: int) -> Array:
+def _power(base: Any, degree: int) -> Any:
     """By squaring: NumPy's general power is ten times slower."""
     if degree == 1:
         return base

@@ -7,13 +7,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from dualforms._core.double import Double, by_rows, two_sum
 from dualforms._core.inputs import dense, is_sparse, number, squared_norms
+from dualforms._core.summation import summation
 from dualforms._core.types import Array, Indices, Matrix, Rows
 from dualforms.kernels.base import BLOCK_ENTRIES, Convert, Kernel, Pairs
-from dualforms.kernels.dot import inner
+from dualforms.kernels.dot import inner, most_entries, used_columns
 
 # |x|^2 + |z|^2 - 2 x.z is fast, but loses gamma |x|^2 units of rounding. Past this, subtract instead.
 MOST_CANCELLATION = 1e4
+# The error of NumPy's exponential and of the compiled one, in eps.
+EXP_ROUNDING = 4
 # Up to this many multiplications, subtracting costs nothing that a user would notice.
 SMALL = 2e6
 # Compiled code is not worth loading for fewer entries, and its tiles outgrow the cache on more columns.
@@ -66,17 +70,22 @@ class RBF(Kernel):
         return f"exp(-{self.gamma:g} |x - z|^2)"
 
     def rounding(self, X: Rows) -> Array:
-        reach = self.gamma * squared_norms(centred(X, X)[0])
-        return np.asarray(4 + math.sqrt(X.shape[1]) + 4 * np.minimum(reach + reach.mean(), MOST_CANCELLATION))
+        """An error in the exponent is a relative one in K. Its terms add up to 2 gamma (|x|^2 + |z|^2)."""
+        moved = centred(X, X)[0]
+        reach = np.minimum(self.gamma * squared_norms(moved), MOST_CANCELLATION)
+        return np.asarray(EXP_ROUNDING + 4 * (3 + summation(most_entries(moved))) * reach)
 
-    def finer(self, X: Rows, convert: Convert) -> Array | None:
-        if not isinstance(convert(1.0), np.floating):
+    def finer(self, X: Rows, convert: Convert) -> Double | None:
+        Z = convert(used_columns(X)) if isinstance(convert(1.0), Double) else None
+        if Z is None:
             return None  # the exponential of a fraction is irrational
-        Z = convert(dense(X[:, np.unique(X.indices)]) if is_sparse(X) else X)
-        distances = np.zeros((len(Z), len(Z)), dtype=Z.dtype)
-        for i, row in enumerate(Z):
-            distances[i, :i] = distances[:i, i] = squared_norms(Z[:i] - row)
-        return np.asarray(np.exp(-self.gamma * distances))
+        n, d = Z.high.shape
+
+        def rows_of(rows: slice) -> Double:
+            differences = (Double(*two_sum(Z.high[rows, k, None], -Z.high[:, k])) for k in range(d))
+            return (-self.gamma * Double.of(sum(each * each for each in differences))).exp()
+
+        return by_rows((n, n), rows_of)
 
 
 class FusedPairs(Pairs):

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from dualforms._core.double import Double
 from dualforms._core.inputs import count, frozen, is_missing, number
 from dualforms._core.types import Array, Rows
 from dualforms.errors import InputError
@@ -56,12 +57,13 @@ class Subsequence(Kernel):
         )
 
     def rounding(self, X: Rows) -> float:
-        return 4 * self.length * (1 + float(np.sqrt(max(map(len, X)))))
+        """Each level of the recursion, and the final sum, rounds once for each symbol of both sequences."""
+        return float(self.length * (4 + max(map(len, X))))
 
     def finer(self, X: Rows, convert: Convert) -> Array | None:
         decay = convert(self.decay)
-        if isinstance(decay, np.floating):
-            return None  # the feature lists below are too slow to be worth three more digits
+        if isinstance(decay, Double):
+            return None  # the feature lists below are too slow to be worth a few more digits
         # Whole numbers throughout, since each operation on fractions costs a gcd.
         span = max(map(len, X))
         powers = [decay.numerator**k * decay.denominator ** (span - k) for k in range(span + 1)]

@@ -34,9 +34,8 @@ class Precomputed(Kernel):
             raise InputError(f"X has shape {X.shape}. With Precomputed(), pass the square Gram matrix.")
         return np.diagonal(X)
 
-    def finer(self, X: Rows, convert: Convert) -> Array:
-        K = convert(X)
-        return np.asarray((K + K.T) / 2)
+    def finer(self, X: Rows, convert: Convert) -> Any:
+        return convert(0.5) * (convert(X) + convert(X.T))
 
 
 @dataclass(frozen=True)

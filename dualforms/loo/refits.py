@@ -15,10 +15,11 @@ from dualforms.kernels import Precomputed
 from dualforms.loo.unlearn import Unlearner, applies
 from dualforms.polish.process import certified, conclude, rank
 from dualforms.post.candidate import Candidate
+from dualforms.post.certify import AIM
 from dualforms.post.solution import Attempt, Solution
 from dualforms.problem import Problem
 from dualforms.problem.feasible import feasible_copy
-from dualforms.solving import AIM, solve_quietly
+from dualforms.solving import solve_quietly
 
 _ROUTE = Attempt("unlearning", "dual")
 

@@ -10,6 +10,11 @@ import numpy as np
 from dualforms._core.types import EPS, Array, Expression
 from dualforms.losses.bisection import FAR, crossing
 
+# A unit is the targets' standard deviation, but at most this many robust spreads, so no outlier sets it.
+SPREADS_PER_UNIT = 4
+# The relative error of a loss's or a conjugate's value.
+TERM_EPS = 8 * EPS
+
 
 class Box(NamedTuple):
     """A conjugate that is a quadratic on an interval.
@@ -239,7 +244,16 @@ class Loss(ABC):
 
     def unit(self, y: Array) -> float:
         """The size of an ordinary difference in f, against which residuals are measured."""
-        return 1.0 if self.classifier else float(np.std(y) or np.abs(y).max() or 1.0)
+        if self.classifier:
+            return 1.0
+        robust = SPREADS_PER_UNIT * robust_spread(np.abs(y - np.median(y)))
+        return min(float(np.std(y)), robust) or float(np.abs(y).max()) or 1.0
+
+    def share(self, y: Array, f: Array, u: Array) -> tuple[Array, Array]:
+        """l(y, f) + l*(y, u) - u f, which is a row's share of the gap over C, and its rounding error."""
+        terms = np.array([self.value(y, f), self.conjugate(y, u), -u * f])
+        error = (TERM_EPS + self.accuracy) * np.abs(terms).sum(axis=0) + self.rounding(y, f)
+        return terms.sum(axis=0), error
 
     def stretch(self, y: Array, f: Array, error: Array, costs: Array, penalty: float) -> float:
         """A factor s >= 1 for (w, w0) that may lower the objective; `error` is the uncertainty of f."""
@@ -275,6 +289,12 @@ class Loss(ABC):
                 return root, root
             reach *= 4
         return centre, centre  # the infimum is not attained, and any w0 gives a valid upper bound
+
+
+def robust_spread(deviations: Array, tied: Array | float = 0.0) -> float:
+    """The median of the distances from a median, leaving out ties, which may well be most of them."""
+    apart = deviations[deviations > tied]
+    return float(np.median(apart)) if len(apart) else 0.0
 
 
 def typical(b: Array, costs: Array) -> float:

@@ -7,8 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from dualforms._core.double import running_sum
+from dualforms._core.summation import exact_sum
 from dualforms._core.types import EPS, Array, Expression
-from dualforms.losses.base import Box, Loss, typical, within
+from dualforms.losses.base import TERM_EPS, Box, Loss, typical, within
 
 
 class PiecewiseLoss(Loss):
@@ -37,6 +39,14 @@ class PiecewiseLoss(Loss):
 
     def slope(self, y: Array, f: Array) -> Array:
         return -self._maximiser(y, f)[2]
+
+    def share(self, y: Array, f: Array, u: Array) -> tuple[Array, Array]:
+        """With the difference of the slopes as a factor, so that a row at its bound adds exactly nothing."""
+        box, _, best = self._maximiser(y, f)
+        t = -u
+        rise = (best - t) * (box.target - f - box.curvature * (best + t) / 2)
+        tube = box.epsilon * (np.abs(best) - np.abs(t))
+        return rise - tube, TERM_EPS * (np.abs(rise) + np.abs(tube))
 
     def curvature(self, y: Array, f: Array) -> Array:
         box, r, t = self._maximiser(y, f)
@@ -123,8 +133,8 @@ def _weighted_quantiles(box: Box, r: Array, costs: Array) -> tuple[float, float]
         rises = np.concatenate([costs * box.upper, -costs * box.lower])
         kinks, rises = kinks[rises > 0], rises[rises > 0]
     order = np.argsort(kinks)
-    risen = np.cumsum(rises[order], dtype=np.longdouble)
-    needed = (costs * box.upper).sum(dtype=np.longdouble)
+    risen = running_sum(rises[order])
+    needed = exact_sum(costs * box.upper)
     tie = 8 * EPS * needed
     ends = np.minimum(np.searchsorted(risen, [needed - tie, needed + tie]), len(order) - 1)
     low, high = kinks[order[ends]]

@@ -28,9 +28,23 @@ def conclude(
     problem: Problem, candidate: Candidate, route: Attempt, tol: float, is_polished: bool = False
 ) -> Solution:
     """The candidate as it stands, with its certificate."""
-    certificate, found = judge(problem, candidate, tol)
-    route = replace(route, verdict=certificate.verdict)
-    return Solution(problem, certificate, route, is_polished, candidate, found, polished, attempts=(route,))
+    judgement = judge(problem, candidate, tol)
+    route = replace(route, verdict=judgement.certificate.verdict)
+    return Solution(
+        problem, judgement.certificate, route, is_polished, candidate, judgement, polished, attempts=(route,)
+    )
+
+
+def unpolished(solution: Solution, stop: Callable[[], bool] = lambda: False) -> Solution:
+    """The raw answer as it is. If its own evidence leaves it in doubt, it is compared with its polish."""
+    if solution.certificate.verdict not in (Verdict.INEXACT, Verdict.UNDECIDED):
+        return solution
+    tol = solution.certificate.tol
+    judgement = judge(
+        solution.problem, solution._candidate, tol, None, lambda: polished(solution, stop)._judgement
+    )
+    route = replace(solution.route, verdict=judgement.certificate.verdict)
+    return replace(solution, certificate=judgement.certificate, route=route, _judgement=judgement)
 
 
 def polished(solution: Solution, stop: Callable[[], bool] = lambda: False) -> Solution:
@@ -41,7 +55,7 @@ def polished(solution: Solution, stop: Callable[[], bool] = lambda: False) -> So
         if again is None or not _replaces(again, best):
             break
         best = again
-        if best.certificate.relative_gap <= SETTLED:
+        if (certified(best) and best.certificate.relative_gap <= SETTLED) or at_limit(best):
             break
     if certified(best) or solution.problem.hard_margin:
         return best
@@ -74,14 +88,20 @@ def certified(solution: Solution) -> bool:
     return solution.certificate.verdict == Verdict.OPTIMAL
 
 
-def rank(solution: Solution) -> tuple[bool, bool, float]:
+def at_limit(solution: Solution) -> bool:
+    """Whether only rounding keeps it from being certified, so that no other solver could do better."""
+    return solution._judgement.at_limit
+
+
+def rank(solution: Solution) -> tuple[float, ...]:
     """A key that puts the better of two solutions first: certified, then feasible, then by the gap."""
     certificate = solution.certificate
-    infeasible = certificate.verdict == Verdict.INFEASIBLE
+    standing = (not certified(solution), certificate.verdict == Verdict.INFEASIBLE)
     gap = certificate.relative_gap
-    if not gap >= 0:  # negative or NaN: the bounds say nothing
-        gap = math.inf
-    return not certified(solution), infeasible, gap
+    if not 0 <= gap < 1:  # the lower bound says nothing, so the better model is the one of less objective
+        return *standing, 1.0, math.inf if math.isnan(certificate.primal) else certificate.primal
+    # Below tol, a gap can be rounding in loss that no model avoids, and the verdict says more.
+    return *standing, max(gap, certificate.tol), list(Verdict).index(certificate.verdict), gap
 
 
 def warn_unless_certified(solution: Solution, reason: str = "") -> None:

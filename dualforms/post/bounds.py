@@ -21,8 +21,12 @@ from dualforms.post.candidate import Candidate
 from dualforms.problem import Problem
 from dualforms.problem.feasible import feasible_copy, imbalance
 
-# For NumPy's pairwise sums of terms that are each good to a few eps.
-SUM_EPS = 16 * EPS
+# NumPy's pairwise sum takes a term through at most 32 additions, and each term is good to a few eps.
+SUM_EPS = 24 * EPS
+# Offsets closer than this many of the loss's units are one point, parted by what a polish leaves.
+SAME_OFFSET = 1e-11
+# Within this relative gap, no stretch could gain anything that matters.
+NO_STRETCH = 1e-11
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,15 +35,31 @@ class Bounds:
     lower: float
     rounding: float  # how much of upper - lower is allowance for rounding
     objective: float  # P at the point as given
+    magnitude: float  # the sum of the sizes of its terms, which is P unless the loss can be negative
+    penalty: float
     stretch: float  # the factor on (w, w0) at which `upper` was taken
     w: Array
     norm: float  # |w|
+    dual_norm: float  # |Phi'b|
     w0: float
     offsets: tuple[float, float]  # the best w0 for this w
     f: Array
-    error: Array  # of f
+    error: Array  # of f, as computed here
+    last_digit: Array  # what rounding w and w0 to floats can move f by
     shares: Array  # g_i
     stationarity: float  # the penalty's share of the gap: 1/2 |w - Phi'b|^2
+    mismatch: Array | float  # f less the f of Phi'b
+
+    @property
+    def apart(self) -> float:
+        """|w - Phi'b|."""
+        return math.sqrt(2 * self.stationarity)
+
+    @property
+    def size(self) -> float:
+        """What the gap is held against: |P|, unless negative losses make that small by cancelling."""
+        cancels = self.magnitude > abs(self.objective) * (1 + SUM_EPS)
+        return max(abs(self.upper), self.magnitude) if cancels else self.upper
 
     @property
     def relative_gap(self) -> float:
@@ -54,25 +74,36 @@ def relative(gap: float, size: float) -> float:
 
 class DualSide(NamedTuple):
     b: Array  # feasible
-    terms: Array  # its `dual_terms`
     lower: float
     rounding: float  # already taken off `lower`
     stationarity: float
+    norm: float = 0.0  # |Phi'b|
+    mismatch: Array | float = 0.0
 
 
 def bounds(problem: Problem, gram: Gram, candidate: Candidate, fine: bool = False) -> Bounds:
-    w = gram.weights(candidate.b) if candidate.w is None else candidate.w
+    # Stationarity is against b as it was given: a broken bound is not also a fault in w.
+    given = gram.weights(candidate.b)
+    w = given if candidate.w is None else candidate.w
     b = feasible_copy(problem, candidate.b)
     primal = gram.measure(w, fine)
     dual = primal if w is b else gram.measure_dual(b, fine)
     terms = dual_terms(problem, b)
     lower, slack = _lower(problem, gram, b, terms, dual)
-    # Against b as it was given: a broken bound is not also a fault in w.
-    given = gram.weights(candidate.b)
-    values = dual.values if b is candidate.b else primal.values if w is given else gram.values(given)
-    stationarity = abs(gram.inner(w - given, w - given, primal.values - values)) / 2
-    side = DualSide(b, terms, lower - slack, slack, stationarity)
-    return joined(problem, candidate, w, math.sqrt(max(primal.norm2, 0.0)), primal, side)
+    if w is given:
+        values = primal.values
+    elif b is candidate.b:
+        values = dual.values
+    else:
+        values = gram.values(given)
+    mismatch = primal.values - values
+    stationarity = abs(gram.inner(w - given, w - given, mismatch)) / 2
+    side = DualSide(b, lower - slack, slack, stationarity, _length(dual), mismatch)
+    return joined(problem, candidate, w, _length(primal), primal, side)
+
+
+def _length(point: Measured) -> float:
+    return math.sqrt(max(point.norm2, 0.0))
 
 
 def joined(
@@ -84,22 +115,35 @@ def joined(
     f = primal.values + w0
     error = primal.error + 2 * EPS * np.abs(f) * (primal.values != 0)
     upper, stretch, unwidened = _upper(problem, primal, f, error, dual.lower)
-    losses = problem.loss.value(problem.y, f)
+    losses = _weighted(problem.costs, problem.loss.value(problem.y, f))
+    penalty = primal.norm2 / 2
     return Bounds(
         upper=upper,
         lower=dual.lower if math.isfinite(dual.lower) else -math.inf,
         rounding=dual.rounding + (upper - unwidened if math.isfinite(upper) else 0.0),
-        objective=primal.norm2 / 2 + _total_loss(problem, losses),
+        objective=penalty + float(losses.sum()),
+        magnitude=abs(penalty) + float(np.abs(losses[np.isfinite(losses)]).sum()),
+        penalty=penalty,
         stretch=stretch,
         w=w,
         norm=norm,
+        dual_norm=dual.norm,
         w0=w0,
         offsets=offsets,
         f=f,
         error=error,
-        shares=_weighted(_finite_costs(problem, dual.b), losses) - dual.terms + dual.b * f,
+        last_digit=EPS * (primal.sizes + np.full(problem.n, abs(w0))),
+        shares=row_shares(problem, dual.b, f)[0],
         stationarity=dual.stationarity,
+        mismatch=dual.mismatch,
     )
+
+
+def row_shares(problem: Problem, b: Array, f: Array) -> tuple[Array, Array]:
+    """g_i for b within its bounds, and the rounding error of each."""
+    costs = _finite_costs(problem, b)
+    shares, error = problem.loss.share(problem.y, f, _slopes(problem, b, costs))
+    return _weighted(costs, shares), _weighted(costs, error)
 
 
 def best_offsets(problem: Problem, point: Measured) -> tuple[float, float]:
@@ -109,7 +153,9 @@ def best_offsets(problem: Problem, point: Measured) -> tuple[float, float]:
     if not np.isfinite(point.values).all():
         return math.nan, math.nan
     low, high = problem.loss.offsets(problem.y[rows], point.values[rows], problem.costs[rows])
-    if high - low <= 2 * point.error[rows].max() + 1e-11 * problem.loss.unit(problem.y[rows]):
+    if high - low <= 2 * point.error[rows].max() + SAME_OFFSET * min(
+        problem.loss.unit(problem.y[rows]), np.ptp(point.values[rows])
+    ):
         low = high = (low + high) / 2
     return low, high
 
@@ -132,10 +178,10 @@ def _upper(
     """
     loss, y = problem.loss, problem.y
     penalty = (point.norm2 + point.norm2_error) / 2
-    blur = 2 * EPS * np.minimum(np.abs(y - f), np.abs(loss.reference(y) - f))  # the rounding of a residual
+    residual_error = 2 * EPS * np.minimum(np.abs(y - f), np.abs(loss.reference(y) - f))
 
     def widened(s: float) -> float:
-        reach = s * error + blur
+        reach = s * error + residual_error
         worst = np.maximum(loss.value(y, s * f - reach), loss.value(y, s * f + reach))
         worst = _weighted(problem.costs, worst + loss.rounding(y, s * f))
         value = s * s * penalty + worst.sum() + SUM_EPS * (abs(penalty) + np.abs(worst).sum())
@@ -145,11 +191,13 @@ def _upper(
         return s * (s * s * point.norm2 / 2 + _total_loss(problem, loss.value(y, s * f)))
 
     upper = widened(1.0)
-    if upper - lower <= 1e-11 * abs(upper) < math.inf:  # no stretch could gain anything that matters
+    if upper - lower <= NO_STRETCH * abs(upper) < math.inf:
         return upper, 1.0, plain(1.0)
     s = loss.stretch(y, f, error, problem.costs, penalty)
-    upper, s = min((upper, 1.0), (widened(s), s)) if s != 1 else (upper, s)
-    return upper, s, min(map(plain, {1.0, loss.stretch(y, f, 0 * f, problem.costs, penalty)}))
+    unwidened = min(map(plain, {1.0, loss.stretch(y, f, 0 * f, problem.costs, penalty)}))
+    if s != 1 and (stretched := widened(s)) < upper:
+        return stretched, s, unwidened
+    return upper, 1.0, unwidened
 
 
 def _finite_costs(problem: Problem, b: Array) -> Array:
@@ -160,8 +208,14 @@ def _finite_costs(problem: Problem, b: Array) -> Array:
 def dual_terms(problem: Problem, b: Array) -> Array:
     """-C_i l*(y_i, -b_i / C_i), for feasible b."""
     costs = _finite_costs(problem, b)
-    u = np.clip(-b / np.where(costs > 0, costs, 1.0), *problem.loss.domain(problem.y))
-    return -_weighted(costs, problem.loss.conjugate(problem.y, u))
+    return -_weighted(costs, problem.loss.conjugate(problem.y, _slopes(problem, b, costs)))
+
+
+def _slopes(problem: Problem, b: Array, costs: Array) -> Array:
+    """u = -b / C. A b_i at its bound gives the very end of the domain, however the division rounds."""
+    least, most = problem.loss.domain(problem.y)
+    u = np.clip(-b / np.where(costs > 0, costs, 1.0), least, most)
+    return np.where(costs > 0, np.select([b == -least * costs, b == -most * costs], [least, most], u), u)
 
 
 def terms_slack(problem: Problem, b: Array, terms: Array, eta: float | None = None) -> float:
@@ -179,7 +233,8 @@ def _shrinkage(problem: Problem, b: Array) -> float:
 
 def _lower(problem: Problem, gram: Gram, b: Array, terms: Array, point: Measured) -> tuple[float, float]:
     """D(b), and how much less it may be at a point that is feasible in exact arithmetic."""
-    size, eta = np.abs(b), _shrinkage(problem, b)
+    size = np.abs(b)
+    eta = _shrinkage(problem, b)
     shrinking = eta * (size @ (np.abs(point.values) + point.error)) + (eta * (size @ gram.norms)) ** 2
     slack = terms_slack(problem, b, terms, eta) + shrinking + point.norm2_error / 2
     return float(terms.sum()) - point.norm2 / 2, float(slack + SUM_EPS * abs(point.norm2))

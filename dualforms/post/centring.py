@@ -20,19 +20,18 @@ from dualforms.problem import Problem
 
 def centre_of(problem: Problem) -> float:
     """A constant that every target sheds without rounding, or 0 if there is none or the loss would change."""
-    y, centre = problem.y, float(np.median(problem.y))
+    y = problem.y
+    centre = float(np.median(y))
     if not problem.offset or problem.loss.classifier or not np.abs(y - centre).max() < abs(centre) / 4:
         return 0.0
-    box, moved = problem.loss.box(y), problem.loss.box(y - centre)
+    box = problem.loss.box(y)
+    moved = problem.loss.box(y - centre)
     if box is None or moved is None:
         return 0.0
     shifted: tuple[Any, ...] = box._replace(target=box.target - centre)
     parts: tuple[Any, ...] = moved
-    return (
-        centre
-        if all(np.array_equal(part, other) for part, other in zip(shifted, parts, strict=True))
-        else 0.0
-    )
+    same = all(np.array_equal(part, other) for part, other in zip(shifted, parts, strict=True))
+    return centre if same else 0.0
 
 
 def centred_bounds(
@@ -41,7 +40,13 @@ def centred_bounds(
     """`bound` at this same w0, worked out about `centre`."""
     moved = problem.variant(y=problem.y - centre)
     found = bound(moved, gram, replace(candidate, w0=w0 - centre), gram.refinable)
-    (low, high), f = found.offsets, found.f + centre
+    low, high = found.offsets
+    f = found.f + centre
     return replace(
-        found, w0=w0, offsets=(low + centre, high + centre), f=f, error=found.error + EPS * np.abs(f)
+        found,
+        w0=w0,
+        offsets=(low + centre, high + centre),
+        f=f,
+        error=found.error + EPS * np.abs(f),
+        last_digit=found.last_digit + EPS * abs(centre),
     )

@@ -26,7 +26,8 @@ from dualforms._core.verdict import Verdict
 from dualforms.errors import InputError
 from dualforms.losses import Loss
 from dualforms.post.bounds import relative
-from dualforms.post.conditions import ROUNDING, Condition
+from dualforms.post.conditions import Condition
+from dualforms.post.scales import ROUNDING
 
 
 @dataclass(frozen=True)

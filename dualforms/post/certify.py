@@ -6,160 +6,220 @@ It is plain NumPy on the data, with no solver and no cvxpy, so a slip in a form 
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from dualforms._core.inputs import frozen
-from dualforms._core.types import EPS
+from dualforms._core.types import Array
 from dualforms._core.verdict import Verdict
 from dualforms.gram import Gram
+from dualforms.post import notes, pinning
 from dualforms.post.bounds import Bounds, bounds, relative
 from dualforms.post.candidate import Candidate
 from dualforms.post.centring import centre_of, centred_bounds
 from dualforms.post.certificate import Certificate, RowData
-from dualforms.post.conditions import MARGIN_LINE, ROUNDING, Condition, conditions
+from dualforms.post.conditions import Condition, check
 from dualforms.post.l1 import l1_bounds
+from dualforms.post.pinning import INEXACT, OPTIMAL, Standard
+from dualforms.post.scales import Scales
 from dualforms.problem import Problem
 
 TOL = 1e-6
+# The relative gap that a solver aims for, whatever `tol` is.
+AIM = 1e-9
+# Twice the precision is spent on reaching AIM only up to this many multiplications, or about 0.2 s.
+MOST_FOR_AIM = 1e7
+# Up to this many rows an optimum is quick to find, so an answer that is in doubt is always compared with one.
+ALWAYS_COMPARED = 2000
+
+# Gives what `judge` found for an answer to the same problem that it called optimal, or None.
+Optimum = Callable[[], "Judgement | None"]
+
+
+@dataclass(frozen=True, eq=False)
+class Judgement:
+    certificate: Certificate
+    scales: Scales
+    at_limit: bool  # whether the answer meets the KKT conditions to rounding, so that none could do better
 
 
 def certify(
-    problem: Problem, candidate: Candidate, tol: float = TOL, gram: Gram | None = None
+    problem: Problem,
+    candidate: Candidate,
+    tol: float = TOL,
+    gram: Gram | None = None,
+    optimum: Optimum | None = None,
 ) -> Certificate:
     """Judge the candidate on `gram`, by default the projected one."""
-    return judge(problem, candidate, tol, gram)[0]
+    return judge(problem, candidate, tol, gram, optimum).certificate
 
 
 def judge(
-    problem: Problem, candidate: Candidate, tol: float = TOL, gram: Gram | None = None
-) -> tuple[Certificate, Bounds]:
+    problem: Problem,
+    candidate: Candidate,
+    tol: float = TOL,
+    gram: Gram | None = None,
+    optimum: Optimum | None = None,
+) -> Judgement:
+    """`optimum` is called only for an answer whose own evidence leaves its model in doubt."""
     gram = problem.gram if gram is None else gram
-    bound = bounds if problem.penalty == "l2" else l1_bounds
     with np.errstate(all="ignore"):  # overflow ends as an infinite bound
-        found = bound(problem, gram, candidate)
-        # Extended precision takes seconds on a large kernel, so there it is used only to settle the verdict.
-        wanted = min(tol, 1e-9) if gram.explicit or gram.n <= 2000 else tol
-        if gram.refinable and _limited_by_rounding(found, wanted):
-            found = bound(problem, gram, candidate, fine=True)
-        if _limited_by_rounding(found, min(tol, 1e-9)) and (centre := centre_of(problem)):
-            found = centred_bounds(bound, problem, gram, candidate, found.w0, centre)
-        checked = conditions(problem, candidate.b, found)
-        verdict = _verdict(problem, gram, found, checked, tol)
-        if _lacks_weights(problem, candidate) and verdict not in (Verdict.OPTIMAL, Verdict.INFEASIBLE):
-            verdict = Verdict.UNDECIDED
-        return _certificate(problem, gram, candidate, found, checked, verdict, tol), found
+        evidence = Evidence(_measured(problem, gram, candidate, tol), candidate, tol)
+        verdict, conditions = _verdict(evidence, optimum)
+        at_limit = verdict == Verdict.UNDECIDED and evidence.vouched(OPTIMAL) and evidence.checked.feasible
+        return Judgement(_certificate(evidence, verdict, conditions), evidence.scales, at_limit)
 
 
-def _lacks_weights(problem: Problem, candidate: Candidate) -> bool:
-    return problem.penalty == "l1" and candidate.w is None and bool(candidate.b.any())
+def _verdict(evidence: Evidence, optimum: Optimum | None) -> tuple[Verdict, tuple[Condition, ...]]:
+    """`optimal` takes every condition, a small gap and a model that is pinned down."""
+    conditions = evidence.checked.conditions
+    broken = [condition for condition in conditions if condition.residual > condition.limit]
+    if any(condition.constraint for condition in broken):
+        return Verdict.INFEASIBLE, conditions
+    if broken:
+        return Verdict.UNDECIDED if evidence.lacks_weights else Verdict.SUBOPTIMAL, conditions
+    if not evidence.sound:
+        return Verdict.UNDECIDED, conditions
+    closed = evidence.checked.feasible and evidence.small_gap
+    standard, model = _pinned(evidence, closed, optimum)
+    if model is not None:
+        conditions = (*conditions, model)
+    if standard is OPTIMAL and closed:
+        return Verdict.OPTIMAL, conditions
+    if evidence.lacks_weights:
+        return Verdict.UNDECIDED, conditions
+    if model is not None and not model.holds:
+        return Verdict.SUBOPTIMAL, conditions
+    if standard is None or _limited_by_rounding(evidence.scales.found, evidence.tol):
+        return Verdict.UNDECIDED, conditions
+    return Verdict.INEXACT, conditions
+
+
+def _pinned(
+    evidence: Evidence, closed: bool, optimum: Optimum | None
+) -> tuple[Standard | None, Condition | None]:
+    """The best standard that the model is shown to meet, and any comparison made with an optimum."""
+    if evidence.pins(OPTIMAL):
+        return OPTIMAL, None
+    own = INEXACT if evidence.pins(INEXACT) else None
+    problem = evidence.scales.problem
+    wanted = closed or own is None or problem.n <= ALWAYS_COMPARED
+    other = optimum() if optimum is not None and wanted else None
+    if other is None or other.certificate.verdict != Verdict.OPTIMAL:
+        return own, None
+    model, standard = pinning.by_comparison(evidence.scales, other.scales, evidence.leeway)
+    if problem.penalty == "l1" and not model.holds:
+        return None, None  # the optimum need not be unique, so being far from one proves nothing
+    return standard, model
+
+
+class Evidence:
+    """What the bounds and the residuals show of one candidate, each part worked out when first asked for."""
+
+    def __init__(self, scales: Scales, candidate: Candidate, tol: float) -> None:
+        self.scales = scales
+        self.candidate = candidate
+        self.tol = tol
+        # The true optimum, rounded to floats, has an f within this of the one that was computed.
+        self.leeway: Array = scales.found.error + scales.found.last_digit + candidate.rounding
+        self.checked = check(scales, self.leeway, candidate.derived)
+        self._vouched: dict[Standard, bool] = {}
+
+    @property
+    def lacks_weights(self) -> bool:
+        """Under the l1 penalty the multipliers do not determine w, and w = 0 has stood in."""
+        candidate = self.candidate
+        return self.scales.problem.penalty == "l1" and candidate.w is None and bool(candidate.b.any())
+
+    @property
+    def sound(self) -> bool:
+        """A negative gap, or a residual that is not a number, means that something assumed here is false."""
+        found = self.scales.found
+        finite = 0 <= found.upper - found.lower < math.inf
+        return self.scales.gram.psd and finite and all(c.holds for c in self.checked.conditions)
+
+    @property
+    def small_gap(self) -> bool:
+        """Within `tol` of the objective, and also of that part of it which the model decides."""
+        found = self.scales.found
+        gap = found.upper - found.lower
+        if not relative(gap, found.size) <= self.tol:
+            return False
+        gap = min(gap, self.checked.gap)
+        return gap <= self.tol * found.penalty or gap <= self.tol * self.scales.objective
+
+    @cached_property
+    def distance(self) -> float:
+        """A bound on |w - w*|."""
+        found = self.scales.found
+        gap = found.upper - found.lower
+        if not (self.scales.gram.psd and gap >= 0 and self.scales.problem.penalty == "l2"):
+            return math.inf
+        return math.sqrt(2 * gap) + (found.stretch - 1) * found.norm
+
+    def vouched(self, standard: Standard) -> bool:
+        if standard not in self._vouched:
+            self._vouched[standard] = pinning.by_residuals(self.scales, standard)
+        return self._vouched[standard]
+
+    def pins(self, standard: Standard) -> bool:
+        if pinning.by_gap(self.scales, self.distance, standard):
+            return True
+        return not pinning.blurred(self.scales, standard, self.scales.found.error) and self.vouched(standard)
+
+
+def _measured(problem: Problem, gram: Gram, candidate: Candidate, tol: float) -> Scales:
+    """The bounds in float64, and then with more digits if rounding is what holds them apart."""
+    bound = bounds if problem.penalty == "l2" else l1_bounds
+    scales = Scales(problem, gram, candidate.b, bound(problem, gram, candidate))
+    wanted = min(tol, AIM) if gram.refining_cost <= MOST_FOR_AIM else tol
+    coarse = _limited_by_rounding(scales.found, wanted) or pinning.blurred(
+        scales, OPTIMAL, scales.found.error
+    )
+    if gram.refinable and coarse:
+        finer = bound(problem, gram, candidate, fine=True)
+        if not np.isnan(finer.error).any():  # the extra digits overflow sooner
+            scales = replace(scales, found=finer)
+    if _limited_by_rounding(scales.found, min(tol, AIM)) and (centre := centre_of(problem)):
+        scales = replace(
+            scales, found=centred_bounds(bound, problem, gram, candidate, scales.found.w0, centre)
+        )
+    return scales
 
 
 def _limited_by_rounding(found: Bounds, tol: float) -> bool:
+    """Whether the gap is beyond `tol`, with a quarter or more of it only allowance."""
     return not found.relative_gap <= tol and not found.rounding < (found.upper - found.lower) / 4
 
 
-def _feasible(gram: Gram, found: Bounds, checked: tuple[Condition, ...]) -> bool:
-    """To rounding. An expansion's own last digits move its margins, and no float64 answer can do better."""
-    blur = 0.0 if gram.explicit else EPS * float(gram.norms.max() * (gram.norms @ np.abs(found.w)))
-    return all(
-        c.residual <= ROUNDING + blur * (c.name == "primal feasibility") for c in checked if c.constraint
-    )
-
-
-def _verdict(
-    problem: Problem, gram: Gram, found: Bounds, checked: tuple[Condition, ...], tol: float
-) -> Verdict:
-    if any(c.constraint and c.residual > c.limit for c in checked):
-        return Verdict.INFEASIBLE
-    if gram.psd and 0 <= found.relative_gap <= tol and _feasible(gram, found, checked):
-        return Verdict.OPTIMAL
-    if any(c.residual > c.limit for c in checked):
-        return Verdict.SUBOPTIMAL
-    used = problem.costs > 0
-    blurred = not found.error[used].max() <= MARGIN_LINE * problem.loss.unit(problem.y[used])
-    # A negative gap beyond the allowance means that something assumed here is false.
-    unsound = not gram.psd or not 0 <= found.relative_gap < math.inf or not all(c.holds for c in checked)
-    return Verdict.UNDECIDED if unsound or blurred or _limited_by_rounding(found, tol) else Verdict.INEXACT
-
-
-def _certificate(
-    problem: Problem,
-    gram: Gram,
-    candidate: Candidate,
-    found: Bounds,
-    checked: tuple[Condition, ...],
-    verdict: Verdict,
-    tol: float,
-) -> Certificate:
-    lam, y, gap = problem.lam, problem.y, found.upper - found.lower
+def _certificate(evidence: Evidence, verdict: Verdict, conditions: tuple[Condition, ...]) -> Certificate:
+    scales = evidence.scales
+    problem, gram, found = scales.problem, scales.gram, scales.found
+    lam = problem.lam
+    limited = _limited_by_rounding(found, evidence.tol)
     shift = gram.shift(found.w) if np.isfinite(found.f).all() else math.nan
-    margin = y * found.f if problem.loss.classifier else y - found.f
-    alpha = frozen(problem.signs * candidate.b + 0.0)
-    bounded = gram.psd and gap >= 0
+    margin = problem.y * found.f if problem.loss.classifier else problem.y - found.f
+    alpha = frozen(problem.signs * scales.b + 0.0)
     return Certificate(
         verdict=verdict,
         problem=str(problem),
         primal=lam * found.upper,
         dual=lam * found.lower,
         objective=lam * found.objective,
-        tol=tol,
-        distance=math.sqrt(2 * gap) + (found.stretch - 1) * found.norm
-        if bounded and problem.penalty == "l2"
-        else math.inf,
+        tol=evidence.tol,
+        distance=evidence.distance,
         w0=float(found.w0 - shift),
         w0_interval=(float(found.offsets[0] - shift), float(found.offsets[1] - shift)),
-        conditions=checked,
-        rows=RowData(alpha, margin, found.f, lam * found.shares, problem.costs, y, problem.loss),
-        convex=bounded,
+        conditions=conditions,
+        rows=RowData(alpha, margin, found.f, lam * found.shares, problem.costs, problem.y, problem.loss),
+        convex=bool(gram.psd and found.upper >= found.lower),
         projected=gram.was_projected,
-        notes=(*_notes(problem, gram, candidate, found, verdict), *_caveats(problem, found, shift, tol)),
+        notes=(
+            *notes.reasons(scales, verdict, evidence.lacks_weights, limited, evidence.leeway),
+            *notes.assumptions(scales),
+            *notes.caveats(scales, verdict, shift, evidence.tol),
+        ),
     )
-
-
-def _caveats(problem: Problem, found: Bounds, shift: float, tol: float) -> Iterator[str]:
-    """Where the point that was judged differs, by enough to matter, from the numbers that a user holds."""
-    if EPS * abs(shift) > tol * problem.loss.unit(problem.y) / 100:
-        yield (
-            f"Far from the origin, w0 is rounded by about {EPS * abs(shift):.0e}. This judges "
-            "decision_function, which centres the features. Centre them yourself to use w and w0 directly."
-        )
-    if found.stretch > 1 and found.upper * (1 + tol) < found.objective < math.inf:
-        yield (
-            f"The primal bound is for (w, w0) times 1 + {found.stretch - 1:.0e}. Without that, some margins "
-            f"fall just short of 1 and the objective is {problem.lam * found.objective:.6g}."
-        )
-
-
-def _notes(problem: Problem, gram: Gram, candidate: Candidate, found: Bounds, verdict: Verdict) -> list[str]:
-    notes = []
-    if gram.was_projected:
-        notes.append(f"This judges the projected problem. The Gram matrix was {gram.record}.")
-    elif not gram.psd:
-        least = gram.record.least_eigenvalue
-        notes.append(
-            f"The Gram matrix is indefinite (least eigenvalue {least:.3g}), so a gap proves nothing."
-        )
-    elif found.upper < found.lower:
-        notes.append("The gap is negative, so the kernel is not PSD or the loss and its conjugate disagree.")
-    elif verdict == Verdict.UNDECIDED and _lacks_weights(problem, candidate):
-        notes.append(
-            "With the l1 penalty the multipliers do not determine w, so w = 0 was judged. Give w too."
-        )
-    elif math.isinf(found.upper) and not problem.hard_margin and np.isfinite(found.f).all():
-        notes.append("The loss is infinite at or beside some f: it overflows, or its domain ends there.")
-    elif verdict == Verdict.UNDECIDED:
-        share = relative(found.rounding, found.upper)
-        notes.append(
-            f"float64 has run out: rounding alone leaves a relative gap of {share:.1e}. "
-            "Standardise the features, or use a less extreme C or lam."
-        )
-    if problem.kernel.assumed:
-        notes.append("The kernel was declared PSD and not examined. The bounds rest on that.")
-    if problem.loss.accuracy:
-        notes.append(
-            f"The conjugate is numerical. It is bounded from above, "
-            f"and the lower bound allows a further relative {problem.loss.accuracy:.0e}."
-        )
-    return notes

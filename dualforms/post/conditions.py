@@ -1,24 +1,34 @@
-"""The KKT conditions, each as a residual that does not depend on the units of the data."""
+"""The KKT conditions, each as a residual that does not depend on the units of the data.
+
+A condition is broken only by what rounding cannot explain, so a broken one is evidence of a fault.
+That none is broken is not yet evidence of a right model: see `pinning`.
+"""
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import numpy as np
 
 from dualforms._core.types import EPS, Array
 from dualforms.gram import FeatureGram
-from dualforms.post.bounds import Bounds, relative
+from dualforms.post.bounds import relative, row_shares
 from dualforms.post.l1 import correlations
-from dualforms.problem import Problem
-from dualforms.problem.feasible import dual_bounds
+from dualforms.post.local import suited
+from dualforms.post.scales import ROUNDING, Scales
+from dualforms.problem.feasible import ALLOWED_IMBALANCE, dual_bounds
 
-# The line between `inexact` and plainly broken. docs/mathematics.md gives the reasons.
+# The lines between `inexact` and plainly broken. docs/mathematics.md gives the reasons.
 MARGIN_LINE = 5e-3
 SHARE_LINE = 1e-3
 CONSTRAINT_LINE = 1e-3
-# A constraint within this is met "to rounding".
-ROUNDING = 1e-9
+STATIONARITY_LINE = 4e-2
+L1_STATIONARITY_LINE = 5e-3
+# The rule for w = 0: a shorter w is measured as if it moved f by this many units,
+ZERO_MOVES = 0.1
+# unless the terms of Phi'b are themselves small, as with small features. This share of them is the cap.
+ZERO_CANCELS = 1e-2
 
 
 @dataclass(frozen=True)
@@ -37,60 +47,114 @@ class Condition:
         return self.residual <= self.limit
 
 
-def conditions(problem: Problem, b: Array, found: Bounds) -> tuple[Condition, ...]:
-    """Judge b as it was given, and f only by what exceeds its rounding error."""
-    size = abs(found.objective if np.isfinite(found.objective) else found.norm**2 / 2) + found.rounding
-    stationarity = relative(max(found.stationarity - found.rounding, 0), size)
-    statement = "w = sum b_i phi(x_i)" if problem.penalty == "l2" else "Phi_j'b = sign w_j where w_j != 0"
-    return (
-        _primal_feasibility(problem, found),
-        *_dual_feasibility(problem, b),
-        Condition("stationarity", statement, stationarity, SHARE_LINE),
-        *_slackness(problem, b, found, size),
-    )
+class Checked(NamedTuple):
+    conditions: tuple[Condition, ...]
+    feasible: bool  # whether every constraint holds to rounding, which is stricter than its line
+    gap: float  # the sum of the shares that rounding cannot explain
 
 
-def _by_rows(name: str, statement: str, rows: Array, limit: float, constraint: bool = False) -> Condition:
+def check(scales: Scales, leeway: Array, derived: bool) -> Checked:
+    """Judge b as it was given, and each f_i as any value within `leeway` of it."""
+    primal = _primal_feasibility(scales, leeway)
+    dual = _dual_feasibility(scales)
+    # An expansion's own last digits move its margins, and no float64 answer can do better.
+    last_digits = 0.0 if scales.gram.explicit else float(scales.found.last_digit.max())
+    feasible = primal.residual <= ROUNDING + last_digits and all(c.residual <= ROUNDING for c in dual)
+    stationarity, penalty_share = _stationarity(scales)
+    if derived:
+        stationarity = replace(stationarity, residual=0.0)
+    shares = _shares(scales, leeway)
+    conditions = (primal, *dual, stationarity, *_slackness(scales, leeway, shares))
+    return Checked(conditions, feasible, penalty_share + float(shares.sum()))
+
+
+def by_rows(name: str, statement: str, rows: Array, limit: float, constraint: bool = False) -> Condition:
     return Condition(name, statement, float(rows.max()), limit, constraint, rows)
 
 
-def _primal_feasibility(problem: Problem, found: Bounds) -> Condition:
+def _primal_feasibility(scales: Scales, leeway: Array) -> Condition:
+    problem = scales.problem
     if not problem.hard_margin:
         return Condition("primal feasibility", "every (w, w0) is feasible", 0.0, MARGIN_LINE, True)
-    short = np.maximum(1 - problem.y * found.f - found.error, 0) * (problem.costs > 0)
-    return _by_rows("primal feasibility", "y_i f_i >= 1", short, MARGIN_LINE, True)
+    short = np.maximum(1 - problem.y * scales.found.f - leeway, 0) * scales.used
+    return by_rows("primal feasibility", "y_i f_i >= 1", short, MARGIN_LINE, True)
 
 
-def _dual_feasibility(problem: Problem, b: Array) -> list[Condition]:
-    largest = float(np.abs(b).max()) or 1.0
-    outside = np.abs(b - np.clip(b, *dual_bounds(problem))) / largest
-    found = [_by_rows("dual feasibility", "alpha within its bounds", outside, CONSTRAINT_LINE, True)]
+def _dual_feasibility(scales: Scales) -> list[Condition]:
+    problem, b = scales.problem, scales.b
+
+    def measured(excess: Array, size: Array | float) -> Array:
+        """Against the net multipliers where it is more than rounding, so that heavy pairs hide nothing."""
+        beyond = excess - ALLOWED_IMBALANCE * size
+        plain = excess / (float(np.abs(b).max()) or 1.0)
+        return np.asarray(np.maximum(plain, beyond / scales.multiplier) if (beyond > 0).any() else plain)
+
+    outside = measured(np.abs(b - np.clip(b, *dual_bounds(problem))), np.abs(b))
+    found = [by_rows("dual feasibility", "alpha within its bounds", outside, CONSTRAINT_LINE, True)]
     if problem.offset:
         statement = "y.alpha = 0" if problem.loss.classifier else "sum alpha = 0"
-        found.append(
-            Condition("dual equality", statement, abs(float(b.sum())) / largest, CONSTRAINT_LINE, True)
-        )
+        residual = float(measured(np.abs(b.sum()), float(np.abs(b).sum())))
+        found.append(Condition("dual equality", statement, residual, CONSTRAINT_LINE, True))
     if problem.penalty == "l1":
-        assert isinstance(problem.gram, FeatureGram)
-        v, error = correlations(problem, problem.gram, b)
+        assert isinstance(scales.gram, FeatureGram)
+        v, error = correlations(problem, scales.gram, b)
         excess = max(float((np.abs(v) - error).max()) - 1, 0.0)
         found.append(Condition("feature bound", "|Phi_j'b| <= 1", excess, CONSTRAINT_LINE, True))
     return found
 
 
-def _slackness(problem: Problem, b: Array, found: Bounds, size: float) -> list[Condition]:
-    loss, name, used = problem.loss, "complementary slackness", problem.costs > 0
-    y, f, b, costs = problem.y[used], found.f[used], b[used], problem.costs[used]
-    rows = np.zeros(problem.n)
-    if (kinked := loss.residual(y, f, b, costs)) is not None:
-        rows[used] = np.maximum(kinked - found.error[used] / loss.unit(y), 0)
-        return [_by_rows(name, "each alpha_i suits its row's margin", rows, MARGIN_LINE)]
-    share = relative(max(float(found.shares.sum()) - found.rounding, 0), size)
-    wanted = -costs * loss.slope(y, f)
-    rows[used] = np.abs(b - wanted) / (max(np.abs(b).max(), np.abs(wanted).max()) or 1.0)
-    shares = np.maximum(found.shares - EPS * size, 0) / (size or 1.0)
+def _stationarity(scales: Scales) -> tuple[Condition, float]:
+    """The condition, measured against |w|, and the penalty's share of the gap."""
+    found = scales.found
+    # The last digits of b, or of the w that it is held against, may be all that parts the two.
+    noise = ALLOWED_IMBALANCE * (scales.gross_length + found.norm)
+    zero = ZERO_MOVES * scales.unit / (float(scales.gram.norms[scales.used].max()) or 1.0)
+    if scales.problem.penalty == "l1":
+        share = max(found.stationarity - noise * found.norm, 0.0)
+        residual = relative(share, max(found.penalty, zero))
+        statement = "Phi_j'b = sign w_j where w_j != 0"
+        return Condition("stationarity", statement, residual, L1_STATIONARITY_LINE), share
+    apart = max(found.apart - noise, 0.0)
+    residual = relative(
+        apart, max(found.norm, found.dual_norm, min(zero, ZERO_CANCELS * scales.gross_length))
+    )
+    return Condition("stationarity", "w = sum b_i phi(x_i)", residual, STATIONARITY_LINE), apart**2 / 2
+
+
+def _shares(scales: Scales, leeway: Array) -> Array:
+    """The least that each row's share can be, for an f_i within `leeway`."""
+    problem, f = scales.problem, scales.found.f
+    b = np.clip(scales.b, *dual_bounds(problem))
+    lower, upper = suited(problem, f, leeway)
+    near = np.abs(b - np.clip(b, lower, upper)) <= 2 * ALLOWED_IMBALANCE * np.abs(b)
+    if near.all():
+        return np.zeros(problem.n)
+    # A share falls as f_i nears the value that b_i suits, and too large a b_i suits a smaller f_i.
+    shares, error = row_shares(problem, b, np.where(b > upper, f - leeway, f + leeway))
+    return np.where(near, 0.0, np.maximum(shares - error, 0))
+
+
+def _slackness(scales: Scales, leeway: Array, shares: Array) -> list[Condition]:
+    problem, found, used = scales.problem, scales.found, scales.used
+    name = "complementary slackness"
+    y = problem.y[used]
+    f = found.f[used]
+    b = scales.b[used]
+    costs = problem.costs[used]
+    if (kinked := problem.loss.residual(y, f, b, costs)) is not None:
+        rows = np.zeros(problem.n)
+        rows[used] = np.maximum(kinked - leeway[used] / scales.unit, 0)
+        return [by_rows(name, "each alpha_i suits its row's margin", rows, MARGIN_LINE)]
+    size = found.magnitude + found.rounding
+    if shares.sum() > EPS * found.penalty:  # less is within the line at any scale
+        size = min(size, scales.objective)
+    wanted = -costs * problem.loss.slope(y, f)
+    first_order = float(np.abs(b - wanted).max()) / (max(np.abs(b).max(), np.abs(wanted).max()) or 1.0)
+    total = relative(float(shares.sum()), size)
     return [
-        Condition(name, "the rows' shares of the gap are zero", share, SHARE_LINE, rows=shares),
+        Condition(
+            name, "the rows' shares of the gap are zero", total, SHARE_LINE, rows=shares / (size or 1.0)
+        ),
         # The gap is quadratic in this one, so it is shown. The shares above already judge it.
-        Condition("first order", "b_i = -C_i l'(y_i, f_i)", float(rows.max()), np.inf),
+        Condition("first order", "b_i = -C_i l'(y_i, f_i)", first_order, np.inf),
     ]

@@ -11,13 +11,13 @@ import math
 
 import numpy as np
 
+from dualforms._core.summation import summation
 from dualforms._core.types import EPS, Array
 from dualforms.gram import FeatureGram, Gram
-from dualforms.gram.base import summation
 from dualforms.post.bounds import Bounds, DualSide, dual_terms, joined, terms_slack
 from dualforms.post.candidate import Candidate
 from dualforms.problem import Problem
-from dualforms.problem.feasible import feasible_copy, imbalance
+from dualforms.problem.feasible import ALLOWED_IMBALANCE, feasible_copy, imbalance
 
 
 def l1_bounds(problem: Problem, gram: Gram, candidate: Candidate, fine: bool = False) -> Bounds:
@@ -34,13 +34,14 @@ def l1_bounds(problem: Problem, gram: Gram, candidate: Candidate, fine: bool = F
     norm1 = math.fsum(np.abs(w).tolist())
     # The upper bound charges s^2 norm2 / 2 for a stretch s >= 1, which is at least the s |w|_1 that it costs.
     primal = gram.measure(w, fine)._replace(norm2=2 * norm1, norm2_error=2 * EPS * norm1)
-    dual = DualSide(shrink * b, terms, lower, max(unwidened - lower, 0.0), abs(norm1 - shrink * float(w @ v)))
+    stationarity = float(np.abs(np.abs(w) - w * np.clip(v, -1, 1)).sum())
+    dual = DualSide(shrink * b, lower, max(unwidened - lower, 0.0), stationarity)
     return joined(problem, candidate, w, float(np.linalg.norm(w)), primal, dual)
 
 
 def correlations(problem: Problem, gram: FeatureGram, b: Array, fine: bool = False) -> tuple[Array, Array]:
     """Phi'b, and how far that may be from its value at a multiple of b that balances exactly."""
     v, error = gram.measure_weights(b, fine)
-    eta = EPS + (min(imbalance(b), 1e-13) if problem.offset else 0.0)
+    eta = EPS + (min(imbalance(b), ALLOWED_IMBALANCE) if problem.offset else 0.0)
     sizes = sum(abs(part).T @ np.abs(b[rows]) for rows, part in gram.blocks())
     return v, error + EPS * np.abs(v) + eta * sizes * (1 + EPS * summation(problem.n))

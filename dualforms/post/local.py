@@ -11,9 +11,30 @@ import numpy as np
 
 from dualforms._core.types import EPS, Array
 from dualforms.losses.base import typical
+from dualforms.losses.piecewise import scale_bounds
 from dualforms.problem import Problem
 from dualforms.problem.box import BoxDual
 from dualforms.problem.feasible import dual_bounds
+
+# A slope that jumps by less than this share of an ordinary multiplier makes no kink.
+LEAST_JUMP = 1e-10
+# A slope that only curves rises this many times more over this many times the distance. A kink's does not.
+WIDER = 100
+# A piece is flat if a unit of f changes b by less than this share of itself.
+FLAT = 1e-9
+
+
+def slopes(problem: Problem, f: Array) -> Array:
+    """b_i = -C_i l'(y_i, f_i)."""
+    return scale_bounds(-problem.loss.slope(problem.y, f), problem.costs)
+
+
+def suited(problem: Problem, f: Array, reach: float | Array) -> tuple[Array, Array]:
+    """The interval of b_i that suit some value within `reach` of f_i."""
+    # At least to the next float, so that an f_i exactly on a kink sees both of its sides.
+    above = np.nextafter(f + reach, np.inf)
+    below = np.nextafter(f - reach, -np.inf)
+    return slopes(problem, above), slopes(problem, below)
 
 
 class Pieces(NamedTuple):
@@ -28,8 +49,9 @@ class Pieces(NamedTuple):
 
 
 def pieces(problem: Problem, b: Array, f: Array) -> Pieces:
-    loss, used = problem.loss, problem.costs > 0
-    y, C, b, f = problem.y[used], problem.costs[used], b[used], f[used]
+    loss = problem.loss
+    used = problem.costs > 0
+    y, C, b, f = (each[used] for each in (problem.y, problem.costs, b, f))
     with np.errstate(all="ignore"):
         if loss.smooth:
             slope = -C * loss.slope(y, f)
@@ -43,13 +65,15 @@ def pieces(problem: Problem, b: Array, f: Array) -> Pieces:
 
 
 def _kinked(problem: Problem, y: Array, C: Array, b: Array, f: Array) -> Pieces:
-    loss, unit, size = problem.loss, problem.loss.unit(y), typical(b, C)
+    loss = problem.loss
+    unit = loss.unit(y)
+    size = typical(b, C)
     p = loss.proximal(y, f, b, C)
     near = 8 * EPS * (np.abs(p) + np.abs(y) + unit)
-    lower, upper = -C * loss.slope(y, p + near), -C * loss.slope(y, p - near)
-    # A slope that only curves rises a hundred times more over a hundred times the distance.
-    wider = C * (loss.slope(y, p + 100 * near) - loss.slope(y, p - 100 * near))
-    kink = (upper - lower > 1e-10 * size) & (upper - lower >= wider / 2)
+    lower = -C * loss.slope(y, p + near)
+    upper = -C * loss.slope(y, p - near)
+    wider = C * (loss.slope(y, p + WIDER * near) - loss.slope(y, p - WIDER * near))
+    kink = (upper - lower > LEAST_JUMP * size) & (upper - lower >= wider / 2)
     moved = np.clip(b + size / unit * (p - f), lower, upper)
     settled = np.where(kink & (lower < moved) & (moved < upper), np.clip(b, lower, upper), moved)
     W = np.where(kink, 0.0, C * loss.curvature(y, p))
@@ -58,7 +82,7 @@ def _kinked(problem: Problem, y: Array, C: Array, b: Array, f: Array) -> Pieces:
 
 def local_dual(problem: Problem, near: Pieces) -> BoxDual:
     unit = problem.loss.unit(problem.y[problem.costs > 0])
-    curved = near.W * unit > 1e-9 * np.abs(near.b)
+    curved = near.W * unit > FLAT * np.abs(near.b)
     ridge = np.divide(1, near.W, out=np.zeros(problem.n), where=curved)
     lower, upper = (
         np.select([near.kink, curved], [end, bound], near.b)

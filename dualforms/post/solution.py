@@ -26,6 +26,7 @@ from dualforms.post import support
 from dualforms.post.bounds import Bounds
 from dualforms.post.candidate import Candidate
 from dualforms.post.certificate import Certificate
+from dualforms.post.certify import Judgement
 from dualforms.post.local import pieces
 from dualforms.post.predictor import Predictor, feature_weights
 from dualforms.post.support import chosen_signs, snapped
@@ -81,7 +82,7 @@ class Solution(Displayable):
     route: Attempt
     polished: bool
     _candidate: Candidate
-    _found: Bounds
+    _judgement: Judgement
     _polish: Callable[[Solution], Solution]  # handed in, since this package imports no optimiser
     attempts: tuple[Attempt, ...] = ()
     history: tuple[Iteration, ...] = ()
@@ -95,6 +96,10 @@ class Solution(Displayable):
     def notes(self) -> tuple[str, ...]:
         """The certificate's notes."""
         return self.certificate.notes
+
+    @property
+    def _found(self) -> Bounds:
+        return self._judgement.scales.found
 
     @property
     def solver(self) -> str:

@@ -2,28 +2,35 @@
 
 from __future__ import annotations
 
+import contextlib
 import math
 from dataclasses import replace
+from functools import cache, partial
 
 import numpy as np
 
 from dualforms._core.resources import require
+from dualforms._core.summation import exact_sum
 from dualforms._core.types import EPS, Array
 from dualforms._core.verdict import Verdict
+from dualforms.errors import DualformsError
 from dualforms.gram import FeatureGram, Gram
-from dualforms.post.bounds import best_offsets
+from dualforms.post.bounds import best_offsets, dual_terms
 from dualforms.post.candidate import Candidate
 from dualforms.post.certificate import Certificate
-from dualforms.post.certify import certify
-from dualforms.post.conditions import CONSTRAINT_LINE, MARGIN_LINE, ROUNDING, SHARE_LINE, Condition
+from dualforms.post.certify import ALWAYS_COMPARED, MOST_FOR_AIM, Judgement, Optimum, certify
+from dualforms.post.conditions import CONSTRAINT_LINE, MARGIN_LINE, SHARE_LINE, Condition
+from dualforms.post.local import suited
+from dualforms.post.scales import ROUNDING
 from dualforms.problem import Problem
 from dualforms.problem.feasible import imbalance
+from dualforms.solving import solve_quietly
 from dualforms.verifying.answer import HUGE, Answer
-from dualforms.verifying.multipliers import BANDS, multipliers, suited, unit
+from dualforms.verifying.multipliers import BANDS, multipliers, unit
 
 # An `imbalance` that rounding each multiplier to a float can leave.
 BALANCED = 16 * EPS
-ROUNDED = "float64 has run out: rounding alpha moves the margins by as much as they are off. Pass w as well."
+NO_MULTIPLIERS = "No optimal multipliers were found, so the broken conditions may be their fault."
 
 
 def severity(certificate: Certificate) -> tuple[int, float]:
@@ -46,20 +53,30 @@ def gram_for(problem: Problem, answer: Answer) -> Gram:
 
 
 def judged(problem: Problem, gram: Gram, answer: Answer, tol: float, thorough: bool = True) -> Certificate:
-    """`thorough` goes on looking for better multipliers after a failure is clear."""
+    """`thorough` looks for better multipliers even after a failure is clear, and may solve the problem."""
     with np.errstate(all="ignore"):  # overflow ends as an infinite bound
         if answer.unusable():
             return _no_answer(problem, gram, answer, tol)
+        optimum = cache(partial(_optimum, problem, answer.alpha)) if thorough else None
         if answer.alpha is None:
-            certificate = _primal_only(problem, gram, answer, tol, thorough)
+            certificate = _primal_only(problem, gram, answer, tol, optimum)
         else:
-            certificate = certify(problem, _candidate(problem, gram, answer, answer.alpha), tol, gram)
-            if answer.w is None:
-                certificate = _dual_only(problem, gram, answer, certificate)
+            certificate = certify(
+                problem, _candidate(problem, gram, answer, answer.alpha), tol, gram, optimum
+            )
         if answer.w0 and not problem.offset:
             residual = abs(answer.w0) / unit(problem)
             return _with(certificate, Condition("no offset", "w0 = 0", residual, CONSTRAINT_LINE, True))
         return certificate
+
+
+def _optimum(problem: Problem, alpha: Array | None) -> Judgement | None:
+    """Our own answer, to hold theirs against. It counts only if its own certificate is `optimal`."""
+    if not problem.raw_gram.psd:
+        return None
+    with contextlib.suppress(DualformsError):
+        return solve_quietly(problem, warm_start=alpha)._judgement
+    return None
 
 
 def meets_margins(problem: Problem, b: Array, f: Array, error: Array | float) -> bool:
@@ -70,13 +87,31 @@ def meets_margins(problem: Problem, b: Array, f: Array, error: Array | float) ->
 
 
 def _candidate(problem: Problem, gram: Gram, answer: Answer, alpha: Array) -> Candidate:
-    b, w = problem.signs * alpha, answer.w
-    if w is None and isinstance(gram, FeatureGram) and problem.penalty == "l2":
-        w = gram.measure_weights(b, gram.refinable and gram.Phi.size <= 1e6)[0]
-        # A given w0 belongs to the expansion in uncentred features.
-        if answer.w0 is not None and not (answer.balanced and imbalance(b) <= BALANCED):
-            w = w + gram.centre * math.fsum(b)
-    return Candidate(b, w, _inner_offset(gram, w, answer.w0))
+    b = problem.signs * alpha
+    if answer.w is not None or not isinstance(gram, FeatureGram) or problem.penalty == "l1":
+        return _with_weights(gram, b, answer.w, answer.w0)
+    w = gram.measure_weights(b, gram.refining_cost <= MOST_FOR_AIM)[0]
+    lengths = gram.norms
+    # A given w0 belongs to the expansion in uncentred features.
+    if answer.w0 is not None and not (answer.balanced and imbalance(b) <= BALANCED):
+        w = w + gram.centre * exact_sum(b)
+    if answer.w0 is not None:
+        lengths = lengths + np.linalg.norm(gram.centre)
+    candidate = _with_weights(gram, b, w, answer.w0)
+    # An answer that is worse than none at all owes its rounding to its own size.
+    centred = gram.weights(b)
+    if dual_terms(problem, b).sum() - centred @ centred / 2 < dual_terms(problem, 0 * b).sum():
+        return replace(candidate, derived=True)
+    last_digits = EPS * lengths * float(lengths @ np.abs(b))
+    return replace(candidate, rounding=candidate.rounding + last_digits, derived=True)
+
+
+def _with_weights(gram: Gram, b: Array, w: Array | None, w0: float | None) -> Candidate:
+    """Far from the origin, the last digits of a user's w and w0 move f by far more than ours do."""
+    if w0 is None or w is None or not isinstance(gram, FeatureGram):
+        return Candidate(b, w, _inner_offset(gram, w, w0))
+    rounding = EPS * (float(np.abs(gram.centre) @ np.abs(w)) + abs(w0))
+    return Candidate(b, w, _inner_offset(gram, w, w0), rounding)
 
 
 def _inner_offset(gram: Gram, w: Array | None, w0: float | None) -> float | None:
@@ -88,55 +123,69 @@ def _inner_offset(gram: Gram, w: Array | None, w0: float | None) -> float | None
         return math.nan
 
 
-def _primal_only(problem: Problem, gram: Gram, answer: Answer, tol: float, thorough: bool) -> Certificate:
+def _primal_only(
+    problem: Problem, gram: Gram, answer: Answer, tol: float, optimum: Optimum | None
+) -> Certificate:
     assert isinstance(gram, FeatureGram)
     assert answer.w is not None
-    w, w0 = answer.w, _inner_offset(gram, answer.w, answer.w0)
-    filled = sum(best_offsets(problem, gram.measure(w))) / 2 if w0 is None or not problem.offset else w0
+    point = _with_weights(gram, np.zeros(problem.n), answer.w, answer.w0)
+    w0 = point.w0
+    if w0 is None or not problem.offset:
+        w0 = sum(best_offsets(problem, gram.measure(answer.w))) / 2
     tried: list[Certificate] = []
-    bands = len(BANDS) if thorough else 1
-    for b in multipliers(problem, gram, w, filled, lambda: any(map(passes, tried)), bands):
-        tried.append(_as_one(problem, certify(problem, Candidate(b, w, w0), tol, gram)))
-        if tried[-1].verdict == Verdict.OPTIMAL:
+
+    def attempt(b: Array) -> Certificate:
+        tried.append(_as_one(problem, certify(problem, replace(point, b=b), tol, gram, optimum)))
+        return tried[-1]
+
+    if problem.penalty == "l1":  # margins do not give its multipliers, which every feature bounds
+        own = _optimum(problem, None) if optimum is None else optimum()
+        tries = iter([point.b] if own is None else [own.scales.b, point.b])
+    else:
+        bands = 1 if optimum is None else len(BANDS)
+        tries = multipliers(problem, gram, answer.w, w0, lambda: any(map(passes, tried)), bands)
+    for b in tries:
+        if attempt(b).verdict == Verdict.OPTIMAL:
             break
     # Any of these would prove a pass. A failure is reported with the one that bounds the optimum best.
-    best = min([c for c in tried if passes(c)] or tried, key=lambda c: -c.dual)
+    best = min(
+        [c for c in tried if passes(c)] or tried, key=lambda c: (c.verdict != Verdict.OPTIMAL, -c.dual)
+    )
+    if optimum is not None and _in_doubt(problem, best) and (own := optimum()) is not None:
+        best = _second_opinion(best, attempt(own.scales.b), own.certificate)
     note = "No multipliers were given. Those shown were derived here, for the lower bound alone."
     return replace(best, notes=(*best.notes, note))
 
 
+def _in_doubt(problem: Problem, certificate: Certificate) -> bool:
+    """Whether the multipliers that we derived may be to blame, and solving for better ones is worth it."""
+    if certificate.verdict in (Verdict.OPTIMAL, Verdict.INFEASIBLE):
+        return False
+    return problem.n <= ALWAYS_COMPARED or not (passes(certificate) or certificate.relative_gap > SHARE_LINE)
+
+
+def _second_opinion(first: Certificate, second: Certificate, own: Certificate) -> Certificate:
+    """`second` has the multipliers of our own answer, whose certificate is `own`."""
+    if passes(first) or passes(second):
+        return min(first, second, key=severity)
+    if own.verdict == Verdict.OPTIMAL:
+        return second
+    # With no optimal multipliers, only a plainly better model can show that the fault is in theirs.
+    best = max(first, second, key=lambda c: c.dual)
+    if best.verdict != Verdict.SUBOPTIMAL or best.objective > own.primal + SHARE_LINE * abs(own.primal):
+        return best
+    return replace(best, verdict=Verdict.UNDECIDED, notes=(*best.notes, NO_MULTIPLIERS))
+
+
 def _as_one(problem: Problem, certificate: Certificate) -> Certificate:
-    """How a smooth loss's gap splits between two conditions is our multipliers' doing, so judge their sum."""
-    if not problem.loss.smooth:
+    """How a smooth loss's gap splits between two conditions is our multipliers' doing, so judge it whole."""
+    if not problem.loss.smooth or certificate.verdict != Verdict.INEXACT:
         return certificate
-    total = sum(certificate.condition(name).residual for name in ("stationarity", "complementary slackness"))
-    whole = Condition("whole gap", "stationarity plus slackness is zero", total, SHARE_LINE)
-    broken = total > SHARE_LINE and certificate.verdict == Verdict.INEXACT
-    verdict = Verdict.SUBOPTIMAL if broken else certificate.verdict
+    whole = Condition(
+        "whole gap", "stationarity plus slackness is zero", certificate.relative_gap, SHARE_LINE
+    )
+    verdict = certificate.verdict if whole.holds else Verdict.SUBOPTIMAL
     return replace(certificate, verdict=verdict, conditions=(*certificate.conditions, whole))
-
-
-def _dual_only(problem: Problem, gram: Gram, answer: Answer, certificate: Certificate) -> Certificate:
-    if certificate.verdict == Verdict.INFEASIBLE:
-        # This w is the given alpha's own. It differs only from that of the feasible copy.
-        own = (replace(c, residual=0.0) if c.name == "stationarity" else c for c in certificate.conditions)
-        return replace(certificate, conditions=tuple(own))
-    if certificate.verdict == Verdict.SUBOPTIMAL and _lost_to_rounding(problem, gram, answer, certificate):
-        return replace(certificate, verdict=Verdict.UNDECIDED, notes=(*certificate.notes, ROUNDED))
-    return certificate
-
-
-def _lost_to_rounding(problem: Problem, gram: Gram, answer: Answer, certificate: Certificate) -> bool:
-    """Whether the last bits of the multipliers move the margins by as much as they are off."""
-    b = problem.signs * certificate.rows.alpha
-    if gram.explicit and answer.w0 is not None and not answer.balanced and 0 < imbalance(b) <= BALANCED:
-        # Far from the origin, even this much of a sum moves every f.
-        balanced = judged(problem, gram, replace(answer, balanced=True), certificate.tol)
-        return passes(balanced) or balanced.verdict == Verdict.UNDECIDED
-    blur = EPS * gram.norms * float(gram.norms @ np.abs(b))
-    coarse = MARGIN_LINE * unit(problem) / 100 < blur[problem.costs > 0].max() < math.inf
-    # An answer that is worse than none at all owes its blur to its own size.
-    return coarse and certificate.dual > 0 and meets_margins(problem, b, certificate.rows.f, blur)
 
 
 def _with(certificate: Certificate, constraint: Condition) -> Certificate:

@@ -14,19 +14,18 @@ from dataclasses import replace
 import numpy as np
 
 from dualforms._core.types import Array
-from dualforms.errors import DualformsError, TooLargeError
+from dualforms.errors import TooLargeError
 from dualforms.gram import FeatureGram
 from dualforms.gram.base import positive
-from dualforms.losses.piecewise import scale_bounds
 from dualforms.polish.active_set import finish
 from dualforms.polish.newton import Features, newton
 from dualforms.post.conditions import MARGIN_LINE
+from dualforms.post.local import slopes, suited
 from dualforms.problem import Problem
 from dualforms.problem.box import BoxDual
 from dualforms.problem.feasible import dual_bounds, feasible_copy
 from dualforms.solvers.conjugate import IterativeFeatures
 from dualforms.solvers.newton import MOST_FACTORED
-from dualforms.solving import solve_quietly
 
 NEWTON_STEPS = 12
 # The share of its squared residual that a step by conjugate gradients leaves. Few steps are taken here.
@@ -41,9 +40,6 @@ def multipliers(
     problem: Problem, gram: FeatureGram, w: Array, w0: float, passed: Callable[[], bool], bands: int
 ) -> Iterator[Array]:
     """Feasible b for the point (w, w0), the cheapest first. `passed` says whether one has sufficed."""
-    if problem.penalty == "l1":
-        yield from _by_solving(problem)
-        return
     f = gram.values(w) + w0
     yield _feasible(problem, slopes(problem, f))
     if not np.isfinite(f).all():
@@ -56,29 +52,12 @@ def multipliers(
     yield np.zeros(problem.n)
 
 
-def slopes(problem: Problem, f: Array) -> Array:
-    """b_i = -C_i l'(y_i, f_i)."""
-    return scale_bounds(-problem.loss.slope(problem.y, f), problem.costs)
-
-
-def suited(problem: Problem, f: Array, reach: float | Array) -> tuple[Array, Array]:
-    """The interval of b_i that suit some value within `reach` of f_i."""
-    return slopes(problem, f + reach), slopes(problem, f - reach)
-
-
 def unit(problem: Problem) -> float:
     return problem.loss.unit(problem.y[problem.costs > 0])
 
 
 def _feasible(problem: Problem, b: Array) -> Array:
     return feasible_copy(problem, np.where(np.abs(b) < 1e150, b, 0.0))
-
-
-def _by_solving(problem: Problem) -> Iterator[Array]:
-    """With the l1 penalty, multipliers are bounded through every feature, and margins do not give them."""
-    with contextlib.suppress(DualformsError):
-        yield problem.signs * solve_quietly(problem).alpha
-    yield np.zeros(problem.n)
 
 
 def _by_newton(problem: Problem, gram: FeatureGram, w: Array, w0: float) -> Array:

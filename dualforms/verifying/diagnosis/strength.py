@@ -11,9 +11,10 @@ from dualforms._core.types import Array
 from dualforms.gram import FeatureGram
 from dualforms.post.bounds import dual_terms
 from dualforms.post.conditions import MARGIN_LINE
+from dualforms.post.local import slopes, suited
 from dualforms.problem.feasible import dual_bounds
 from dualforms.verifying.diagnosis.case import Case
-from dualforms.verifying.multipliers import slopes, suited, unit
+from dualforms.verifying.multipliers import unit
 
 # The most entries in the linear program that finds C from w alone.
 MOST_ENTRIES = 2e5

@@ -1,0 +1,129 @@
+"""Whether the evidence pins the model down: whether f is near the optimum's f, and not only P near P*.
+
+There are three kinds of evidence, the cheapest first.
+
+- The gap. It bounds |w - w*|, and so the error of every f_i. That is a proof, and often too coarse.
+- The residuals. They show the answer to be the exact optimum of a problem whose targets and penalty are
+  moved by a sliver of the spread of f. The sliver is small enough to be magnified many times.
+- A certified optimum of the same problem, whose f can simply be compared.
+"""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from dualforms._core.types import EPS, Array
+from dualforms.gram import FeatureGram
+from dualforms.post.absorbing import absorbed
+from dualforms.post.conditions import MARGIN_LINE, Condition, by_rows
+from dualforms.post.local import suited
+from dualforms.post.scales import TIED, Scales
+from dualforms.problem.box import BoxDual
+from dualforms.problem.feasible import dual_bounds
+
+
+class Standard(NamedTuple):
+    """How near f must be to the optimum's. The first three are shares of the robust spread of f."""
+
+    line: float  # the error allowed in f
+    kinked: float  # the residuals that vouch for that, with a kinked loss,
+    smooth: float  # and with a smooth one, where an error in a target is not magnified
+    far: float  # the error allowed in a far row, as a share of its distance from the median f
+    penalty: float  # the residual allowed in Phi_j'b under the l1 penalty
+
+
+# Half of the 1% that is promised, since the optimum that f is compared with has the other half.
+OPTIMAL = Standard(line=5e-3, kinked=1e-5, smooth=5e-4, far=1e-8, penalty=1e-9)
+# What default fits of scikit-learn need, whose gaps and residuals are within their lines.
+INEXACT = Standard(line=8e-2, kinked=1e-2, smooth=1e-2, far=5e-2, penalty=1e-3)
+# Where f spreads over more units than the inverse of this, it has too few digits to be held to the unit.
+LEAST_SHARE = 1e-6
+# The extent of f is this quantile of its distances from the median. It sees a small class, but no outlier.
+EXTENT = 0.96
+# An error of up to this share of the extent leaves the same model. The zero model's is the whole of it.
+RECOGNISABLE = 0.25
+
+
+def allowance(scales: Scales, standard: Standard) -> Array:
+    """How far each f_i may be from the optimum's."""
+    return np.asarray(standard.line * scales.spread + standard.far * scales.deviations + scales.rounding)
+
+
+def blurred(scales: Scales, standard: Standard, error: Array) -> bool:
+    """Whether an `error` in f leaves too little of the allowance to tell anything."""
+    allowed = allowance(scales, standard) / 2
+    if not scales.spread:  # f came out constant, and only the worst case of its rounding is in question
+        allowed = np.maximum(allowed, TIED * scales.unit)
+    return not (error <= allowed)[scales.used].all()
+
+
+def by_gap(scales: Scales, distance: float, standard: Standard) -> bool:
+    """From a bound on |w - w*|. If no w.phi(x_i) is off by more than e, then neither is the best w0."""
+    found, used = scales.found, scales.used
+    moved = distance * float(scales.gram.norms[used].max()) + float(found.error[used].max())
+    low, high = found.offsets
+    bound = 2 * moved + max(low - found.w0, found.w0 - high, 0.0)
+    return bool(bound <= standard.line * scales.spread)
+
+
+def by_residuals(scales: Scales, standard: Standard) -> bool:
+    """Whether multipliers that suit f, give or take a sliver, also add up to w, give or take a sliver."""
+    problem, found = scales.problem, scales.found
+    share = standard.smooth if problem.loss.smooth else standard.kinked
+    scale = min(scales.spread, scales.unit + LEAST_SHARE * scales.spread)
+    rounding = found.error + np.maximum(scales.rounding, found.last_digit) / 2
+    lower, upper = _suited(scales, share * scale + rounding)
+    suiting = BoxDual(found.f, lower, upper, np.zeros(problem.n), 0.0, problem.offset, scales.unit)
+    b = suiting.balanced(np.clip(scales.b, lower, upper))
+    if not (np.isfinite(b).all() and suiting.is_balanced(b)):
+        return False
+    drift = share * scales.spread + standard.far * scales.deviations / 10 + rounding
+    drift = np.where(scales.used, drift, np.inf)
+    if isinstance(scales.gram, FeatureGram):
+        return absorbed(scales, b, np.minimum(b - lower, upper - b), drift, standard.penalty)
+    unexplained = found.w - b
+    if (scales.gram.norms * float(scales.gram.norms @ np.abs(unexplained)) <= drift).all():
+        return True  # by Cauchy-Schwarz, with no pass over the kernel
+    moved = scales.gram.measure(unexplained)
+    return bool((np.abs(moved.values) + moved.error <= drift).all())
+
+
+def _suited(scales: Scales, reach: Array) -> tuple[Array, Array]:
+    """`suited`, widened by b's last digits where the loss curves. At a bound, b is exact."""
+    lower, upper = suited(scales.problem, scales.found.f, reach)
+    digits = np.where(lower < upper, 4 * EPS * np.abs(scales.b), 0.0)
+    least, most = dual_bounds(scales.problem)
+    # Within a hard margin no multiplier suits f, and the slope there is infinite.
+    return np.maximum(lower - digits, least), np.minimum(upper + digits, most)
+
+
+def by_comparison(scales: Scales, optimum: Scales, leeway: Array) -> tuple[Condition, Standard | None]:
+    """The condition that f is the optimum's, give or take `leeway`, and the best standard that f meets."""
+    errors = np.abs(_errors(scales, optimum))
+    allowed = allowance(optimum, INEXACT) + _ordinary_error(optimum)
+    met = None
+    if (errors + scales.found.error <= allowed).all():
+        met = INEXACT
+    if (errors + scales.found.error <= allowance(optimum, OPTIMAL)).all():
+        met = OPTIMAL
+    rows = INEXACT.line * np.maximum(errors - leeway - optimum.found.error, 0) / allowed
+    return by_rows("model", "f is the optimum's f", np.nan_to_num(rows), INEXACT.line), met
+
+
+def _ordinary_error(optimum: Scales) -> float:
+    """What an ordinary solver's tolerance leaves in f, if that still leaves the model recognisable."""
+    ordinary = MARGIN_LINE * optimum.unit
+    if not optimum.spread:
+        return ordinary  # the rule for w = 0
+    extent = float(np.quantile(optimum.deviations[optimum.used], EXTENT, method="lower"))
+    return min(ordinary, RECOGNISABLE * extent)
+
+
+def _errors(scales: Scales, optimum: Scales) -> Array:
+    """f less the nearest of the optimum's, which are many where w0 has an interval."""
+    errors = scales.found.f - optimum.found.f
+    low, high = np.array(optimum.found.offsets) - optimum.found.w0
+    shift = np.clip(np.median(errors[scales.used]), min(low, 0), max(high, 0))
+    return np.where(scales.used, errors - shift, 0.0)

@@ -1,0 +1,102 @@
+"""The sizes against which an answer's errors are measured.
+
+None is the whole objective, which may be mostly loss that no model could avoid. None grows when a constant
+is added to the loss, when a row at its bound moves further out, or when contradictory rows get heavier.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from dualforms._core.summation import summation
+from dualforms._core.types import EPS, Array
+from dualforms.gram import Gram
+from dualforms.losses.base import robust_spread
+from dualforms.post.bounds import Bounds
+from dualforms.problem import Problem
+from dualforms.problem.feasible import dual_bounds
+from dualforms.problem.repeats import first_copies
+
+# A constraint within this is met "to rounding", and rounding in f past this many units is no excuse.
+ROUNDING = 1e-9
+# A polish leaves the rows on one margin within this many units of each other. They count as tied.
+TIED = 1e-11
+# How many times its own last digit an f may be off, and still be right "to rounding".
+LAST_DIGITS = 16
+
+
+@dataclass(frozen=True, eq=False)
+class Scales:
+    """For the dual point b and the primal point of `found`. Arrays have an entry for every row."""
+
+    problem: Problem
+    gram: Gram
+    b: Array
+    found: Bounds
+
+    @cached_property
+    def used(self) -> Array:
+        """Which rows have any weight."""
+        return self.problem.costs > 0
+
+    @cached_property
+    def unit(self) -> float:
+        """The loss's own measure of f: the margin, or a robust spread of the targets."""
+        return self.problem.loss.unit(self.problem.y[self.used])
+
+    @cached_property
+    def deviations(self) -> Array:
+        """|f_i - median f|."""
+        return np.asarray(np.abs(self.found.f - np.median(self.found.f[self.used])))
+
+    @cached_property
+    def spread(self) -> float:
+        """The robust spread of f, which is 0 where f is constant to rounding."""
+        deviations = self.deviations[self.used]
+        tied = min(TIED * self.unit, ROUNDING * float(deviations.max()))
+        return robust_spread(deviations, np.maximum(self.rounding[self.used], tied))
+
+    @cached_property
+    def rounding(self) -> Array:
+        """An error in f that is only the last digits of w and w0, or of the b that w is made from."""
+        own = LAST_DIGITS * self.found.last_digit
+        own = np.minimum(own, ROUNDING * self.unit + 2 * LAST_DIGITS * EPS * np.abs(self.found.f))
+        # Where w = 0, f has no digits of its own to go by. Small features must not gain from this.
+        cancelled = np.minimum(self.gram.norms * self.gross_length, 2 * self.unit)
+        return np.asarray(own + max(LAST_DIGITS, summation(self.problem.n)) * EPS * cancelled)
+
+    @cached_property
+    def gross_length(self) -> float:
+        """sum |b_i| |phi_i|, the length of Phi'b if nothing cancelled."""
+        return float(np.abs(self.b) @ self.gram.norms)
+
+    @cached_property
+    def net(self) -> Array:
+        """The multipliers' sizes, less what cancels between contradictory copies of a row."""
+        problem, b = self.problem, self.b
+        group = first_copies(problem.X)
+        lower, upper = dual_bounds(problem)
+        # On a curved piece of the loss such a pair holds f in place, so it is part of the model.
+        curved = (lower < b) & (b < upper) & problem.loss.smooth
+        cancelling = np.where(curved, 0.0, b)
+        rising = np.bincount(group, np.maximum(cancelling, 0))[group]
+        falling = np.bincount(group, np.maximum(-cancelling, 0))[group]
+        own_side = np.where(b > 0, rising, falling)
+        cancelled = np.minimum(rising, falling) / np.where(own_side > 0, own_side, 1.0)
+        return np.asarray(np.abs(b) - np.abs(cancelling) * cancelled)
+
+    @cached_property
+    def multiplier(self) -> float:
+        """The largest net multiplier. Where all cancel, one that would move f by a unit stands in."""
+        length = float(np.median(self.gram.diagonal[self.used]))
+        moving = self.unit / length if length > 0 else np.inf
+        return max(float(self.net.max()), min(moving, float(np.abs(self.b).max()))) or 1.0
+
+    @cached_property
+    def objective(self) -> float:
+        """The part of the objective that the model decides: the penalty, and the cost of moving f a unit."""
+        total = max(float(self.net.sum()), self.multiplier if self.b.any() else 0.0)
+        return self.found.penalty + total * max(self.unit, self.spread)

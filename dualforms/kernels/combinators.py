@@ -82,7 +82,19 @@ class _Binary(Kernel):
 
 
 class Sum(_Binary):
-    """left + right"""
+    """The sum of two kernels, which `left + right` gives too.
+
+    Parameters
+    ----------
+    left, right : Kernel or callable
+        Both on numbers, or both on sequences.
+
+    Examples
+    --------
+    >>> from dualforms import kernels
+    >>> kernels.Sum(kernels.Linear(), kernels.Polynomial(2))([[1]], [[2]]).tolist()
+    [[11.0]]
+    """
 
     def _join(self, a: Any, b: Any) -> Any:
         return a + b
@@ -98,7 +110,19 @@ class Sum(_Binary):
 
 
 class Product(_Binary):
-    """left * right, entry by entry."""
+    """The product of two kernels, entry by entry, which `left * right` gives too.
+
+    Parameters
+    ----------
+    left, right : Kernel or callable
+        Both on numbers, or both on sequences.
+
+    Examples
+    --------
+    >>> from dualforms import kernels
+    >>> kernels.Product(kernels.Linear(), kernels.Polynomial(2))([[1]], [[2]]).tolist()
+    [[18.0]]
+    """
 
     def _join(self, a: Any, b: Any) -> Any:
         return a * b
@@ -156,7 +180,21 @@ class _Rescaled(Kernel):
 
 @dataclass(frozen=True)
 class Multiple(_Rescaled):
-    """constant * kernel, for a positive constant."""
+    """A kernel times a constant, which `constant * kernel` gives too.
+
+    Parameters
+    ----------
+    kernel : Kernel or callable
+        The kernel to multiply.
+    constant : float
+        Above 0.
+
+    Examples
+    --------
+    >>> from dualforms import kernels
+    >>> print(kernels.Multiple(kernels.Linear(), 4)([[1]], [[2]]).round(6))
+    [[8.]]
+    """
 
     constant: float
 
@@ -184,7 +222,21 @@ class Multiple(_Rescaled):
 
 @dataclass(frozen=True)
 class Scaled(_Rescaled):
-    """f(x) K(x, z) f(z), where f takes one row and gives a number."""
+    """f(x) K(x, z) f(z), which `kernel.scaled(f)` gives too.
+
+    Parameters
+    ----------
+    kernel : Kernel or callable
+        K.
+    f : callable
+        Takes one row, and gives a number.
+
+    Examples
+    --------
+    >>> from dualforms import kernels
+    >>> kernels.Scaled(kernels.Linear(), lambda x: x[0])([[2]], [[3]]).tolist()
+    [[36.0]]
+    """
 
     f: Callable[[Any], float]
 
@@ -204,7 +256,19 @@ class Scaled(_Rescaled):
 
 
 class Normalized(_Rescaled):
-    """K(x, z) / sqrt(K(x, x) K(z, z)). A row with K(x, x) = 0 keeps its zero feature vector."""
+    """K(x, z) / sqrt(K(x, x) K(z, z)), which `kernel.normalized()` gives too.
+
+    Parameters
+    ----------
+    kernel : Kernel or callable
+        K. A row with K(x, x) = 0 keeps its zero feature vector.
+
+    Examples
+    --------
+    >>> from dualforms import kernels
+    >>> print(kernels.Normalized(kernels.Linear())([[3, 4]], [[2, 0]]).round(6))
+    [[0.6]]
+    """
 
     def _scale(self, X: Rows) -> Array:
         diagonal = self.kernel.diagonal(X)
@@ -222,7 +286,19 @@ class Normalized(_Rescaled):
 
 @dataclass(frozen=True)
 class Coordinatewise(Kernel):
-    """The product over coordinates k of K_k(x_k, z_k): one kernel for all, or a list with one each."""
+    """The product over columns k of K_k(x_k, z_k).
+
+    Parameters
+    ----------
+    kernels : Kernel or list of Kernel
+        One kernel for all the columns, or one for each.
+
+    Examples
+    --------
+    >>> from dualforms import kernels
+    >>> kernels.Coordinatewise(kernels.Linear())([[1, 2]], [[3, 4]]).tolist()
+    [[24.0]]
+    """
 
     kernels: Kernel | Sequence[Kernel]
 

@@ -47,7 +47,14 @@ def _finer_inner(X: Matrix, convert: Convert) -> Any:
 
 @dataclass(frozen=True)
 class Linear(Kernel):
-    """x.z"""
+    """The inner product x.z. Its explicit features are the columns of X.
+
+    Examples
+    --------
+    >>> from dualforms import kernels
+    >>> kernels.Linear()([[1, 2]], [[3, 4]]).tolist()
+    [[11.0]]
+    """
 
     psd = True
 
@@ -78,7 +85,23 @@ class Linear(Kernel):
 
 @dataclass(frozen=True)
 class Polynomial(Kernel):
-    """(coef0 + gamma x.z)^degree"""
+    """(coef0 + gamma x.z)^degree
+
+    Parameters
+    ----------
+    degree : int, default 2
+        At least 1.
+    gamma : float, default 1.0
+        The scale of the inner product, above 0.
+    coef0 : float, default 1.0
+        The constant. Below 0, the kernel need not be PSD and has no explicit features.
+
+    Examples
+    --------
+    >>> from dualforms import kernels
+    >>> kernels.Polynomial(degree=2)([[1, 2]], [[3, 4]]).tolist()
+    [[144.0]]
+    """
 
     degree: int = 2
     gamma: float = 1.0
@@ -134,7 +157,21 @@ class Polynomial(Kernel):
 
 @dataclass(frozen=True)
 class Sigmoid(Kernel):
-    """tanh(gamma x.z + coef0), which need not be PSD."""
+    """tanh(gamma x.z + coef0), which need not be PSD.
+
+    Parameters
+    ----------
+    gamma : float, default 1.0
+        The scale of the inner product, above 0.
+    coef0 : float, default 0.0
+        The constant.
+
+    Examples
+    --------
+    >>> from dualforms import kernels
+    >>> print(kernels.Sigmoid(gamma=0.5)([[1]], [[2]]).round(4))
+    [[0.7616]]
+    """
 
     gamma: float = 1.0
     coef0: float = 0.0

@@ -26,7 +26,19 @@ LEAST_FUSED, WIDEST_FUSED = 2**16, 2048
 
 @dataclass(frozen=True)
 class RBF(Kernel):
-    """exp(-gamma |x - z|^2)"""
+    """The Gaussian kernel, exp(-gamma |x - z|^2).
+
+    Parameters
+    ----------
+    gamma : float, default 0.5
+        Above 0. For a width sigma, it is 1 / (2 sigma^2).
+
+    Examples
+    --------
+    >>> from dualforms import kernels
+    >>> print(kernels.RBF(gamma=1)([[0]], [[0], [1]]).round(4))
+    [[1.     0.3679]]
+    """
 
     gamma: float = 0.5
 

@@ -19,8 +19,24 @@ from dualforms.kernels.base import Convert, Kernel
 
 @dataclass(frozen=True)
 class Subsequence(Kernel):
-    """The sum, over index tuples i and j that spell the same `length` symbols in the two sequences,
-    of decay^(i_last - i_first) decay^(j_last - j_first). It is not normalised."""
+    """The gap-weighted subsequence kernel, on strings or lists of tokens. It is not normalised.
+
+    It sums decay^(i_last - i_first) decay^(j_last - j_first) over the index tuples i and j that spell the
+    same `length` symbols in the two sequences.
+
+    Parameters
+    ----------
+    length : int, default 2
+        The number of symbols in a subsequence.
+    decay : float, default 0.5
+        Above 0 and at most 1. The smaller it is, the more a gap costs.
+
+    Examples
+    --------
+    >>> from dualforms import kernels
+    >>> kernels.Subsequence(length=2, decay=0.5)(["cat"], ["car"]).tolist()  # they share only "ca"
+    [[0.25]]
+    """
 
     length: int = 2
     decay: float = 0.5

@@ -18,7 +18,16 @@ from dualforms.kernels.subsequence import sequences
 
 @dataclass(frozen=True)
 class Precomputed(Kernel):
-    """X is the n x n Gram matrix itself, and new data is m x n."""
+    """X is the n x n Gram matrix itself, and new data is m x n.
+
+    Examples
+    --------
+    >>> import dualforms as dfm
+    >>> from dualforms import kernels
+    >>> solution = dfm.solve(dfm.svm([[2, 1], [1, 2]], ["a", "b"], kernels.Precomputed()))
+    >>> solution.predict([[0.5, 1.5]]).tolist()
+    ['b']
+    """
 
     def rows(self, X: Any, name: str) -> Rows:
         return inputs.dense(inputs.matrix(X, name))
@@ -40,11 +49,23 @@ class Precomputed(Kernel):
 
 @dataclass(frozen=True)
 class Function(Kernel):
-    """A user's function: function(A, B) gives the matrix or, if `pairwise`, function(x, z) one number.
+    """A kernel from a function of your own.
 
-    With `pairwise=None`, as for a bare function, a trial on a few rows tells which.
-    `assume_psd=True` skips examining the Gram matrix, which then need not fit in memory. Certificates
-    rest on that promise, and say so.
+    Parameters
+    ----------
+    function : callable
+        function(A, B) gives the matrix or, if `pairwise`, function(x, z) gives one number.
+    pairwise : bool or None, default False
+        Whether it takes single rows. With None, as for a bare function, a trial on a few rows tells.
+    assume_psd : bool, default False
+        Skip examining the Gram matrix, which then need not fit in memory. Certificates rest on that promise,
+        and say so.
+
+    Examples
+    --------
+    >>> from dualforms import kernels
+    >>> kernels.Function(lambda x, z: min(x[0], z[0]), pairwise=True)([[1], [3]]).tolist()
+    [[1.0, 1.0], [1.0, 3.0]]
     """
 
     function: Callable[[Any, Any], Any]

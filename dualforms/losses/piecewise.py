@@ -14,7 +14,23 @@ from dualforms.losses.base import TERM_EPS, Box, Loss, typical, within
 
 
 class PiecewiseLoss(Loss):
-    """Subclass this and write `box` and `expression`."""
+    """A loss whose conjugate is a `Box`. A subclass writes `box` and `expression`, and the rest follows.
+
+    Examples
+    --------
+    >>> import cvxpy as cp
+    >>> import numpy as np
+    >>> from dualforms.losses.base import Box
+    >>> from dualforms.losses.piecewise import PiecewiseLoss
+    >>> class Absolute(PiecewiseLoss):
+    ...     def box(self, y):
+    ...         return Box(y, -np.ones(len(y)), np.ones(len(y)))
+    ...
+    ...     def expression(self, y, f):
+    ...         return cp.abs(y - f)
+    >>> Absolute().value(np.array([1.0]), np.array([4.0])).tolist()
+    [3.0]
+    """
 
     @abstractmethod
     def box(self, y: Array) -> Box: ...

@@ -33,7 +33,29 @@ ZERO_CANCELS = 1e-2
 
 @dataclass(frozen=True)
 class Condition:
-    """One KKT condition. It `holds` when its residual is within an ordinary solver's tolerance, `limit`."""
+    """One KKT condition, as `Certificate.conditions` lists it.
+
+    Attributes
+    ----------
+    name, statement : str
+        Its name, and what it demands.
+    residual : float
+        How far the answer is from meeting it, on a relative scale.
+    limit : float
+        The residual that an ordinary solver's tolerance allows.
+    constraint : bool
+        Whether breaking it makes the answer infeasible.
+    rows : ndarray or None
+        Each row's own residual, for a condition that applies row by row.
+
+    Examples
+    --------
+    >>> import dualforms as dfm
+    >>> problem = dfm.svm([[0], [1], [3], [4]], [0, 0, 1, 1], C=10)
+    >>> certificate = dfm.verify(problem, alpha=[0, 0.25, 0.25, 0])
+    >>> [condition.name for condition in certificate.conditions if not condition.holds]
+    ['complementary slackness']
+    """
 
     name: str
     statement: str
@@ -44,6 +66,7 @@ class Condition:
 
     @property
     def holds(self) -> bool:
+        """Whether the residual is within the limit."""
         return self.residual <= self.limit
 
 

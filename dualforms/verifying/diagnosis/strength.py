@@ -18,13 +18,18 @@ from dualforms.verifying.multipliers import unit
 
 # The most entries in the linear program that finds C from w alone.
 MOST_ENTRIES = 2e5
+# The scale of alpha is sought from exp(-40) to exp(40), about 1 / eps either way,
+# and to ten digits.
+_LOG_RANGE = 40.0
+_LOG_TOLERANCE = 1e-10
 
 
 def implied_C(case: Case) -> float:
     """NaN where the answer implies none."""
-    b, plain = case.b, case.at(1.0)
+    b = case.b
+    plain = case.at(1.0)
     if not case.problem.loss.smooth:
-        return _from_kinks(plain) if b is None else _filled(plain, b)
+        return _from_kinks(plain) if b is None else _share_of_bound(plain, b)
     f = case.certificate.rows.f
     t = slopes(plain.problem, f)
     if b is not None:
@@ -32,29 +37,32 @@ def implied_C(case: Case) -> float:
     w = case.answer.w
     assert w is not None
     size = w @ w if case.problem.penalty == "l2" else np.abs(w).sum()
-    return float(size / (w @ case.gram.weights(t - case.problem.offset * t.sum() * _shares(case))))
+    if case.problem.offset:
+        costs = case.problem.costs
+        t = t - t.sum() * (costs / costs.sum())  # so that it sums to zero, as b must
+    return float(size / (w @ case.gram.weights(t)))
 
 
 def implied_scale(case: Case, b: Array) -> float:
     """The k that maximises the dual at k b."""
     from scipy.optimize import minimize_scalar
 
-    norm2, fill = case.gram.measure_dual(b).norm2, _filled(case, b)
+    norm2 = case.gram.measure_dual(b).norm2
+    share = _share_of_bound(case, b)
 
-    def loss(log_k: float) -> float:
+    def negated_dual(log_k: float) -> float:
         k = math.exp(log_k)
         return float(k * k * norm2 / 2 - dual_terms(case.problem, k * b).sum())
 
-    top = min(-math.log(fill), 40.0) if 0 < fill < math.inf else 40.0
-    found = minimize_scalar(loss, bounds=(top - 80, top), method="bounded", options={"xatol": 1e-10}).x
-    return math.exp(min((top, found), key=loss))
+    top = min(-math.log(share), _LOG_RANGE) if 0 < share < math.inf else _LOG_RANGE
+    bounds = (top - 2 * _LOG_RANGE, top)
+    found = minimize_scalar(
+        negated_dual, bounds=bounds, method="bounded", options={"xatol": _LOG_TOLERANCE}
+    ).x
+    return math.exp(min((top, found), key=negated_dual))
 
 
-def _shares(case: Case) -> Array:
-    return np.asarray(case.problem.costs / case.problem.costs.sum())
-
-
-def _filled(case: Case, b: Array) -> float:
+def _share_of_bound(case: Case, b: Array) -> float:
     """The greatest share of its bound that any multiplier takes."""
     lower, upper = dual_bounds(case.problem)
     bound = np.where(b > 0, upper, lower)
@@ -65,7 +73,10 @@ def _from_kinks(plain: Case) -> float:
     """Solve w / C = sum t_i phi(x_i), with each t_i suited to its margin, by least absolute error."""
     from scipy.optimize import linprog
 
-    problem, gram, w, f = plain.problem, plain.gram, plain.answer.w, plain.certificate.rows.f
+    problem = plain.problem
+    gram = plain.gram
+    w = plain.answer.w
+    f = plain.certificate.rows.f
     assert isinstance(gram, FeatureGram)
     assert w is not None
     lower, upper = suited(problem, f, MARGIN_LINE * unit(problem))
@@ -74,9 +85,11 @@ def _from_kinks(plain: Case) -> float:
     size = float(np.linalg.norm(w))
     if (len(near) + 2 * len(w)) * len(w) > MOST_ENTRIES or not 0 < size < math.inf:
         return math.nan
-    A, target = np.column_stack([w / size, -dense(gram.Phi[near]).T]), gram.weights(fixed)
+    A = np.column_stack([w / size, -dense(gram.Phi[near]).T])
+    target = gram.weights(fixed)
     if problem.offset:
-        A, target = np.vstack([A, np.r_[0, -np.ones(len(near))]]), np.r_[target, fixed.sum()]
+        A = np.vstack([A, np.r_[0, -np.ones(len(near))]])
+        target = np.r_[target, fixed.sum()]
     if not (np.isfinite(A).all() and np.isfinite(target).all()):
         return math.nan
     slack = np.eye(len(A))

@@ -32,9 +32,6 @@ OTHERS = {
 }
 BUILT_ONLY_BY_US = {"Form", "EditedForm", "Gram"}
 PENDING = (
-    "dualforms.data",
-    "dualforms.libsvm",
-    "dualforms.persistence",
     "dualforms.exact",
     "dualforms.kernels",
     "dualforms.losses.piecewise",

@@ -1,14 +1,10 @@
 """Kernel machines as primal and dual convex programs, with a certificate for every answer."""
 
 from importlib import import_module
+from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
-from dualforms import kernels, losses
 from dualforms._core import moved as _moved
-from dualforms._core.proof import Proof
-from dualforms._core.resources import memory_budget
-from dualforms._core.verdict import Verdict
-from dualforms.comparing import Comparison, compare
 from dualforms.errors import (
     DualformsError,
     DualformsWarning,
@@ -20,27 +16,38 @@ from dualforms.errors import (
     SolverError,
     TooLargeError,
 )
-from dualforms.forms import Form, dual, primal
-from dualforms.post.certificate import Certificate
-from dualforms.post.solution import Solution
-from dualforms.problem import Problem, logistic, ridge, svm
-from dualforms.solving import solve
 
 __version__ = "0.1.0"
 
 _moved.keep_old_names()
 
-# Name -> the module that defines it. These load on first use, to keep the import quick.
+# Name -> the module that defines it. All load on first use: the import is quick, and the command can take
+# over Ctrl-C before NumPy loads.
 _LATE = {
+    "Certificate": "post.certificate",
+    "Comparison": "comparing",
+    "Form": "forms",
+    "Problem": "problem",
+    "Proof": "_core.proof",
+    "Solution": "post.solution",
+    "Verdict": "_core.verdict",
     "audit": "verifying",
+    "compare": "comparing",
     "derive": "display",
+    "dual": "forms",
     "exact_path": "paths",
     "kkt": "convex.optimality",
     "leave_one_out": "loo",
     "load": "persistence",
+    "logistic": "problem",
+    "memory_budget": "_core.resources",
     "path": "paths",
+    "primal": "forms",
     "prove": "verifying",
+    "ridge": "problem",
     "save": "persistence",
+    "solve": "solving",
+    "svm": "problem",
     "verify": "verifying",
 }
 _LATE_MODULES = ("data", "display", "estimators", "libsvm", "plot", "testing")
@@ -49,21 +56,32 @@ if TYPE_CHECKING:
     from dualforms import data as data
     from dualforms import display as display
     from dualforms import estimators as estimators
+    from dualforms import kernels, losses
     from dualforms import libsvm as libsvm
     from dualforms import plot as plot
     from dualforms import testing as testing
+    from dualforms._core.proof import Proof
+    from dualforms._core.resources import memory_budget
+    from dualforms._core.verdict import Verdict
+    from dualforms.comparing import Comparison, compare
     from dualforms.convex.optimality import kkt
     from dualforms.display import derive
+    from dualforms.forms import Form, dual, primal
     from dualforms.loo import leave_one_out
     from dualforms.paths import exact_path, path
     from dualforms.persistence import load, save
+    from dualforms.post.certificate import Certificate
+    from dualforms.post.solution import Solution
+    from dualforms.problem import Problem, logistic, ridge, svm
+    from dualforms.solving import solve
     from dualforms.verifying import audit, prove, verify
 else:
 
     def __getattr__(name: str) -> object:
         if name in _LATE:
-            return getattr(import_module(f"dualforms.{_LATE[name]}"), name)
-        if name in _LATE_MODULES:
+            import_module("dualforms.comparing")  # the core in one go, so that threads wait in turn
+            return globals().setdefault(name, getattr(import_module(f"dualforms.{_LATE[name]}"), name))
+        if name.isidentifier() and not name.startswith("_") and find_spec(f"dualforms.{name}"):
             return import_module(f"dualforms.{name}")
         raise AttributeError(f"module 'dualforms' has no attribute {name!r}")
 

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import os
-import threading
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
 from typing import Any
 
+from dualforms._core import blas
+from dualforms._core.blas import serial_blas as serial_blas
 from dualforms._core.inputs import number
 from dualforms.errors import InputError, TooLargeError
 
@@ -77,73 +78,12 @@ def require(n_bytes: float, what: str, remedy: str) -> None:
         )
 
 
-@cache
-def _blas() -> list[Any]:
-    import scipy.linalg  # noqa: F401  (it has a BLAS of its own, which must be loaded to be found)
-    from threadpoolctl import ThreadpoolController
-
-    return list(ThreadpoolController().select(user_api="blas").lib_controllers)
-
-
-class _BlasLimit:
-    """Holds BLAS to one thread while any solve asks for that, and then restores the user's setting."""
-
-    def __init__(self) -> None:
-        self.lock, self.holders = threading.Lock(), 0
-        self.saved: list[int] = []
-
-    def change(self, by: int) -> None:
-        with self.lock:
-            if self.holders == 0:
-                self.saved = [library.num_threads or 1 for library in _blas()]
-            self.holders += by
-            for library, count in zip(_blas(), self.saved, strict=True):
-                library.set_num_threads(1 if self.holders else count)
-
-    def after_fork(self) -> None:
-        """The threads that held the lock or the limit do not exist in the child."""
-        self.lock = threading.Lock()
-        if others := self.holders - _holding.get():
-            self.change(-others)
-
-
-_limit = _BlasLimit()
-_holding: ContextVar[bool] = ContextVar("serial_blas", default=False)
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_limit.after_fork)
-
-
-@contextmanager
-def serial_blas(wanted: bool = True) -> Iterator[None]:
-    """Keep BLAS to one thread or, with False, lift this thread's hold on it for a large operation.
-
-    BLAS threads spin for tens of milliseconds after each call, which halves the speed of our own threads.
-    """
-    by = wanted - _holding.get()
-    if not by:
-        yield
-        return
-    _limit.change(by)
-    token = _holding.set(wanted)
-    try:
-        yield
-    finally:
-        _holding.reset(token)
-        _limit.change(-by)
-
-
-def wide_blas(rows: int) -> AbstractContextManager[None]:
-    """Give BLAS its threads back for work on this many rows, if that is enough to repay their spinning."""
-    return serial_blas(False) if rows > 1000 else nullcontext()
-
-
 def threads() -> int:
     """The cores at hand, capped by the usual variables and by any threadpoolctl or joblib limit on BLAS."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     asked = (os.environ.get(name, "").split(",")[0] for name in ("OMP_NUM_THREADS", "NUMBA_NUM_THREADS"))
     limits = [int(text) for text in asked if text.isdigit() and int(text) > 0]
-    limits += _limit.saved if _limit.holders else [library.num_threads or cores for library in _blas()]
-    return min([cores, *limits])
+    return min([cores, *limits, *blas.counts()])
 
 
 @cache

@@ -4,16 +4,18 @@ from __future__ import annotations
 
 import json
 import os
+import signal
 import sys
 import threading
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, redirect_stdout
+from contextlib import ExitStack, contextmanager, nullcontext, redirect_stdout
 from pathlib import Path
 from typing import Any
 
 import click
 
 from dualforms._core.files import STANDARD, write_text
+from dualforms._core.process import bar_type, is_watched, progress_bar
 from dualforms._core.records import json_ready
 from dualforms._core.text import printable
 from dualforms.errors import InputError
@@ -42,10 +44,10 @@ def forget() -> None:
 
 
 def flush() -> None:
-    from tqdm import tqdm
-
     while _waiting and sys.stderr:
-        tqdm.write(printable(_waiting.pop(0)), file=sys.stderr)  # clears any progress bar first
+        # On a terminal, any progress bar is cleared first.
+        with bar_type().external_write_mode(sys.stderr) if is_watched() else nullcontext():
+            say(_waiting.pop(0))
 
 
 def result(text: str, aside: bool = False) -> None:
@@ -76,30 +78,50 @@ def own_errors() -> Iterator[None]:
 
 
 @contextmanager
-def working(activity: str | None = None) -> Iterator[None]:
+def working(activity: str | None = None, jobs: int | None = None) -> Iterator[None]:
     """Around long work. A terminal shows the `activity` with a clock."""
     done = threading.Event()
     clock = threading.Thread(target=_tick, args=(activity, done), daemon=True)
     clock.start()
     try:
-        with _stdout_to_stderr():
+        with _stdout_to_stderr(), _deaf_workers(jobs):
             yield
     finally:
         done.set()
         clock.join()
 
 
-def _tick(activity: str | None, done: threading.Event) -> None:
-    from tqdm import tqdm
+@contextmanager
+def _deaf_workers(jobs: int | None) -> Iterator[None]:
+    """A terminal sends Ctrl-C to the workers too, and each would print a traceback. We stop them ourselves.
 
+    They inherit this thread's block on the signal. The command's other threads still receive it.
+    """
+    if (jobs or 1) == 1 or not hasattr(signal, "pthread_sigmask"):
+        yield
+        return
+    from multiprocessing import resource_tracker
+
+    from joblib.externals.loky.backend import resource_tracker as loky_tracker
+
+    for tracker in (resource_tracker, loky_tracker):  # each lifts the block when it starts
+        tracker.ensure_running()
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+
+def _tick(activity: str | None, done: threading.Event) -> None:
     if done.wait(PATIENCE):
         return
     flush()
-    layout, hidden = "{desc}: {elapsed}", None if activity else True
-    with tqdm(desc=activity, bar_format=layout, leave=False, disable=hidden) as bar:
-        bar.start_t = getattr(bar, "start_t", 0.0) - PATIENCE
-        while not done.wait(0.5):
-            bar.refresh()
+    if activity and is_watched():
+        with progress_bar(desc=activity, bar_format="{desc}: {elapsed}") as bar:
+            bar.start_t -= PATIENCE
+            while not done.wait(0.5):
+                bar.refresh()
 
 
 @contextmanager

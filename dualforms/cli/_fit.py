@@ -82,10 +82,10 @@ def fit(output: str, cv: int | None, jobs: int | None, as_json: bool, **options:
         _hint_at_scaling(X, schema)
     found = None
     if cv is not None:
-        with _console.working():
+        with _console.working(jobs=jobs):
             found = search(recipe, dataset, X, cv, scaling is not None, jobs, settings)
         recipe = replace(recipe, **found.best)
-    with _console.working("fitting"):
+    with _console.working("fitting", jobs):
         settings |= {"n_jobs": jobs} if recipe.classifies else {}
         model = recipe.estimator(recipe.built_kernel(X), **settings).fit(X, targets(dataset))
     _save(model, output, schema, scaling)

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import warnings
+from contextlib import closing
 from dataclasses import dataclass, replace
 from itertools import product
 from typing import Any
 
 import numpy as np
 
+from dualforms._core.process import progress_bar
 from dualforms._core.types import Array, Indices, Rows
 from dualforms.cli import _console
 from dualforms.cli._recipe import KERNELS, Recipe, flag
@@ -50,10 +52,10 @@ def search(
 ) -> Search:
     """X is the data as the final fit will see it. Each fold is scaled on its own training rows."""
     from joblib import Parallel, delayed
-    from tqdm import tqdm
 
     y = targets(dataset)
-    axes, fold = _axes(recipe, X, y), _folds(y, folds, recipe.classifies)
+    axes = _axes(recipe, X, y)
+    fold = _folds(y, folds, recipe.classifies)
     grid: list[dict[str, Any]] = [dict(zip(axes, values, strict=True)) for values in product(*axes.values())]
     rows = np.flatnonzero(fold >= 0)
     if len(rows) < len(y):
@@ -62,7 +64,11 @@ def search(
     runs = Parallel(jobs, return_as="generator")(
         delayed(_held_out)(replace(recipe, **point), settings, *data) for point in grid
     )
-    done = list(tqdm(runs, "cross-validating", len(grid), leave=False, disable=None, unit="setting"))
+    done = []
+    with closing(progress_bar(desc="cross-validating", total=len(grid), unit="setting")) as bar:
+        for run in runs:
+            done.append(run)
+            bar.update()
     if failed := sum(uncertified for _, uncertified in done):
         _console.warning(f"{failed} of the {len(grid) * folds} fits for cross-validation were not certified.")
     measure = "error rate" if recipe.classifies else "root mean squared error"
@@ -105,13 +111,16 @@ def _held_out(
     recipe: Recipe, settings: Any, X: Rows, y: Array, fold: Indices, scaled: bool
 ) -> tuple[float, int]:
     """The loss over all the folds, and how many fits were not certified."""
-    predicted, uncertified = y.copy(), 0
+    predicted = y.copy()
+    uncertified = 0
     for k in range(fold.max() + 1):
-        train, test = np.flatnonzero(fold != k), np.flatnonzero(fold == k)
-        A, B = some(X, train), some(X, test)
+        train = np.flatnonzero(fold != k)
+        test = np.flatnonzero(fold == k)
+        A = some(X, train)
+        B = some(X, test)
         if scaled:
             A, B = map(Scaling.fit(A).apply, (A, B))
-        with warnings.catch_warnings(action="ignore"):
+        with warnings.catch_warnings(action="ignore"):  # the process is the command's own
             model = recipe.estimator(recipe.built_kernel(A), **settings).fit(A, y[train])
         predicted[test] = model.predict(B)
         uncertified += model.certificate_.verdict != "optimal"

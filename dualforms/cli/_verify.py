@@ -59,7 +59,7 @@ def verify(model: str | None, prove: bool, as_json: bool, report: str | None, **
     answer = {name: options[name] for name in ("alpha", "w", "w0") if options[name] is not None}
     _console.check_files(report, source.data, model, options["alpha"], options["w"], as_json=as_json)
     how = {"tol": options["tol"], "n_jobs": options["jobs"]}
-    with _console.working("verifying"):
+    with _console.working("verifying", options["jobs"]):
         if model is None:
             certificate, dataset, problem, proofs = _plain(source, recipe, answer, how, prove)
         else:

@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from dualforms._core.blas import wide_blas
 from dualforms._core.description import (
     Block,
     Description,
@@ -22,7 +23,7 @@ from dualforms._core.description import (
     Notes,
 )
 from dualforms._core.displayable import Displayable, display
-from dualforms._core.resources import require, wide_blas
+from dualforms._core.resources import require
 from dualforms._core.types import EPS, Array, Indices, Matrix, Rows
 from dualforms.kernels import Kernel
 

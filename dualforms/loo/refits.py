@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import math
-import threading
-from typing import Any
 
 import numpy as np
 
+from dualforms._core.blas import serial_blas
 from dualforms._core.resources import GIB, budget, memory_budget
 from dualforms._core.types import Array, Indices
 from dualforms.gram import KernelGram
@@ -39,35 +38,8 @@ def refit(solution: Solution, rows: Indices, n_jobs: int | None) -> tuple[Array,
     return np.concatenate(f), np.concatenate(proved)
 
 
-class _OneThread:
-    """Holds BLAS to one thread while any task runs. The limit is the process's, and tasks may be threads."""
-
-    lock = threading.Lock()
-    users = 0
-    limit: Any = None
-
-    def __enter__(self) -> None:
-        from threadpoolctl import threadpool_limits
-
-        with self.lock:
-            if not self.users:
-                self.limit = threadpool_limits(1)
-            self.users += 1
-
-    def __exit__(self, *error: object) -> None:
-        with self.lock:
-            self.users -= 1
-            if not self.users:
-                self.limit.restore_original_limits()
-
-
-_one_thread = _OneThread()
-
-
 def _in_worker(solution: Solution, rows: Indices, gib: float) -> tuple[Array, Array]:
-    import scipy.linalg  # noqa: F401  (its own BLAS must be loaded before it can be limited)
-
-    with _one_thread, memory_budget(gib):
+    with serial_blas(), memory_budget(gib):
         return _chunk(solution, rows)
 
 

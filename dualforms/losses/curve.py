@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Callable
 from functools import cached_property
 from typing import Any
@@ -136,8 +135,7 @@ class Curve:
 
 def _stated(formula: Formula, y: Array, x: Expression, what: str) -> Expression:
     try:
-        with warnings.catch_warnings(), np.errstate(all="ignore"):
-            warnings.simplefilter("ignore")  # a * b draws a warning, and our error below says more
+        with np.errstate(all="ignore"):
             stated: Any = formula(y.copy(), x)
     except Exception as error:
         reason = " ".join(str(error).split()).rstrip(".")

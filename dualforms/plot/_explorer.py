@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import warnings
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -13,7 +12,7 @@ import numpy as np
 from dualforms._core.description import Description, Notes
 from dualforms._core.inputs import choice, number
 from dualforms._core.rendering import html
-from dualforms.errors import DualformsError, DualformsWarning, InputError
+from dualforms.errors import DualformsError, InputError
 from dualforms.kernels import RBF, Kernel, Linear, Polynomial, Sigmoid
 from dualforms.plot._fits import _points, boundary
 from dualforms.plot._style import png
@@ -112,13 +111,9 @@ def _outcome(base: Problem, C: float, kernel: str, width: float) -> tuple[Any, b
     assert base.classes is not None
     labels = base.classes[(base.y > 0).astype(int)]
     try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", DualformsWarning)  # the certificate says the same
-            problem = svm(
-                base.X, labels, KERNELS[kernel](0.5 / width**2), C, feature_names=base.feature_names
-            )
-            solution = solve_quietly(problem, max_time=SECONDS)
-            picture = png(partial(boundary, solution), dpi=100)
+        problem = svm(base.X, labels, KERNELS[kernel](0.5 / width**2), C, feature_names=base.feature_names)
+        solution = solve_quietly(problem, max_time=SECONDS)
+        picture = png(partial(boundary, solution), dpi=100)
     except DualformsError as error:
         return (
             None,

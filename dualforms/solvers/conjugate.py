@@ -7,8 +7,9 @@ from collections.abc import Callable
 
 import numpy as np
 
+from dualforms._core.blas import wide_blas
 from dualforms._core.inputs import is_sparse
-from dualforms._core.resources import budget, wide_blas
+from dualforms._core.resources import budget
 from dualforms._core.types import Array, Indices
 from dualforms.gram import FeatureGram, Gram, KernelGram
 from dualforms.polish.newton import BLOCK_ROWS, Expansion, Features

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import math
-import sys
 import time
 from typing import Any
 
 import numpy as np
 
+from dualforms._core.process import progress_bar
 from dualforms.post.bounds import bounds
 from dualforms.post.candidate import Candidate
 from dualforms.post.solution import Iteration
@@ -50,7 +50,8 @@ class Monitor:
         if not self.progress or time.monotonic() - self._start < QUIET_SECONDS:
             return
         if self._bar is None:
-            self._bar = _bar()
+            layout = "{desc} {percentage:3.0f}%|{bar}| {elapsed}"
+            self._bar = progress_bar(total=100, desc="solving", bar_format=layout, miniters=0)
         if 0 < goal < error < self._first_error < math.inf:
             done = math.log(self._first_error / error) / math.log(self._first_error / goal)
             self._bar.update(max(0, int(99 * done) - self._bar.n))
@@ -59,12 +60,3 @@ class Monitor:
     def close(self) -> None:
         if self._bar is not None:
             self._bar.close()
-
-
-def _bar() -> Any:
-    from tqdm.auto import tqdm
-
-    # disable=None hides the bar from a log file, but a notebook's stream is no terminal either.
-    hidden = False if "ipykernel" in sys.modules else None
-    layout = "{desc} {percentage:3.0f}%|{bar}| {elapsed}"
-    return tqdm(total=100, desc="solving", bar_format=layout, leave=False, disable=hidden, miniters=0)

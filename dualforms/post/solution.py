@@ -18,6 +18,7 @@ from dualforms._core.description import (
 )
 from dualforms._core.displayable import Displayable
 from dualforms._core.inputs import frozen
+from dualforms._core.proof import Proof
 from dualforms._core.records import record
 from dualforms._core.types import Array, Indices
 from dualforms._core.verdict import Verdict
@@ -208,6 +209,28 @@ class Solution(Displayable):
         if self.problem.penalty != "l2":
             raise InputError("Exact answers exist only for the l2 penalty. Use solution.certificate.")
         return exact_optimum(self.problem, lambda: (self if self.polished else self._polish(self))._settled)
+
+    def prove(self) -> Proof:
+        """Bound the optimum by ball arithmetic, from this answer and independently of its certificate.
+
+        Returns
+        -------
+        Proof
+            Its `bracket` is two floats that are certain to hold the optimum.
+
+        Examples
+        --------
+        >>> import dualforms as dfm
+        >>> problem = dfm.logistic([[0], [1], [3]], [0, 1, 1], dfm.kernels.RBF(0.5))
+        >>> dfm.solve(problem).prove().relative_width < 1e-12
+        True
+        """
+        from dualforms.exact.proving import Claim, proved
+
+        explicit = self.problem.gram.explicit
+        w = self.w if explicit else None
+        expansion = None if explicit else self._found.w
+        return proved(self.problem, Claim(self.alpha, self.w0, w, expansion, rounded_offset=True))
 
     def to_dict(self) -> dict[str, Any]:
         """The answer, how it was found and its certificate, as JSON data."""

@@ -31,14 +31,7 @@ OTHERS = {
     "post.solution": ["Attempt"],
 }
 BUILT_ONLY_BY_US = {"Form", "EditedForm", "Gram"}
-PENDING = (
-    "dualforms.exact",
-    "dualforms.kernels",
-    "dualforms.losses.piecewise",
-    "dualforms.post.conditions",
-    "dualforms.post.solution",
-    "dualforms.convex",
-)
+PENDING = ("dualforms.post.solution",)
 SOURCES = sorted(path for path in (ROOT / "dualforms").rglob("*.py") if ">>>" in path.read_text("utf-8"))
 
 

@@ -47,9 +47,24 @@ class Scaling:
 
     @classmethod
     def fit(cls, X: Matrix) -> Scaling:
-        """The Scaling that gives the matrix X zero mean and unit variance. A constant column has scale 1.
+        """The Scaling that gives X zero mean and unit variance. A constant column has scale 1.
 
-        Sparse X gets the same scale but is not centred, since that would fill in its zeros.
+        Parameters
+        ----------
+        X : array or sparse matrix
+            The training rows. Sparse X gets the same scale but is not centred, since that would fill in its
+            zeros.
+
+        Returns
+        -------
+        Scaling
+            To apply to these rows and to new ones.
+
+        Examples
+        --------
+        >>> from dualforms import data
+        >>> data.Scaling.fit([[-2], [2]]).scale.tolist()
+        [2.0]
         """
         X = _matrix(X)
         n, d = X.shape
@@ -71,7 +86,24 @@ class Scaling:
         return cls(mean * size if is_dense else np.zeros(d), scale)
 
     def apply(self, X: Matrix) -> Matrix:
-        """A scaled copy of X. Columns of a sparse X beyond those fitted stay as they are."""
+        """Scale rows.
+
+        Parameters
+        ----------
+        X : array or sparse matrix
+            With the columns that were fitted. Any further columns of a sparse X stay as they are.
+
+        Returns
+        -------
+        array or sparse matrix
+            A scaled copy.
+
+        Examples
+        --------
+        >>> from dualforms import data
+        >>> data.Scaling(mean=[3], scale=[2]).apply([[7]]).tolist()
+        [[2.0]]
+        """
         X = _matrix(X)
         d = len(self.mean)
         if not isinstance(X, np.ndarray):

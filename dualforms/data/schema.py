@@ -20,6 +20,7 @@ class Schema:
     Parameters
     ----------
     kind : {"table", "sequences", "libsvm"}
+        What the file holds: columns of features, a column of sequences, or LIBSVM's sparse rows.
     target : str
         The name of the column to predict.
     n_features : int
@@ -31,6 +32,7 @@ class Schema:
     categories : dict
         The values of each one-hot encoded column.
     has_header : bool
+        Whether the file names its columns.
     first_index : {1, 0}
         The number of a LIBSVM file's first feature.
 
@@ -61,7 +63,19 @@ class Schema:
         return [feature for name in self.features for feature in encoded.get(name, [name])]
 
     def to_dict(self) -> dict[str, Any]:
-        """The fields as a dict of plain JSON types."""
+        """The fields as JSON data.
+
+        Returns
+        -------
+        dict
+            Of plain types, ready for `json.dumps`.
+
+        Examples
+        --------
+        >>> from dualforms import data
+        >>> data.Schema("libsvm", "label", 3).to_dict()["n_features"]
+        3
+        """
         plain = {
             name: list(value) if isinstance(value, tuple) else value for name, value in vars(self).items()
         }
@@ -69,7 +83,25 @@ class Schema:
 
     @classmethod
     def from_dict(cls, data: object) -> Schema:
-        """The inverse of `to_dict`. Anything that it could not have written raises InputError."""
+        """The inverse of `to_dict`.
+
+        Parameters
+        ----------
+        data : dict
+            What `to_dict` gave. Anything that it could not have written raises InputError.
+
+        Returns
+        -------
+        Schema
+            Equal to the one that was written.
+
+        Examples
+        --------
+        >>> from dualforms import data
+        >>> schema = data.Schema("libsvm", "label", 3)
+        >>> data.Schema.from_dict(schema.to_dict()) == schema
+        True
+        """
         if not isinstance(data, dict) or set(data) != {item.name for item in fields(cls)}:
             raise _damaged("list of fields")
         _check_types(data)

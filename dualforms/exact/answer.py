@@ -31,7 +31,23 @@ _SHOWN = 30
 class ExactSolution(Displayable):
     """The optimum as Fractions. Every KKT condition was checked in exact arithmetic.
 
-    `objective` is in the primal's units, and `w0` is the midpoint of `w0_interval`.
+    Attributes
+    ----------
+    problem : Problem
+        What was solved.
+    objective : Fraction
+        The optimum, in the primal's units.
+    w0 : Fraction
+        The midpoint of `w0_interval`.
+    w0_interval : tuple of Fraction
+        The least and the greatest optimal offset.
+
+    Examples
+    --------
+    >>> import dualforms as dfm
+    >>> exact = dfm.solve(dfm.svm([[0], [3]], [0, 1], C=10)).exact()
+    >>> print(*exact.alpha, exact.w0)
+    2/9 2/9 -1
     """
 
     problem: Problem
@@ -52,7 +68,19 @@ class ExactSolution(Displayable):
         return ()
 
     def to_dict(self) -> dict[str, Any]:
-        """The optimum as JSON data, with each fraction as text such as "2/9"."""
+        """The optimum as JSON data.
+
+        Returns
+        -------
+        dict
+            `verdict`, `notes` and the answer, ready for `json.dumps`. Each fraction is text.
+
+        Examples
+        --------
+        >>> import dualforms as dfm
+        >>> dfm.solve(dfm.svm([[0], [3]], [0, 1], C=10)).exact().to_dict()["w"]
+        ['2/3']
+        """
         return record(self, "problem", "objective", "alpha", "w", "w0", "w0_interval", "support")
 
     @cached_property

@@ -46,7 +46,20 @@ class StoredCertificate(Displayable):
     parts: dict[Any, StoredCertificate]
 
     def to_dict(self) -> dict[str, Any]:
-        """The figures as JSON data. A number that is not finite becomes None."""
+        """The figures as JSON data.
+
+        Returns
+        -------
+        dict
+            `verdict`, `notes` and the rest, ready for `json.dumps`. A number that is not finite is None.
+
+        Examples
+        --------
+        >>> import dualforms as dfm
+        >>> dfm.save(dfm.solve(dfm.svm([[0], [2]], ["no", "yes"])), "model.npz")
+        >>> dfm.load("model.npz").certificate.to_dict()["verdict"]
+        'optimal'
+        """
         return record(self, "problem", *_NUMBERS, "projected", "parts")
 
     def __repr__(self) -> str:

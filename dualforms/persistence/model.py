@@ -191,7 +191,20 @@ class Model(Displayable):
         return self.certificate.notes
 
     def to_dict(self) -> dict[str, Any]:
-        """What kind of model this is, and its stored certificate, as JSON data. `save` writes all of it."""
+        """What kind of model this is, and its stored certificate, as JSON data. `save` writes all of it.
+
+        Returns
+        -------
+        dict
+            `verdict`, `notes` and the rest, ready for `json.dumps`. A number that is not finite is None.
+
+        Examples
+        --------
+        >>> import dualforms as dfm
+        >>> dfm.save(dfm.solve(dfm.svm([[0], [2]], ["no", "yes"])), "model.npz")
+        >>> dfm.load("model.npz").to_dict()["classes"]
+        ['no', 'yes']
+        """
         return record(
             self, "scheme", "kernel", "penalty", "classes", "feature_names", "support", "certificate"
         )

@@ -71,20 +71,70 @@ class VariableRecord:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class KKTReport(Displayable):
-    """The KKT conditions at a problem's current values and multipliers."""
+    """The KKT conditions at a problem's current values and multipliers.
+
+    Attributes
+    ----------
+    verdict : Verdict
+        The conclusion for the whole problem.
+    objective : float
+        The objective at the current values.
+    lagrangian : str
+        The sign convention of the multipliers, in words.
+    constraints : dict of str to ConstraintRecord
+        Each constraint's value, residual, multiplier and verdicts.
+    variables : dict of str to VariableRecord
+        Each variable's value, and its residual of stationarity.
+    findings : tuple of str
+        Each condition that misses `tol`, and where, worst first.
+    unjudged : tuple of str
+        What could not be judged.
+    notes : tuple of str
+        What else the verdict rests on.
+    tol : float
+        The relative error that counted as optimal.
+
+    Examples
+    --------
+    >>> import cvxpy as cp
+    >>> import dualforms as dfm
+    >>> x = cp.Variable()
+    >>> floor = x >= 1
+    >>> problem = cp.Problem(cp.Minimize(cp.square(x)), [floor])
+    >>> _ = problem.solve("CLARABEL")
+    >>> print(dfm.kkt(problem, {"floor": floor}).constraints["floor"].multiplier.round(3))
+    2.0
+    """
 
     verdict: Verdict
     objective: float
     lagrangian: str
     constraints: dict[str, ConstraintRecord]
     variables: dict[str, VariableRecord]
-    findings: tuple[str, ...]  #: each condition that misses `tol`, and where, worst first
+    findings: tuple[str, ...]
     unjudged: tuple[str, ...]
     notes: tuple[str, ...]
     tol: float
 
     def to_dict(self) -> dict[str, Any]:
-        """The fields as JSON data. A number that is not finite becomes None."""
+        """The fields as JSON data.
+
+        Returns
+        -------
+        dict
+            `verdict`, `notes` and the rest, ready for `json.dumps`. A number that is not finite is None.
+
+        Examples
+        --------
+        >>> import cvxpy as cp
+        >>> import dualforms as dfm
+        >>> x = cp.Variable()
+        >>> floor = x >= 1
+        >>> problem = cp.Problem(cp.Minimize(cp.square(x)), [floor])
+        >>> _ = problem.solve("CLARABEL")
+        >>> dfm.kkt(problem).to_dict()["verdict"]
+        'optimal'
+        """
         return record(self, *(field.name for field in fields(self)))
 
     def __repr__(self) -> str:

@@ -47,7 +47,7 @@ def reading(path: Any, of: str = "a file") -> Iterator[IO[bytes]]:
     name = "Standard input" if _is_standard(path) else printable(file_path(path, of))
     try:
         if _is_standard(path):
-            yield _binary(sys.stdin)
+            yield _binary(sys.stdin, "It")
         else:
             with open(path, "rb") as file:
                 yield file
@@ -126,7 +126,7 @@ def npy_array(content: bytes) -> Array:
 def writing(path: Any) -> Iterator[IO[bytes]]:
     """A stream to fill. Whatever happens, a regular file holds its old content or all of the new."""
     if _is_standard(path):
-        yield _binary(sys.stdout)
+        yield _binary(sys.stdout, "Standard output")
         sys.stdout.flush()
         return
     target = Path(file_path(path, "a file to write"))
@@ -168,8 +168,8 @@ def _is_standard(path: Any) -> bool:
     return isinstance(path, str) and path == STANDARD
 
 
-def _binary(stream: Any) -> IO[bytes]:
+def _binary(stream: Any, name: str) -> IO[bytes]:
     if not hasattr(stream, "buffer"):
-        raise InputError("The standard stream that - names is closed, or takes no bytes. Name a file.")
+        raise InputError(f"{name} is closed, or is a stream of text only. Name a file.")
     buffer: IO[bytes] = stream.buffer
     return buffer

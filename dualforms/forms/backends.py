@@ -2,15 +2,11 @@
 
 from __future__ import annotations
 
-import contextlib
 import math
-import sys
-import threading
-import warnings
-from collections.abc import Callable, Iterator
 from functools import cache
 from typing import Any
 
+from dualforms._core import cvxpy_run
 from dualforms.errors import InputError, SolverError
 
 FIRST_CLASS = ("CLARABEL", "OSQP", "ECOS")
@@ -38,11 +34,6 @@ TIGHT: dict[str, dict[str, Any]] = {
 TIME_LIMIT = {"CLARABEL": "time_limit", "OSQP": "time_limit", "SCS": "time_limit_secs", "HIGHS": "time_limit"}
 # These take no quadratic objective, and cvxpy's way of factoring K for them fails on a singular one.
 NEEDS_FACTOR = ("ECOS", "ECOS_BB")
-# These install their own handler for Ctrl-C. Each function tells from the raw result whether it fired.
-CATCHES_CTRL_C: dict[str, Callable[[Any], bool]] = {
-    "ECOS": lambda raw: raw["info"]["exitFlag"] == -4,
-    "OSQP": lambda raw: raw.info.status == "interrupted",
-}
 
 
 @cache
@@ -96,42 +87,6 @@ class NoPointError(SolverError):
     status = ""
 
 
-class _OtherThreads:
-    """A stream that drops what the thread that made it writes."""
-
-    def __init__(self, stream: Any) -> None:
-        self._stream, self._thread = stream, threading.get_ident()
-
-    def write(self, text: str) -> int:
-        return len(text) if threading.get_ident() == self._thread else int(self._stream.write(text))
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._stream, name)
-
-
-_STDOUT = threading.Lock()
-
-
-@contextlib.contextmanager
-def _muted() -> Iterator[None]:
-    """OSQP prints even when told not to. Threads take turns, so that each puts back the real stdout."""
-    with _STDOUT, contextlib.redirect_stdout(_OtherThreads(sys.stdout)):
-        yield
-
-
-def _solve(problem: Any, solver: str, options: dict[str, Any]) -> None:
-    if solver not in CATCHES_CTRL_C or not options.keys() <= {*TIGHT[solver], "time_limit"}:
-        # Without warm_start=False, Clarabel keeps the options of the solve before.
-        problem.solve(solver=solver, **{"warm_start": False} | options)
-        return
-    # In cvxpy's three steps, to see the raw result: `solve` would report an interruption as a failure.
-    data, chain, inverse = problem.get_problem_data(solver)
-    raw = chain.solve_via_data(problem, data, solver_opts=dict(options))
-    if CATCHES_CTRL_C[solver](raw):
-        raise KeyboardInterrupt
-    problem.unpack_results(raw, chain, inverse)
-
-
 def run(problem: Any, solver: str, options: dict[str, Any], seconds: float = math.inf) -> str:
     """Solve, and return the solver's status. Raises SolverError if that leaves no fresh values."""
     import cvxpy as cp
@@ -139,10 +94,7 @@ def run(problem: Any, solver: str, options: dict[str, Any], seconds: float = mat
     if solver in TIME_LIMIT and math.isfinite(seconds):
         options = {TIME_LIMIT[solver]: max(seconds, 1e-3)} | options
     try:
-        chatty = solver == "OSQP" and not options.get("verbose")
-        with warnings.catch_warnings(), _muted() if chatty else contextlib.nullcontext():
-            warnings.simplefilter("ignore")  # "may be inaccurate" is for the certificate to say
-            _solve(problem, solver, options)
+        cvxpy_run.solve(problem, solver, **options)
     except (cp.SolverError, ArithmeticError, ValueError, TypeError) as error:
         # cvxpy's own error only advises another solver, unless it wraps one that the solver raised.
         wraps = any(isinstance(argument, Exception) for argument in error.args)

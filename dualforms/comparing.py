@@ -16,8 +16,8 @@ from dualforms._core.inputs import tolerance
 from dualforms._core.records import record
 from dualforms._core.text import printable
 from dualforms._core.verdict import Verdict
+from dualforms.convex import backends
 from dualforms.errors import InputError, SolverError, TooLargeError
-from dualforms.forms import backends
 from dualforms.forms.fallback import suited
 from dualforms.forms.form import every_form
 from dualforms.forms.stated import StatedForm

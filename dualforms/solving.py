@@ -13,9 +13,9 @@ import numpy as np
 from dualforms import solvers
 from dualforms._core.inputs import number, tolerance, vector
 from dualforms._core.resources import serial_blas
+from dualforms.convex.backends import UnsuitableSolverError
 from dualforms.errors import InputError, SolverError, TooLargeError
 from dualforms.forms import Form, dual, primal
-from dualforms.forms.backends import UnsuitableSolverError
 from dualforms.forms.fallback import solve_form
 from dualforms.polish.process import at_limit, certified, conclude, polished, rank, warn_unless_certified
 from dualforms.post.candidate import Candidate

@@ -12,8 +12,8 @@ from dualforms.cli import _console, _options
 from dualforms.cli._program import FAILED, examples
 from dualforms.cli._recipe import Recipe
 from dualforms.cli._source import Source, sample
+from dualforms.convex import backends
 from dualforms.errors import InputError, TooLargeError
-from dualforms.forms import backends
 from dualforms.solvers import SOLVERS
 
 MANY = 1000

@@ -5,11 +5,11 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from dualforms._core import tex
 from dualforms._core.description import Description, Math
 from dualforms._core.displayable import Displayable
 from dualforms._core.rendering.latex import render as as_latex
 from dualforms.display import _statements as statements
-from dualforms.display import _tex as tex
 from dualforms.display._notation import Symbols
 from dualforms.display._statements import ALPHA, ENTROPY, Statement
 from dualforms.display._typeset import data, inner_products, lines

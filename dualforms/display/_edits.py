@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from dualforms.display import _tex as tex
+from dualforms._core import tex
 from dualforms.display._notation import Symbols
 from dualforms.display._statements import Statement
 from dualforms.forms.edited import EditedForm

@@ -8,9 +8,9 @@ from typing import Any
 import cvxpy as cp
 import numpy as np
 
+from dualforms._core import tex
 from dualforms._core.inputs import dense
 from dualforms._core.types import Indices
-from dualforms.display import _tex as tex
 
 SYMBOLS = {"alpha": r"\alpha", "xi": r"\xi", "w0": "w_0"}
 _RELATIONS = {"Inequality": r"{} \le {}", "Equality": "{} = {}", "NonNeg": r"{} \ge 0", "Zero": "{} = 0"}

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from dualforms.display import _tex as tex
+from dualforms._core import tex
 from dualforms.kernels import RBF, Kernel, Linear, Polynomial, Sigmoid
 from dualforms.kernels.combinators import Multiple, Product, Sum
 

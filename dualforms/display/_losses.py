@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from dualforms.display import _tex as tex
+from dualforms._core import tex
 from dualforms.display._notation import Row
 from dualforms.losses import Loss
 from dualforms.losses.base import Box

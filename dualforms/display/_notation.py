@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from dualforms._core import tex
 from dualforms._core.inputs import dense
 from dualforms._core.types import Array
-from dualforms.display import _tex as tex
 from dualforms.problem import Problem
 
 # A form is tiny if it has at most this many rows and, where they appear, features.

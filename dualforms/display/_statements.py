@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from dualforms.display import _tex as tex
+from dualforms._core import tex
 from dualforms.display._losses import conjugate_definition, domain, loss_definition
 from dualforms.display._notation import Row, Symbols, Term
 

@@ -8,8 +8,8 @@ from itertools import groupby
 
 import numpy as np
 
+from dualforms._core import tex
 from dualforms.display import _kernels
-from dualforms.display import _tex as tex
 from dualforms.display._edits import with_edits
 from dualforms.display._notation import TINY, Numbers, Symbols
 from dualforms.display._statements import STATEMENTS, Constraint, Statement

@@ -17,9 +17,9 @@ from dualforms._core.inputs import frozen, tolerance
 from dualforms._core.text import printable
 from dualforms._core.types import Expression
 from dualforms._core.verdict import Verdict
+from dualforms.convex import backends
 from dualforms.convex.optimality import kkt
 from dualforms.errors import InputError, NotCertifiedWarning, SolverError
-from dualforms.forms import backends
 from dualforms.forms.edited_solution import EditedSolution
 from dualforms.forms.ladder import Settings, Step, climb, no_answer, steps
 from dualforms.forms.stated import StatedForm

@@ -11,8 +11,8 @@ from typing import Any
 
 import numpy as np
 
+from dualforms.convex import backends
 from dualforms.errors import TooLargeError
-from dualforms.forms import backends
 from dualforms.forms.build import dual, every_form, nearest_points
 from dualforms.forms.ladder import Step, climb, no_answer, steps
 from dualforms.forms.stated import StatedForm

@@ -8,8 +8,8 @@ from enum import Enum
 from typing import Any, NamedTuple, Protocol, TypeVar
 
 from dualforms._core.verdict import Verdict
+from dualforms.convex import backends
 from dualforms.errors import SolverError
-from dualforms.forms import backends
 from dualforms.post.solution import Attempt
 
 

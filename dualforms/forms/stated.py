@@ -15,8 +15,8 @@ from dualforms._core.description import Description, Math, Notes
 from dualforms._core.displayable import Displayable, display
 from dualforms._core.inputs import frozen
 from dualforms._core.types import Array, Expression, Indices
+from dualforms.convex import backends
 from dualforms.errors import InputError, SolverError
-from dualforms.forms import backends
 from dualforms.gram import FeatureGram
 from dualforms.post.candidate import Candidate
 from dualforms.post.predictor import coordinates_at

@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from dualforms._core import tex
 from dualforms._core.blas import wide_blas
 from dualforms._core.description import (
     Block,
@@ -233,7 +234,7 @@ class Gram(Displayable, ABC):
     def _entries(self) -> list[Block]:
         blocks: list[Block] = [Notes([self.kernel])]
         if self.n <= display("_notation").TINY:
-            blocks.append(Math(f"K = {display('_tex').matrix(self.matrix)}"))
+            blocks.append(Math(f"K = {tex.matrix(self.matrix)}"))
         return blocks + self.record._spectrum()
 
     def _require_square(self, copies: float) -> None:

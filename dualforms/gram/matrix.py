@@ -8,6 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
+from dualforms._core import spectrum
 from dualforms._core.double import DOUBLE_EPS, Double
 from dualforms._core.inputs import frozen
 from dualforms._core.resources import budget
@@ -26,7 +27,7 @@ from dualforms.gram.expansion import (
     summed,
 )
 from dualforms.gram.jobs import shared, shared_product
-from dualforms.kernels import Kernel, spectrum
+from dualforms.kernels import Kernel
 from dualforms.kernels.base import Pairs, require_finite, width
 
 ALWAYS_STORED = 1200

@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from dualforms._core import spectrum
 from dualforms._core.description import Description, Notes
 from dualforms._core.displayable import Displayable
 from dualforms._core.records import record
 from dualforms._core.resources import require
 from dualforms._core.types import Array
-from dualforms.kernels import spectrum
 from dualforms.kernels.supplied import as_kernel
 
 _WITNESS_ROWS_NAMED = 5

@@ -6,10 +6,10 @@ from enum import StrEnum
 
 import numpy as np
 
+from dualforms._core import spectrum
 from dualforms._core.inputs import dense
 from dualforms._core.types import Array, Indices
 from dualforms.gram import FeatureGram
-from dualforms.kernels import spectrum
 from dualforms.post.bounds import Bounds
 from dualforms.post.local import local_dual, pieces
 from dualforms.problem import Problem

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from dualforms._core import spectrum
 from dualforms._core.inputs import dense
 from dualforms._core.resources import budget
 from dualforms._core.types import EPS, Array, Indices
 from dualforms.errors import NotSeparableError
 from dualforms.gram import FeatureGram
-from dualforms.kernels import spectrum
 from dualforms.problem.definition import Problem
 from dualforms.problem.repeats import first_copies
 

@@ -8,7 +8,7 @@ import pytest
 
 import dualforms as dfm
 from dualforms import kernels
-from dualforms.forms import backends
+from dualforms.convex import backends
 from tests.core import oracle
 from tests.problems import blobs
 

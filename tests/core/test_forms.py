@@ -14,7 +14,7 @@ from sklearn.svm import SVC
 
 import dualforms as dfm
 from dualforms import kernels
-from dualforms.forms import backends
+from dualforms.convex import backends
 from tests.core import oracle
 from tests.problems import blobs, small_data
 

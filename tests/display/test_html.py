@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 
 import dualforms as dfm
 from dualforms import display, kernels, losses
+from dualforms._core import tex as _tex
 from dualforms._core.displayable import Displayable
-from dualforms.display import _tex
 from tests.display import reader
 from tests.problems import blobs
 

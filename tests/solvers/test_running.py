@@ -17,7 +17,7 @@ from threadpoolctl import threadpool_info, threadpool_limits
 import dualforms as dfm
 from dualforms import kernels, solvers
 from dualforms._core import resources
-from dualforms.forms import backends
+from dualforms.convex import backends
 from dualforms.post.candidate import Candidate
 from dualforms.solvers import monitor
 from dualforms.solvers.outcome import Ending, Outcome

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-import warnings
+import copy
 
 import cvxpy as cp
 from cvxpy.reductions.dcp2cone.canonicalizers import CANON_METHODS
+from cvxpy.utilities.solver_context import SolverInfo
 
 from dualforms._core.types import Expression
 from dualforms.convex.algebra.calls import call, reciprocal
 from dualforms.convex.algebra.emitting import Emitter, atom
+from dualforms.convex.algebra.functions import kind_of
 from dualforms.convex.algebra.linear import product
 from dualforms.convex.algebra.relations import Relation, at_most, nonnegative
 from dualforms.convex.algebra.terms import Node, Term, ones
@@ -17,6 +19,11 @@ from dualforms.convex.reading.expressions import Reader
 from dualforms.convex.reading.primal import Constraint
 from dualforms.convex.reading.refusals import quoted
 from dualforms.errors import InputError
+
+# cvxpy writes a support function's set in the cones of a given solver.
+_EVERY_CONE = SolverInfo(
+    supported_constraints={cp.Zero, cp.NonNeg, cp.SOC, cp.PSD, cp.ExpCone, cp.PowCone3D, cp.PowConeND}
+)
 
 
 def dual_cone(constraint: Constraint) -> tuple[Relation, ...]:
@@ -49,7 +56,7 @@ def atom_name(node: Node) -> str:
 
 def through_cones(node: Node, reader: Reader) -> Term:
     """The term that cvxpy puts in an atom's place. Its constraints join `reader.inner`."""
-    if node.op == "foreign" and node.data.name in ("perspective", "SuppFuncAtom"):
+    if node.op == "foreign" and node.data.is_implicit:
         original = _implicit(node.data.atom, reader)
     else:
         bends = node.bends or (0,) * len(node.args)
@@ -58,16 +65,16 @@ def through_cones(node: Node, reader: Reader) -> Term:
             original = original.args[0]
     if type(original) not in CANON_METHODS:
         raise InputError(f"cvxpy has no cones for {quoted(original)}, so it has no dual. Restate that term.")
-    with warnings.catch_warnings(action="ignore"):  # about cvxpy's own way of writing the cones
-        replacement, constraints = CANON_METHODS[type(original)](original, original.args)
+    context = _EVERY_CONE if kind_of(original) == "SuppFunc" else None
+    replacement, constraints = CANON_METHODS[type(original)](original, original.args, solver_context=context)
     reader.inner += constraints
     return reader(replacement)
 
 
 def _implicit(original: Expression, reader: Reader) -> Expression:
     """An atom that holds a set or a function of its own. cvxpy writes on the first, so that is copied."""
-    if type(original).__name__ == "SuppFuncAtom":
-        return type(original)(original.args[0], original._parent)
+    if kind_of(original) == "SuppFunc":
+        return type(original)(original.args[0], copy.copy(original._parent))
     if original.f.parameters():
         raise InputError(
             f"cvxpy fixes the parameters inside {quoted(original)}, so they could not stay live in the dual. "

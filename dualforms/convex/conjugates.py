@@ -113,11 +113,6 @@ def _log(node: Node, weight: Weight) -> Conjugate:
     return Conjugate((-u,), total(call("rel_entr", t, u) - t), (nonnegative(u),))
 
 
-def _entr(node: Node, weight: Weight) -> Conjugate:
-    u = slope(node.shape)
-    return Conjugate((u,), total(_exp_over(u, weight)))
-
-
 def _rel_entr(node: Node, weight: Weight) -> Conjugate:
     u = slope(node.shape)
     if node.args[1].constant:
@@ -231,7 +226,6 @@ TABLE: dict[str, Callable[[Node, Weight], Conjugate | None]] = {
     "power": _power,
     "exp": _exp,
     "log": _log,
-    "entr": _entr,
     "rel_entr": _rel_entr,
     "logistic": _logistic,
     "maximum": _maximum,

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import heapq
 from collections.abc import Mapping
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from dualforms.convex.algebra import linear
@@ -16,7 +17,8 @@ from dualforms.convex.algebra.calls import recall
 from dualforms.convex.algebra.functions import ENTRYWISE, function
 from dualforms.convex.algebra.numbers import evaluate
 from dualforms.convex.algebra.relations import Program, Relation, nonnegative
-from dualforms.convex.algebra.terms import LINEAR, Node, Term, add, of, ones, zero
+from dualforms.convex.algebra.rewriting import Substitution
+from dualforms.convex.algebra.terms import LINEAR, Node, Term, add, nodes, of, ones, zero
 from dualforms.convex.cones import atom_name, dual_cone, through_cones
 from dualforms.convex.conjugates import TABLE, Conjugate, Weight, slope
 from dualforms.convex.reading.primal import Primal
@@ -46,6 +48,7 @@ class Lagrangian:
         self.primal = primal
         self.atoms: list[Atom] = []
         self.through_cones: list[str] = []
+        self.replaced: dict[Node, Term] = {}
         self.rows: dict[Node, Term] = {}
         self._table = table
         self._objective: list[Term] = []
@@ -58,6 +61,18 @@ class Lagrangian:
         self._sweep()
         rows = [Relation("==", (row,), variable=variable) for variable, row in self.rows.items() if row]
         self.dual = Program(True, add(self._objective, ()), (*rows, *self._domain))
+
+    @cached_property
+    def conic(self) -> Program:
+        """The primal as it was dualised: with cones in the place of the atoms that the table lacks."""
+        primal = self.primal
+        program = Program(primal.maximise, primal.objective, tuple(c.relation for c in primal.constraints))
+        return program.mapped(self.without_replaced)
+
+    def without_replaced(self, term: Term) -> Term:
+        while self.replaced and not self.replaced.keys().isdisjoint(nodes([term])):
+            term = Substitution(self.replaced)(term)
+        return term
 
     def _sweep(self) -> None:
         self._push_constraints()
@@ -129,8 +144,9 @@ class Lagrangian:
     def _use_cones(self, node: Node, weight: Term) -> None:
         if atom_name(node) not in self.through_cones:
             self.through_cones.append(atom_name(node))
-        replacement = through_cones(node, self.primal.reader)
-        self._push(linear.reshape(replacement, node.shape), weight)
+        if node not in self.replaced:
+            self.replaced[node] = linear.reshape(through_cones(node, self.primal.reader), node.shape)
+        self._push(self.replaced[node], weight)
         self.primal.read_hidden()
         self._push_constraints()
 

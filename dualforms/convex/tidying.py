@@ -101,6 +101,9 @@ class Tidier:
     def _using(self, unknown: Node) -> dict[int, Relation]:
         return {key: self._entries[key] for key in sorted(self._uses[unknown])}
 
+    def _constraints_on(self, unknown: Node) -> int:
+        return sum(self._entries[key].kind != _OBJECTIVE for key in self._uses[unknown])
+
     def _replace(self, reason: str, unknown: Node, term: Term) -> None:
         self.steps.append(Step(reason, unknown, term))
         self._resolve = None
@@ -145,8 +148,8 @@ class Tidier:
             row = self._entries[key]
             parts = row.term.parts if len(row.term.parts) <= _LONGEST_ROW else ()
             candidates = [(part, v) for part in parts if (v := _bare(part)) and v not in self._kept]
-            # The unknown with the fewest other uses goes, and of equals the later one.
-            candidates.sort(key=lambda pair: (len(self._uses[pair[1]]), -pair[1].serial))
+            # The unknown in the fewest constraints goes, and of equals the later one.
+            candidates.sort(key=lambda pair: (self._constraints_on(pair[1]), -pair[1].serial))
             pivots = (_pivot(row.term, part, v) for part, v in candidates if allowed(v, row))
             if pivot := next(filter(None, pivots), None):
                 rest = [Relation("==", (term,), variable=row.variable) for term in pivot.remainder]
@@ -227,10 +230,14 @@ class Tidier:
                 self.steps.append(Step("known", node, value))
 
     def _drop_needless_signs(self) -> None:
-        """|a| is a where a >= 0 is stated, and -|u| <= 0 says nothing."""
+        """|a| is a where a >= 0 is stated, -|u| <= 0 says nothing, and |u| <= t makes t >= 0 needless."""
         nonnegative = self._nonnegative()
         for key, relation in list(self._entries.items()):
-            if relation.kind != "<=" or relation.term.affine:
+            if relation.kind != "<=":
+                continue
+            if relation.term.affine:
+                implied = (v := (-relation.term).node) in nonnegative and v and self._is_above_a_norm(v)
+                self._store(key, None if implied else _with_unit_coefficient(relation))
                 continue
             if 1 not in signs(relation.term) and not _restricted(relation.term):
                 self._store(key, None)
@@ -238,6 +245,17 @@ class Tidier:
             sizes = [part.node for part in relation.term.parts if part.node.op == "abs"]
             plain = {node: node.args[0] for node in sizes if node.args[0].node in nonnegative}
             self._store(key, relation.mapped(Substitution(plain)))
+
+    def _is_above_a_norm(self, v: Node) -> bool:
+        bounds = (_bound(relation, v, 1) for relation in self._using(v).values())
+        return any(end and end.node and end.node.op == "norm" for end in bounds)
+
+
+def _with_unit_coefficient(relation: Relation) -> Relation:
+    varying = relation.term.split()[0]
+    if len(varying.parts) != 1 or not varying.shape or varying.parts[0].node.op == "put":
+        return relation
+    return relation.mapped(lambda term: term.scaled(1 / abs(varying.parts[0].number)))
 
 
 def _always_holds(relation: Relation) -> bool:

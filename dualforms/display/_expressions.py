@@ -11,6 +11,7 @@ import numpy as np
 from dualforms._core import tex
 from dualforms._core.inputs import dense
 from dualforms._core.types import Indices
+from dualforms.convex.algebra.functions import kind_of
 
 SYMBOLS = {"alpha": r"\alpha", "xi": r"\xi", "w0": "w_0"}
 _RELATIONS = {"Inequality": r"{} \le {}", "Equality": "{} = {}", "NonNeg": r"{} \ge 0", "Zero": "{} = 0"}
@@ -67,7 +68,7 @@ class Writer:
             return _RELATIONS[kind].format(*map(self.write, e.args))
         if kind in _ATOMS and getattr(e, "axis", None) is None:
             return _ATOMS[kind].format(", ".join(map(self.write, e.args)))
-        return str(getattr(self, f"_{kind.lower().removesuffix('approx')}", self._other)(e))
+        return str(getattr(self, f"_{kind_of(e).lower()}", self._other)(e))
 
     def _name(self, e: Any) -> str | None:
         return next((name for known, name in self.named if _same(known, e)), None)

@@ -8,7 +8,7 @@ import numpy as np
 
 from dualforms.convex.algebra import linear
 from dualforms.convex.algebra.functions import ALONG, ENTRYWISE, FUNCTIONS, Options
-from dualforms.convex.algebra.terms import Node, Term, common, full, of, ones, raised, uniform, zero
+from dualforms.convex.algebra.terms import Node, Term, common, full, of, raised, uniform, zero
 
 
 def call(name: str, *args: Term, axis: int | None = None, p: Any = None, bends: tuple[int, ...] = ()) -> Term:
@@ -75,8 +75,6 @@ def _fused(node: Node) -> Term | None:
         return call("square", *node.args, bends=node.bends)
     if node.op == "power" and node.data.p == 1:
         return node.args[0]
-    if node.op == "rel_entr" and node.args[1] == ones(node.shape):
-        return -call("entr", node.args[0], bends=node.bends[:1])
     if node.op == "norm" and (node.data.p == 1 or not node.args[0].shape):
         return linear.total(call("abs", *node.args, bends=node.bends), node.data.axis)
     if node.op == "quad" and node.args[1] == linear.eye(node.args[0].size):

@@ -34,6 +34,7 @@ class Emitter:
     ) -> None:
         self.variables: dict[Node, Expression] = dict(variables or {})
         self.epigraphs: list[Any] = []
+        self.constraints: dict[Relation, Any] = {}  # of the last problem
         self._name = name or (lambda node: node.data.name)
         self._done: dict[Node, Expression] = {}
         self._numbers = Evaluator()
@@ -48,8 +49,8 @@ class Emitter:
         """The constraints come in the program's order, but for any that became a variable's bounds."""
         relations = self._declare_bounds(program)
         objective = (cp.Maximize if program.maximise else cp.Minimize)(self(program.objective))
-        constraints = [self.constraint(relation) for relation in relations]
-        return cp.Problem(objective, constraints + self.epigraphs)
+        self.constraints = {relation: self.constraint(relation) for relation in relations}
+        return cp.Problem(objective, [*self.constraints.values(), *self.epigraphs])
 
     def constraint(self, relation: Relation) -> Any:
         if relation.kind in ("<=", "=="):
@@ -60,6 +61,8 @@ class Emitter:
         match relation.kind:
             case "psd":
                 return args[0] >> 0
+            case "soc" if args[0].shape == args[1].shape:
+                return cp.SOC(flat(args[0]), shaped(args[1], (1, args[1].size)))
             case "soc":
                 return cp.SOC(
                     args[0], args[1] if relation.axis is not None else flat(args[1]), relation.axis or 0
@@ -78,7 +81,7 @@ class Emitter:
         delicate = {
             unknown
             for node in nodes([program.objective])
-            if node.op in ("entr", "rel_entr", "power", "geo_mean")
+            if node.op in ("rel_entr", "power", "geo_mean")
             for k in function(node).needs_nonnegative
             for unknown in node.args[k].unknowns - self.variables.keys()
         }
@@ -138,6 +141,8 @@ class Emitter:
             return (cp.sum_squares if inside.op == "square" else cp.norm1)(self(inside.args[0]))
         if node.op == "inner" and node.args[0] == ones(node.args[0].shape):
             return cp.sum(self(node.args[1]))
+        if node.op == "rel_entr" and node.args[1] == ones(node.shape):
+            return -cp.entr(self(node.args[0]))
         if node.op == "quad_over":
             return cp.quad_over_lin(_root(node.args[1]) @ self(node.args[0]), self(node.args[2]))
         args = [self(arg) for arg in node.args]

@@ -80,7 +80,6 @@ FUNCTIONS = {
     "power": Function(ENTRYWISE, lambda o, z: z ** float(o.p), nonnegative=True),
     "exp": Function(ENTRYWISE, lambda _, z: np.exp(z), (1,), nonnegative=True),
     "log": Function(ENTRYWISE, lambda _, z: np.log(np.maximum(z, 0)), (1,), True, needs_nonnegative=(0,)),
-    "entr": Function(ENTRYWISE, lambda _, z: special.entr(z), concave=True, needs_nonnegative=(0,)),
     "rel_entr": Function(
         ENTRYWISE, lambda _, x, y: special.rel_entr(x, y), (0, -1), needs_nonnegative=(0, 1)
     ),
@@ -123,6 +122,12 @@ def function(node: Node) -> Function:
     return Function(ENTRYWISE, found.numeric, (1 if p > 0 else -1,), 0 < p < 1, True, (0,))
 
 
+def kind_of(expression: Any) -> str:
+    """The exact class, since `multiply` subclasses the matrix product and `log1p` subclasses `log`."""
+    kind = type(expression).__name__.removesuffix("Approx").removesuffix("Atom")
+    return kind.lower() if kind in ("Huber", "Perspective") else kind  # as they were before cvxpy 1.10
+
+
 @dataclass(frozen=True, eq=False)
 class Foreign:
     """The `data` of a "foreign" node: a cvxpy atom that only cvxpy understands."""
@@ -131,4 +136,9 @@ class Foreign:
 
     @property
     def name(self) -> str:
-        return type(self.atom).__name__.removesuffix("Approx")
+        return kind_of(self.atom)
+
+    @property
+    def is_implicit(self) -> bool:
+        """Whether it holds a set or a function. To evaluate that, cvxpy would overwrite variables."""
+        return self.name in ("perspective", "SuppFunc")

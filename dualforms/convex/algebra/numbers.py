@@ -14,6 +14,8 @@ from dualforms.convex.algebra.terms import LINEAR, Node, Part, Term, of
 from dualforms.errors import InputError
 
 EITHER = frozenset({1, -1})
+# A solver's point may be outside a logarithm's domain by its own tolerance.
+DOMAIN_SLACK = 1e-6
 
 
 class Evaluator:

@@ -61,7 +61,7 @@ def _excess(kind: str, values: list[Array], axis: int | None) -> Any:
         case "psd", [G]:
             return -np.linalg.eigvalsh((G + G.T) / 2)[0] if np.isfinite(G).all() else np.inf
         case "soc", [t, X]:
-            return np.sqrt(np.sum(X**2, axis)) - t
+            return (np.abs(X) if X.shape == t.shape else np.sqrt(np.sum(X**2, axis))) - t
         case "exp", [x, y, z]:
             # The shortest of three moves into the cone: up in z, down in x, or onto the face y = 0.
             face = np.maximum(np.maximum(x, -z), np.abs(y))

@@ -81,6 +81,8 @@ def _outermost(node: Node) -> Any:
     """A key that is equal for nodes which apply one linear map to their unknowns."""
     if node.op not in LINEAR or not node.affine or node.op == "group":
         return None
+    if node.op == "matmul" and node.args[0].constant:  # so that X'y - X'a joins too
+        return node.op, node.shape, node.args[0]
     varying = [not arg.constant for arg in node.args]
     if sum(varying) != 1:
         return None
@@ -92,11 +94,15 @@ def _joined(parts: list[Part]) -> Part:
     side = 0 if node.args[0].unknowns else 1
     inside = add((p.node.args[side].scaled(p.number, p.factors) for p in parts), node.args[side].shape)
     number, factors, inside = common(inside)
-    if all(part.number < 0 for part in inside.parts):
+    if inside and min(inside.parts, key=_first_unknown).number < 0:
         number = -number
         inside = -inside
     args = tuple(inside if k == side else arg for k, arg in enumerate(node.args))
     return Part(number, factors, Node(node.op, args, node.shape, node.data))
+
+
+def _first_unknown(part: Part) -> int:
+    return min((node.serial for node in part.node.unknowns), default=-1)
 
 
 def summed_function(node: Node) -> Node | None:

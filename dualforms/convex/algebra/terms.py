@@ -30,7 +30,7 @@ class Leaf:
     """An unknown or a constant. Two leaves are the same only if they are one object."""
 
     name: str | None = None
-    role: str = ""  # of an unknown: "variable", "slope", or the kind of relation that it is a multiplier of
+    role: str = ""  # of an unknown: "variable", "slope", its relation's kind, or "cone" after a cone's first
     symmetric: bool = False
     value: Any = None  # of a fixed constant: a dense or sparse array
     parameter: Any = None  # of a live constant: the cvxpy Parameter

@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import math
 from functools import lru_cache
-from typing import Any
 
 import numpy as np
 
 from dualforms._core.types import Expression, Indices
 from dualforms.convex.algebra import linear
 from dualforms.convex.algebra.calls import reciprocal
+from dualforms.convex.algebra.functions import kind_of
 from dualforms.convex.algebra.terms import Shape, Term, add, squeezed, zero
+
+__all__ = ["SELECTIONS", "along", "broadcast", "fitted", "kind_of", "read_affine", "selected"]
 
 SELECTIONS = (
     "index",
@@ -24,11 +26,6 @@ SELECTIONS = (
     "upper_tri",
 )
 _ASSEMBLIES = ("Hstack", "Vstack", "Concatenate", "diag_vec")
-
-
-def kind_of(expression: Any) -> str:
-    """The exact class, since `multiply` subclasses the matrix product and `log1p` subclasses `log`."""
-    return type(expression).__name__.removesuffix("Approx").removesuffix("Atom")
 
 
 @lru_cache(maxsize=8)

@@ -8,7 +8,7 @@ import numpy as np
 from dualforms._core.types import Expression
 from dualforms.convex.algebra import linear
 from dualforms.convex.algebra.calls import call, reciprocal, squares
-from dualforms.convex.algebra.functions import Foreign
+from dualforms.convex.algebra.functions import Foreign, is_even
 from dualforms.convex.algebra.terms import Node, Term, full, of, ones, squeezed, zero
 from dualforms.convex.reading.affine import along, fitted, kind_of
 
@@ -63,12 +63,14 @@ def entrywise(atom: Expression, args: list[Term]) -> Term | None:
     z = args[0]
     bent = bends(atom)
     match kind:
-        case "Power" if atom.p_used is None:
+        case "Power" if atom.p_used is None or _loses_its_domain(atom):
             return None
         case "Power":
             return call("power", z, p=atom.p_used, bends=bent) if atom.p_used else ones(z.shape)
         case "log1p":
             return call("log", ones(z.shape) + z, bends=bent)
+        case "entr":
+            return -call("rel_entr", z, ones(z.shape))
         case "huber":
             return call("huber", z, args[1], bends=(*bent, 0))
         case "minimum":
@@ -76,6 +78,12 @@ def entrywise(atom: Expression, args: list[Term]) -> Term | None:
         case "kl_div":
             return call("rel_entr", *args, bends=bent) - z + args[1]
     return call(kind, *args, bends=bent)
+
+
+def _loses_its_domain(power: Expression) -> bool:
+    """With approx=False, cvxpy's cones for x^6 leave out the x >= 0 that it otherwise requires."""
+    p = power.p_used
+    return type(power).__name__ == "Power" and p > 2 and p % 2 == 0 and not is_even(p)
 
 
 def reducing(atom: Expression, args: list[Term], axis: int | None) -> Term | None:

@@ -9,9 +9,11 @@ import numpy as np
 from cvxpy.atoms.affine.affine_atom import AffAtom
 from scipy import sparse
 
-from dualforms._core.types import Expression
+from dualforms._core.inputs import dense
+from dualforms._core.types import Array, Expression
 from dualforms.convex.algebra import linear
 from dualforms.convex.algebra.functions import function
+from dualforms.convex.algebra.numbers import Evaluator, evaluate
 from dualforms.convex.algebra.rewriting import Substitution
 from dualforms.convex.algebra.terms import (
     LINEAR,
@@ -21,6 +23,7 @@ from dualforms.convex.algebra.terms import (
     add,
     datum,
     nodes,
+    ones,
     squeezed,
     unknown,
     zero,
@@ -56,6 +59,16 @@ class Variable(NamedTuple):
     source: Any
     unknown: Node
     term: Term
+
+    def free_entries(self, value: Any) -> Array:
+        """The value of `unknown`, given one for the whole variable."""
+        whole = np.reshape(dense(value), self.term.shape, order="F")
+        node = self.term.parts[0].node
+        if node == self.unknown:
+            return whole
+        entries = unknown(node.shape, Leaf())
+        pulled = Evaluator({entries.parts[0].node: whole})(linear.adjoint(node, entries)[1])
+        return pulled / evaluate(linear.adjoint(node, ones(node.shape))[1])
 
 
 class Reader:

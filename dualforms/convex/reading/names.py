@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import cvxpy as cp
 import numpy as np
@@ -12,6 +12,12 @@ from scipy import sparse
 
 from dualforms._core.types import Matrix
 from dualforms.errors import InputError
+
+
+class Offered(NamedTuple):
+    """A value in `names` that we supplied, so that the user is not told if the problem lacks it."""
+
+    value: Any
 
 
 def own_name(leaf: Any) -> str | None:
@@ -53,6 +59,7 @@ class Names:
         self.expressions: dict[str, Any] = {}
         self.groups: dict[str, list[Any]] = {}  # lists of constraints
         self.of: dict[int, str] = {}  # by the id() of a variable, a parameter or a single constraint
+        self.offered: set[str] = set()
         self._present = {id(constraint) for constraint in problem.constraints}
         self._leaves = {id(leaf) for leaf in (*problem.variables(), *problem.parameters())}
         for name, value in (names or {}).items():
@@ -68,7 +75,10 @@ class Names:
         return self.of.get(id(leaf)) or own_name(leaf)
 
     def _sort(self, name: str, value: Any) -> None:
-        if isinstance(value, cp.Constraint):
+        if isinstance(value, Offered):
+            self.offered.add(name)
+            self._sort(name, value.value)
+        elif isinstance(value, cp.Constraint):
             self._claim(name, value, self._present, "problem.constraints")
         elif isinstance(value, cp.Variable | cp.Parameter):
             self._claim(name, value, self._leaves, "the problem")

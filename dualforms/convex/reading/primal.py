@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -161,6 +162,8 @@ class Primal:
             terms = self._add_relation(name, Relation(_SCALAR_KINDS[kind], (term,)), origin, symbol)
         elif kind == "PSD":
             terms = (self._add_psd(name, args[0], constraint.args[0].shape, origin, symbol),)
+        elif kind == "RSOC":
+            terms = self._add_rotated(name, args, constraint.axis, origin)
         elif kind in _CONES:
             args += [self.reader(constraint.alpha)] if kind.startswith("Pow") else []
             many = kind in ("SOC", "PowConeND") and all(arg.shape for arg in args)
@@ -172,6 +175,20 @@ class Primal:
             raise InputError(f"{quoted(constraint)} is a {kind}, whose dual cone is not known. Restate it.")
         if origin == "problem":
             self.reported[name] = Multiplier(terms, _dual_shapes(constraint), constraint)
+
+    def _add_rotated(self, name: str, args: list[Term], axis: int, origin: str) -> tuple[Term, ...]:
+        """2 t u >= |x|^2 is the second-order cone |(t - u, sqrt(2) x)| <= t + u."""
+        t, u, X = args
+        rows = linear.transpose(X) if t.shape and axis == 0 else X
+        places = linear.positions((t.size, 1 + X.size // t.size))
+        shape = squeezed(places.shape)
+        tail = linear.put(t - u, places[:, 0], shape)
+        tail += math.sqrt(2) * linear.put(linear.reshape(rows, places[:, 1:].shape), places[:, 1:], shape)
+        relation = Relation("soc", (t + u, tail), 1 if t.shape else None)
+        head, rest = self._add_relation(name, relation, origin, None)
+        first = linear.take(rest, places[:, 0])
+        others = linear.reshape(math.sqrt(2) * linear.take(rest, places[:, 1:]), rows.shape)
+        return head + first, head - first, linear.transpose(others) if t.shape and axis == 0 else others
 
     def _add_psd(self, name: str, term: Term, shape: Shape, origin: str, symbol: str | None) -> Term:
         """Each matrix of a batch has a cone of its own."""
@@ -200,11 +217,10 @@ class Primal:
         if not relation.term.size:
             return (zero(shape),)
         count = len(relation.args) - relation.kind.startswith("pow")
+        leaves = [Leaf(symbol, relation.kind, relation.kind == "psd", meaning=name)]
+        leaves += [Leaf(role="cone", meaning=name) for _ in range(count - 1)]
         multipliers = tuple(
-            unknown(
-                arg.shape, Leaf(None if k else symbol, relation.kind, relation.kind == "psd", meaning=name)
-            )
-            for k, arg in enumerate(relation.args[:count])
+            unknown(arg.shape, leaf) for arg, leaf in zip(relation.args, leaves, strict=False)
         )
         self.constraints.append(Constraint(name, relation, multipliers, origin))
         return multipliers

@@ -15,13 +15,14 @@ from scipy import sparse
 
 from dualforms.convex.algebra import linear
 from dualforms.convex.algebra.calls import reciprocal
+from dualforms.convex.algebra.functions import kind_of
 from dualforms.convex.algebra.terms import Term, squeezed
 from dualforms.convex.reading.arrays import Arrays
-from dualforms.convex.reading.names import as_array
+from dualforms.convex.reading.names import as_array, own_name
 
 _PASSING = ("Promote", "broadcast_to", "NegExpression")
 _PRODUCTS = ("multiply", "MulExpression", "DivExpression")
-_SQUARES = ("quad_over_lin", "QuadForm", "Power", "PowerApprox")
+_SQUARES = ("quad_over_lin", "QuadForm", "Power", "huber")
 # C / n is one rounding from the product of C and 1 / n.
 _SAME = 1e-15
 
@@ -82,7 +83,7 @@ def _uses(node: Any, parent: Any, seen: set[int]) -> Iterator[_Use]:
     if id(node) in seen:
         return
     seen.add(id(node))
-    if isinstance(node, cp.Constant):
+    if isinstance(node, cp.Constant) and own_name(node) is None:
         yield from _use(node, parent)
     extra = [node.M] if hasattr(node, "M") else []
     for arg in (*node.args, *extra):
@@ -95,7 +96,7 @@ def _use(constant: Any, parent: Any) -> Iterator[_Use]:
     if sparse.issparse(value) or not value.size or constant.is_complex() or value.max() != value.min():
         return
     number = float(value.max())
-    kind = type(parent).__name__
+    kind = kind_of(parent)
     if not number or (number == 1 and (value.size > 1 or kind == "quad_over_lin")):
         return
     if kind in _PRODUCTS:
@@ -106,5 +107,5 @@ def _use(constant: Any, parent: Any) -> Iterator[_Use]:
 
 
 def _is_square(expression: Any) -> bool:
-    kind = type(expression).__name__
+    kind = kind_of(expression)
     return _is_square(expression.args[0]) if kind == "Sum" else kind in _SQUARES

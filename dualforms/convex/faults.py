@@ -1,0 +1,198 @@
+"""Looks for a point at which two duals differ, and names the term or the constraint that is the cause."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from dualforms._core.types import Array
+from dualforms.convex.algebra.numbers import Evaluator
+from dualforms.convex.algebra.rewriting import gathered
+from dualforms.convex.algebra.terms import Term
+from dualforms.convex.sampling import Height, Surface
+from dualforms.convex.writing.statements import Page
+
+# Two duals agree to this share of their terms. It is a hundred times the solver's own accuracy.
+AGREEMENT = 1e-6
+# The solver's absolute accuracy, with the same margin.
+_FLOOR = 1e-8
+# A term explains a difference if it leaves less than this share of it.
+_EXPLAINED = 1e-3
+# Samples reach from this far inside the optimum's size to this far beyond the largest bound.
+_REACH = 30.0
+
+
+class Side(NamedTuple):
+    """One dual. `shown` and `objective` are as its reader knows them. `sign` is -1 for a minimisation."""
+
+    surface: Surface
+    shown: Surface | None
+    objective: Term
+    sign: int
+    page: Page
+
+
+class Fault(NamedTuple):
+    kind: str
+    message: str
+    witness: Array | None
+
+
+class Search:
+    """`fault` is None if all samples agree. `compared` counts the points that the solver settled."""
+
+    def __init__(self, ours: Side, theirs: Side, samples: int) -> None:
+        self._ours = ours
+        self._theirs = theirs
+        self._rng = np.random.default_rng(0)
+        self._inside: list[Array] = []
+        self.compared = 0
+        empty = [side.surface.is_empty() for side in (ours, theirs)]
+        self.both_empty = all(empty)
+        self.fault = (
+            self._emptiness(empty) if any(empty) else self._feasible_sets(samples) or self._objectives()
+        )
+
+    def _emptiness(self, empty: list[bool]) -> Fault | None:
+        if all(empty):
+            return None
+        inside = self._theirs if empty[0] else self._ours
+        point = inside.surface.nearest(np.zeros(sum(term.size for term in inside.surface.chosen)))
+        return None if point is None else self._outside(point, in_theirs=empty[0])
+
+    def _targets(self, count: int) -> Iterator[tuple[Array, float]]:
+        """Points near and far, each with its distance from the optimum."""
+        surface = self._ours.surface
+        size = sum(term.size for term in surface.chosen)
+        centre = surface.best()
+        centre = np.zeros(size) if centre is None else centre
+        bounds = [_largest_bound(side.surface) for side in (self._ours, self._theirs)]
+        near = float(np.abs(centre).max())
+        near = near if near > AGREEMENT else 1.0
+        for k, radius in enumerate(np.geomspace(near / 3, _REACH * max(near, *bounds), count)):
+            direction = self._rng.normal(size=size)
+            if k % 3 == 1:  # all one way, which a bound on a sum needs
+                direction = np.abs(direction) * (-1) ** (k // 3)
+            yield centre + radius * direction, radius
+
+    def _feasible_sets(self, samples: int) -> Fault | None:
+        for target, radius in self._targets(samples):
+            settled = True
+            for own, other in ((self._theirs, self._ours), (self._ours, self._theirs)):
+                point = own.surface.nearest(target)
+                distance = None if point is None else other.surface.distance(point)
+                if point is None or distance is None:
+                    settled = False
+                elif distance <= AGREEMENT * np.abs(point).max() + _FLOOR * max(radius, 1.0):
+                    self._inside += [point] if own is self._ours else []
+                elif (stray := own.surface.distance(point)) is not None and stray < _EXPLAINED * distance:
+                    return self._outside(point, in_theirs=own is self._theirs)
+                else:
+                    settled = False
+            self.compared += settled
+        return None
+
+    def _outside(self, point: Array, in_theirs: bool) -> Fault:
+        side = self._ours if in_theirs else self._theirs
+        surfaces = [surface for surface in (side.shown, side.surface) if surface is not None]
+        broken = next(filter(None, (surface.broken_by(point) for surface in surfaces)), [])
+        named = " and ".join(line for relation in broken[:2] for line in side.page.relations([relation])[:2])
+        if in_theirs:
+            cause = f"The constraint {named} is missing, or too loose: y" if named else "Y"
+            return Fault(
+                "missing constraint", f"{cause}our dual allows a point that the dual does not.", point
+            )
+        cause = f"Your constraint {named} is wrong, or too tight: it" if named else "Your dual"
+        return Fault("wrong constraint", f"{cause} rules out a point that the dual allows.", point)
+
+    def _objectives(self) -> Fault | None:
+        """Mixtures of feasible points are inside the set, where a solver is reliable."""
+        heights = []
+        for k in range(len(self._inside)):
+            nearer = self._inside[: max(k + 1, 3)]
+            point = (self._inside[k] + self._rng.dirichlet(np.ones(len(nearer))) @ np.array(nearer)) / 2
+            ours = self._ours.surface.height(point)
+            theirs = self._theirs.surface.height(point)
+            if ours is not None and theirs is not None:
+                heights.append((point, ours, theirs))
+        self.compared = min(self.compared, len(heights))
+        apart = [(self._apart(ours, theirs), k) for k, (_, ours, theirs) in enumerate(heights)]
+        wrong = [k for share, k in apart if share > 1]
+        if not wrong:
+            return None
+        point, ours, theirs = heights[wrong[0]]
+        values = (
+            f"At the witness it is {theirs.value:.6g}, and should be {ours.value:.6g}, as a maximisation."
+        )
+        finite = [
+            (a.at, b.at, b.value - a.value) for _, a, b in heights if a.at is not None and b.at is not None
+        ]
+        return Fault("wrong objective", f"{self._cause(finite)} {values}", point)
+
+    def _apart(self, ours: Height, theirs: Height) -> float:
+        """The difference, in units of what is allowed."""
+        if ours.at is None or theirs.at is None:
+            return 0.0 if ours.value == theirs.value else math.inf
+        parts = [abs(float(ours.at(part))) for part in self._ours.surface.program.objective.summands()]
+        size = max(abs(ours.value), sum(filter(math.isfinite, parts)))
+        return abs(ours.value - theirs.value) / (AGREEMENT * size + 10 * _FLOOR)
+
+    def _cause(self, samples: list[tuple[Evaluator, Evaluator, float]]) -> str:
+        if not samples:
+            return "The objective is unbounded in a variable of yours that is not mapped to a multiplier."
+        difference = np.array([d for *_, d in samples])
+        ours = _part_values(self._ours, [at for at, *_ in samples])
+        theirs = _part_values(self._theirs, [at for _, at, _ in samples])
+        if (shift := _multiple(difference, np.ones(len(samples)))) is not None:
+            return f"The objective is off by the constant {shift:.6g}."
+        for name, values in ours.items():
+            if (change := _multiple(difference, values)) is not None:
+                return _changed(name, 1 + change)
+        for name, values in theirs.items():
+            if _is(_multiple(difference, values), 1):
+                return f"Your term {name} does not belong in the objective."
+        if (change := _multiple(difference, sum(ours.values(), np.zeros(len(samples))))) is not None:
+            return f"The whole objective is {1 + change:.6g} times what it should be."
+        needed, extra = (
+            [name for name, v in own.items() if not any(_is(_multiple(v, w), 1) for w in other.values())]
+            for own, other in ((ours, theirs), (theirs, ours))
+        )
+        wanted, found = (", ".join(names) or "nothing" for names in (needed, extra))
+        return f"The objective needs {wanted} where yours has {found}."
+
+
+def _largest_bound(surface: Surface) -> float:
+    constants = [arg.split()[1] for relation in surface.relations for arg in relation.args]
+    return max((float(np.abs(Evaluator()(term)).max(initial=0.0)) for term in constants), default=0.0)
+
+
+def _part_values(side: Side, points: list[Evaluator]) -> dict[str, Array]:
+    """Each part of an objective as it is printed, with its values as part of a maximisation."""
+    parts = gathered(side.objective).summands()
+    return {side.page.formula(p): side.sign * np.array([float(at(p)) for at in points]) for p in parts}
+
+
+def _multiple(values: Array, of: Array) -> float | None:
+    """c, if values = c * of. Each sample counts alike, however far out it is."""
+    sizes = np.abs(values) + np.abs(of)
+    if not np.isfinite(sizes).all() or not of.any():
+        return None
+    weights = 1 / np.maximum(sizes, AGREEMENT * sizes.max())
+    c = float(np.vdot(weights * of, weights * values) / np.vdot(weights * of, weights * of))
+    left = np.linalg.norm(weights * (values - c * of))
+    return c if left <= _EXPLAINED * np.linalg.norm(weights * values) else None
+
+
+def _is(value: float | None, number: float) -> bool:
+    return value is not None and abs(value - number) < _EXPLAINED
+
+
+def _changed(name: str, factor: float) -> str:
+    if _is(factor, 0):
+        return f"The term {name} is missing from the objective."
+    if _is(factor, -1):
+        return f"The term {name} has the wrong sign in your objective."
+    return f"The term {name} has the wrong coefficient: yours is {factor:.4g} times it."

@@ -1,0 +1,1 @@
+"""Terms as mathematics, in LaTeX or in plain text."""

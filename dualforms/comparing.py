@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeVar, overload
 
 import numpy as np
 
@@ -20,6 +20,7 @@ from dualforms.convex import backends
 from dualforms.errors import InputError, SolverError, TooLargeError
 from dualforms.forms.fallback import suited
 from dualforms.forms.form import every_form
+from dualforms.forms.general import in_cvxpy
 from dualforms.forms.stated import StatedForm
 from dualforms.polish.process import conclude, polished, rank
 from dualforms.post.certify import TOL
@@ -28,6 +29,11 @@ from dualforms.problem import Problem, require_problem, warn_if_projected
 from dualforms.problem.separability import require_separable
 from dualforms.solvers import SOLVERS, able
 from dualforms.solving import solve_quietly
+
+if TYPE_CHECKING:
+    from dualforms.convex.comparing import DualComparison
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -233,25 +239,34 @@ def _cell(run: Run, name: str) -> Line:
     return "-" if value is None else format(value, COLUMNS[name][1])
 
 
+@overload
 def compare(
     problem: Problem, solvers: Sequence[str] | None = None, *, tol: float = TOL, progress: bool = False
-) -> Comparison:
+) -> Comparison: ...
+@overload
+def compare(
+    problem: Any, solvers: Sequence[str] | None = None, *, progress: bool = False
+) -> DualComparison: ...
+def compare(
+    problem: Any, solvers: Sequence[str] | None = None, *, tol: float = TOL, progress: bool = False
+) -> Comparison | DualComparison:
     """Run each cvxpy solver once on each form, and each native solver once.
 
     Parameters
     ----------
-    problem : Problem
-        As `svm`, `ridge`, `logistic` or `Problem` states it.
+    problem : Problem, cvxpy.Problem or form
+        As `svm`, `ridge`, `logistic` or `Problem` states it. The others are run beside their derived dual.
     solvers : list of str, optional
         By default Clarabel, OSQP and ECOS where installed, and the native solvers that take the problem.
+        For a cvxpy problem, every installed solver that takes it or its dual.
     tol : float, default 1e-6
-        The relative duality gap that counts as optimal, above 0 and below 1.
+        For a Problem, the relative duality gap that counts as optimal, above 0 and below 1.
     progress : bool, default False
         Whether to show a progress bar.
 
     Returns
     -------
-    Comparison
+    Comparison or DualComparison
         A row for each run. A solver that fails gets a row too, and raises nothing.
 
     Examples
@@ -262,25 +277,39 @@ def compare(
     >>> print(len(comparison), comparison.verdict)
     4 optimal
     """
-    from tqdm.auto import tqdm
+    if (general := in_cvxpy(problem, None)) is not None:
+        from dualforms.convex import comparing
 
+        listed = None if solvers is None else _listed(solvers)
+        return comparing.comparison(general[0], _run_all(comparing.jobs(general[0], listed), progress))
     warn_if_projected(require_problem(problem))
     jobs = _jobs(problem, _names(problem, solvers), tolerance(tol))
     if problem.hard_margin:
         require_separable(problem)
+    runs = _run_all(jobs, progress)
+    best = Comparison(problem, tuple(runs)).best
+    return Comparison(problem, tuple(_against(run, best) for run in runs))
+
+
+def _run_all(jobs: list[tuple[str, Callable[[], T]]], progress: bool) -> list[T]:
+    from tqdm.auto import tqdm
+
     runs = []
     with tqdm(jobs, disable=not progress, leave=False, unit="run") as bar:
         for description, job in bar:
             bar.set_description(printable(description))
             runs.append(job())
-    best = Comparison(problem, tuple(runs)).best
-    return Comparison(problem, tuple(_against(run, best) for run in runs))
+    return runs
 
 
 def _names(problem: Problem, solvers: Sequence[str] | None) -> list[str]:
     if solvers is None:
         first_class = [name for name in backends.FIRST_CLASS if name in backends.installed()]
         return first_class + [solver.name for solver in able(problem)]
+    return _listed(solvers)
+
+
+def _listed(solvers: Sequence[str]) -> list[str]:
     names = [solvers] if isinstance(solvers, str) else list(map(str, solvers)) if np.iterable(solvers) else []
     if not names:
         raise InputError(f"solvers is {solvers!r}. Pass a list of names, or leave it out.")

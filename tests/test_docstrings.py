@@ -17,6 +17,10 @@ PACKAGES = ["kernels", "losses", "estimators", "display", "plot", "testing", "da
 # What public calls return or take, though no package above exports it.
 OTHERS = {
     "comparing": ["Run"],
+    "convex.checking": ["DualCheck"],
+    "convex.comparing": ["DualComparison", "SideRun"],
+    "convex.duals": ["Dual"],
+    "convex.solving": ["DualSolution"],
     "convex.optimality": ["KKTReport"],
     "exact": ["ExactSolution"],
     "forms": ["EditedForm", "EditedSolution"],
@@ -30,7 +34,7 @@ OTHERS = {
     "post.conditions": ["Condition"],
     "post.solution": ["Attempt"],
 }
-BUILT_ONLY_BY_US = {"Form", "EditedForm", "Gram"}
+BUILT_ONLY_BY_US = {"Form", "EditedForm", "Dual", "Gram"}
 PENDING = ("dualforms.post.solution",)
 SOURCES = sorted(path for path in (ROOT / "dualforms").rglob("*.py") if ">>>" in path.read_text("utf-8"))
 

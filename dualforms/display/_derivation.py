@@ -2,74 +2,17 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from typing import NamedTuple
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 from dualforms._core import tex
-from dualforms._core.description import Description, Math
-from dualforms._core.displayable import Displayable
-from dualforms._core.rendering.latex import render as as_latex
+from dualforms.convex.steps import Derivation, Step
 from dualforms.display import _statements as statements
 from dualforms.display._notation import Symbols
 from dualforms.display._statements import ALPHA, ENTROPY, Statement
 from dualforms.display._typeset import data, inner_products, lines
+from dualforms.forms.general import in_cvxpy
 from dualforms.problem import Problem, require_problem
-
-
-class Step(NamedTuple):
-    title: str
-    reason: str
-    latex: str
-
-    def _describe(self, number: str = "") -> Description:
-        return Description(f"{number}{self.title}.", [Math(self.latex)], lead=[self.reason])
-
-
-@dataclass(frozen=True, repr=False)
-class Derivation(Displayable):
-    """What `derive` returns.
-
-    Attributes
-    ----------
-    problem : Problem
-        Whose dual is derived.
-    steps : tuple of Step
-        Each has a `title`, its `reason` in words, and its `latex`.
-
-    Examples
-    --------
-    >>> import dualforms as dfm
-    >>> problem = dfm.svm([[0], [1], [3], [4]], [0, 0, 1, 1], C=10)
-    >>> dfm.derive(problem).steps[1].title
-    'Lagrangian'
-    """
-
-    problem: Problem
-    steps: tuple[Step, ...]
-
-    def latex(self) -> str:
-        r"""The steps as a handout.
-
-        Returns
-        -------
-        str
-            Paragraphs and displayed formulas, for the body of a document that loads amsmath.
-
-        Examples
-        --------
-        >>> import dualforms as dfm
-        >>> problem = dfm.svm([[0], [1], [3], [4]], [0, 0, 1, 1], C=10)
-        >>> r"\textbf{Lagrangian.}" in dfm.derive(problem).latex()
-        True
-        """
-        return "\n\n".join(as_latex(step._describe()) for step in self.steps)
-
-    def __repr__(self) -> str:
-        return f"<Derivation: {self.problem}>"
-
-    def _describe(self) -> Description:
-        steps = [step._describe(f"{k}. ") for k, step in enumerate(self.steps, 1)]
-        return Description("From primal to dual:", steps, lead=[self.problem])
 
 
 class _Parts(NamedTuple):
@@ -86,13 +29,15 @@ class _Parts(NamedTuple):
     remark: str = ""  # on the substitution
 
 
-def derive(problem: Problem) -> Derivation:
+def derive(problem: Any, names: Mapping[str, Any] | None = None) -> Derivation:
     """The steps from primal to dual: Lagrangian, stationarity, substitution and the KKT conditions.
 
     Parameters
     ----------
-    problem : Problem
-        As `svm`, `ridge`, `logistic` or `Problem` states it.
+    problem : Problem, cvxpy.Problem or form
+        Anything that `dual` takes.
+    names : dict, optional
+        For a cvxpy problem or a form, the names to show, as for `dual`.
 
     Returns
     -------
@@ -106,8 +51,23 @@ def derive(problem: Problem) -> Derivation:
     >>> [step.title for step in dfm.derive(problem).steps]
     ['Primal', 'Lagrangian', 'Stationarity', 'Substitution', 'Dual', 'KKT conditions']
     """
+    if (general := in_cvxpy(problem, names)) is not None:
+        from dualforms.convex.derivation import derivation
+        from dualforms.convex.dualising import Dualisation
+
+        return derivation(Dualisation(*general), problem)
     t = Symbols(require_problem(problem))
-    parts = _parts(t)
+    method = "svm" if problem.hard_margin else problem.method if problem.penalty == "l2" else None
+    if method not in _LITERAL:
+        from dualforms.display._any_loss import derive_for_loss
+
+        return derive_for_loss(problem)
+    return _as_in_books(t, _LITERAL[method](t))
+
+
+def _as_in_books(t: Symbols, parts: _Parts) -> Derivation:
+    """The derivation that ends in a literal form."""
+    problem = t.problem
     stationary = _stationarity(t, parts)
     kkt = [
         ("" if k else "stationarity", result) for k, (_, result) in enumerate(stationary)
@@ -131,27 +91,24 @@ def derive(problem: Problem) -> Derivation:
         ),
         Step(
             "KKT conditions",
-            "The problem is convex, so a point is optimal, with no gap, exactly when all of these hold.",
+            f"{_strong_duality(problem)} So there is no gap, and a point is optimal exactly when these hold.",
             tex.aligned((tex.text(name), relation) for name, relation in kkt),
         ),
     )
     return Derivation(problem, steps)
 
 
-def _parts(t: Symbols) -> _Parts:
-    problem = t.problem
-    if problem.hard_margin:
-        return _svm(t)
-    if problem.penalty != "l2" or problem.method is None:
-        return _any_loss(t)
-    return {"svm": _svm, "ridge": _ridge, "logistic": _logistic}.get(problem.method, _any_loss)(t)
+def _strong_duality(problem: Problem) -> str:
+    feasible = (
+        "There is one if the classes are separable, as is assumed."
+        if problem.hard_margin
+        else "There always is one."
+    )
+    return f"The constraints are linear, so Slater's condition asks only for a feasible point. {feasible}"
 
 
 def _stationarity(t: Symbols, parts: _Parts) -> list[tuple[str, str]]:
-    if t.problem.penalty == "l1":
-        weights = ("w_k", rf"\sum_i {parts.b} \phi_k(x_i) \in \partial \lvert w_k \rvert")
-    else:
-        weights = ("w", rf"w = \sum_i {parts.b} \phi(x_i)")
+    weights = ("w", rf"w = \sum_i {parts.b} \phi(x_i)")
     offset = [("w_0", rf"\sum_i {parts.b} = 0")] if t.problem.offset else []
     return [weights, *offset, *parts.own]
 
@@ -161,11 +118,8 @@ def _substitution(t: Symbols, parts: _Parts) -> Step:
     offset = rf" - w_0 \sum_i {parts.b}" if t.problem.offset else ""
     rows = [("L", rf"= {penalty} - w^\top \sum_i {parts.b} \phi(x_i){offset} + {parts.remainder}")]
     reason = "Gather the terms in w, and put those conditions in. "
-    if t.problem.penalty == "l1":
-        reason += "The terms in w cancel; had a correlation exceeded 1, they would fall without limit."
-    else:
-        rows.append(("", rf"= -{penalty} + {parts.remainder}"))
-        reason += "The features then meet only in inner products, which the kernel gives."
+    reason += "The features then meet only in inner products, which the kernel gives."
+    rows.append(("", rf"= -{penalty} + {parts.remainder}"))
     rows.append(("", f"= {tex.joined(parts.dual.objective)}"))
     return Step("Substitution", f"{reason} {parts.remark}".strip(), tex.aligned(rows))
 
@@ -251,19 +205,4 @@ def _logistic(t: Symbols) -> _Parts:
     )
 
 
-def _any_loss(t: Symbols) -> _Parts:
-    row = t.rows()[0]
-    losses = tex.joined(t.total(t.cost, lambda _: r"\ell(y_i, z_i)"))
-    relation = f"z_i = {row.f}"
-    definitions = statements.generic_primal(t).definitions
-    return _Parts(
-        _named_values(t, "z", losses, relation, "b_i")._replace(definitions=definitions),
-        "Naming the fitted values gives each row a constraint, and so a multiplier.",
-        rf"{losses} + \sum_i b_i (z_i - ({row.f}))",
-        "b_i",
-        [("z_i", rf"b_i = -{row.cost} u_i,\quad \ell(y_i, z_i) - u_i z_i = -\ell^*(y_i, u_i)")],
-        tex.joined(t.total(t.cost, lambda _: r"(\ell(y_i, z_i) - u_i z_i)")),
-        statements.l1_dual(t) if t.problem.penalty == "l1" else statements.generic_dual(t),
-        [("primal feasibility", relation)],
-        "The least value of each row's bracket is, by definition, minus the conjugate.",
-    )
+_LITERAL = {"svm": _svm, "ridge": _ridge, "logistic": _logistic}

@@ -2,19 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING, Any, overload
 
 from dualforms._core.inputs import tolerance
 from dualforms._core.types import Expression
+from dualforms.errors import InputError
 from dualforms.forms import build
 from dualforms.forms.edited import EditedForm
 from dualforms.forms.fallback import solve_form
+from dualforms.forms.general import in_cvxpy
 from dualforms.forms.stated import StatedForm
 from dualforms.polish.process import warn_unless_certified
 from dualforms.post.certify import TOL
 from dualforms.post.solution import Solution
 from dualforms.problem import Problem, warn_if_projected
+
+if TYPE_CHECKING:
+    from dualforms.convex.duals import Dual
 
 
 class Form(StatedForm):
@@ -123,21 +128,29 @@ def primal(problem: Problem, variant: str | None = None) -> Form:
     return build.primal(Form, problem, variant)
 
 
-def dual(problem: Problem, encoding: str | None = None) -> Form:
-    """State the dual in cvxpy.
+@overload
+def dual(problem: Problem, encoding: str | None = None) -> Form: ...
+@overload
+def dual(problem: Any, *, names: Mapping[str, Any] | None = None) -> Dual: ...
+def dual(problem: Any, encoding: str | None = None, *, names: Mapping[str, Any] | None = None) -> Form | Dual:
+    """State the dual of one of our problems, or derive that of any convex cvxpy problem.
 
     Parameters
     ----------
-    problem : Problem
-        As `svm`, `ridge`, `logistic` or `Problem` states it.
+    problem : Problem, cvxpy.Problem or form
+        As `svm`, `ridge`, `logistic` or `Problem` states it; a continuous, real DCP problem; or a form,
+        edited or not.
     encoding : {"matrix", "factor"}, optional
-        How b'Kb is written: with K itself, or as the squares of a factor. By default it is chosen for the
-        problem.
+        For a Problem, how b'Kb is written: with K itself, or as the squares of a factor. By default it is
+        chosen for the problem.
+    names : dict, optional
+        For the others, the names to show for arrays, numbers, variables, parameters, constraints, lists of
+        constraints and terms.
 
     Returns
     -------
-    Form
-        To solve, edit or typeset. `form.cvxpy` is the cvxpy problem.
+    Form or Dual
+        A Form for a Problem, and else a Dual. Either can be solved and typeset, and has `cvxpy`.
 
     Examples
     --------
@@ -145,8 +158,27 @@ def dual(problem: Problem, encoding: str | None = None) -> Form:
     >>> problem = dfm.svm([[0], [1], [3], [4]], [0, 0, 1, 1], C=10)
     >>> round(dfm.dual(problem).solve().objective, 4)
     0.5
+    >>> import cvxpy as cp
+    >>> x, y = cp.Variable(nonneg=True), cp.Variable(nonneg=True)
+    >>> print(dfm.dual(cp.Problem(cp.Maximize(3 * x + 5 * y), [x + y <= 4, x + 3 * y <= 6])))
+    minimize    4 lambda_1 + 6 lambda_2
+    subject to  lambda_1 + lambda_2 >= 3
+                lambda_1 + 3 lambda_2 >= 5
+                lambda_1 >= 0,  lambda_2 >= 0
+    where       lambda_1 is the multiplier of constraint 0
+                lambda_2 is the multiplier of constraint 1
     """
-    return build.dual(Form, problem, encoding)
+    general = in_cvxpy(problem, names)
+    if general is None:
+        return build.dual(Form, problem, encoding)
+    if encoding is not None:
+        raise InputError(
+            "encoding is only for a dualforms.Problem. Leave it out, and pass any names as names=..."
+        )
+    from dualforms.convex.dualising import Dualisation
+    from dualforms.convex.duals import Dual
+
+    return Dual(Dualisation(*general))
 
 
 def every_form(problem: Problem) -> Iterator[Form]:

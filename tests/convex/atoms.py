@@ -112,6 +112,7 @@ NONLINEAR = {
     "power 4": lambda s: cp.power(s.x - 1.2, 4),
     "power 3": lambda s: cp.power(s.x - 0.45, 3),
     "power 6": lambda s: cp.power(s.x - 0.45, 6),
+    "power 6 exact": lambda s: cp.power(s.x - 1.2, 6, approx=False),
     "power 1.5": lambda s: cp.power(s.x, 1.5),
     "power 0.3": lambda s: cp.power(s.x, 0.3),
     "power 0.3 exact": lambda s: cp.power(s.x, 0.3, approx=False),
@@ -199,3 +200,6 @@ AFFINE = {
     "vec_to_upper_tri": lambda s: cp.vec_to_upper_tri(s.x),
     "vstack": lambda s: cp.vstack([s.x, s.M, c]),
 }
+if hasattr(cp, "block"):  # since cvxpy 1.10
+    AFFINE["block"] = lambda s: cp.block([[s.M, s.S], [B, s.M.T]])
+    NONLINEAR["huber with a scale"] = lambda s: cp.huber(A @ s.x - b, 0.7, t=s.M[0, 0])

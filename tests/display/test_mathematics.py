@@ -172,7 +172,11 @@ def optimum(problem):
     return solution, given(problem) | {k: reader.column(v) for k, v in vectors.items()} | {"w0": solution.w0}
 
 
-@pytest.mark.parametrize(("method", "options"), CASES)
+# The other derivations come from the general mechanism, and are tested with it.
+LITERAL = [case for case in CASES if case.values[0] in ("hard", "svm", "ridge", "logistic", "Logistic()")]
+
+
+@pytest.mark.parametrize(("method", "options"), LITERAL)
 def test_every_line_of_a_derivation_holds_at_the_optimum(method, options):
     problem = METHODS[method](**options)
     solution, names = optimum(problem)
@@ -186,12 +190,12 @@ def test_every_line_of_a_derivation_holds_at_the_optimum(method, options):
     values += [reader.value(line[1][2:], names) for line in reader.cells(steps["Substitution"])]
     assert values == pytest.approx([solution.objective / problem.lam] * len(values), rel=1e-5)
     lines = [line[1:] for title in ("Stationarity", "KKT conditions") for line in reader.cells(steps[title])]
-    for relation in (r for r in reader.relations(lines) if r"\partial" not in r):
+    for relation in reader.relations(lines):
         for left, sign, right in reader.instances(relation, names):
             assert np.max(np.abs(left - right) if sign == "=" else right - left) < 1e-4, relation
 
 
-@pytest.mark.parametrize("method", ["hard", "svm", "ridge", "logistic", "Huber with C"])
+@pytest.mark.parametrize("method", ["hard", "svm", "ridge", "logistic"])
 def test_the_lagrangian_is_stationary_where_the_derivation_says(method):
     problem = METHODS[method](sample_weight=WEIGHTS)
     steps = dfm.derive(problem).steps

@@ -1,0 +1,57 @@
+"""What `dual`, `derive` and `compare` hand to the general mechanism: a cvxpy problem, and names for it."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from dualforms.errors import InputError
+from dualforms.forms.edited import EditedForm
+from dualforms.forms.stated import StatedForm
+from dualforms.problem import Problem
+
+
+def in_cvxpy(problem: Any, names: Mapping[str, Any] | None) -> tuple[Any, Mapping[str, Any] | None] | None:
+    """None for a Problem, whose dual is a literal form."""
+    if isinstance(problem, Problem):
+        if names is not None:
+            raise InputError(
+                "names is for a cvxpy problem or a form. A Problem has its own, so leave it out."
+            )
+        return None
+    if isinstance(problem, StatedForm | EditedForm):
+        return problem.cvxpy, _with_form_names(problem, names)
+    import cvxpy as cp
+
+    if not isinstance(problem, cp.Problem):
+        raise InputError(
+            f"problem is a {type(problem).__name__}. Pass a cvxpy.Problem, or make one with dualforms.svm, "
+            "ridge, logistic or Problem."
+        )
+    return problem, names
+
+
+def _with_form_names(
+    form: StatedForm | EditedForm, names: Mapping[str, Any] | None
+) -> Mapping[str, Any] | None:
+    """A form's own names are offered, and those that it does not use go unremarked."""
+    from dualforms.convex.reading.names import Offered
+
+    if names is not None and not isinstance(names, Mapping):
+        return names
+    stated = form.original if isinstance(form, EditedForm) else form
+    problem = stated.problem
+    rows = stated.rows
+    data: dict[str, Any] = {"y": problem.y[rows]}
+    if stated.encoding == "factor":
+        data["Phi"] = problem.gram.coordinates[rows]
+    else:
+        data["K"] = problem.gram.block(rows, rows)
+    if not problem.hard_margin:
+        weighted = (problem.sample_weight[rows] != 1).any()
+        data |= {"C": problem.costs[rows]} if weighted else {"C": problem.C} if problem.uses_C else {}
+        data |= {"s": problem.sample_weight[rows]} if weighted else {}
+        data |= {} if problem.uses_C else {"lambda": problem.lam}
+    renamed = {id(value) for value in (names or {}).values()}
+    constraints = {name: c for name, c in form.constraints.items() if id(c) not in renamed}
+    return {**{name: Offered(value) for name, value in data.items()}, **constraints, **(names or {})}

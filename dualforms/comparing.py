@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass, field, fields, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar, overload
@@ -13,6 +14,7 @@ import numpy as np
 from dualforms._core.description import Description, Line, Notes, State, Table
 from dualforms._core.displayable import Displayable
 from dualforms._core.inputs import tolerance
+from dualforms._core.process import progress_bar
 from dualforms._core.records import record
 from dualforms._core.text import printable
 from dualforms._core.verdict import Verdict
@@ -292,13 +294,12 @@ def compare(
 
 
 def _run_all(jobs: list[tuple[str, Callable[[], T]]], progress: bool) -> list[T]:
-    from tqdm.auto import tqdm
-
     runs = []
-    with tqdm(jobs, disable=not progress, leave=False, unit="run") as bar:
-        for description, job in bar:
+    with closing(progress_bar(progress, total=len(jobs), unit="run")) as bar:
+        for description, job in jobs:
             bar.set_description(printable(description))
             runs.append(job())
+            bar.update()
     return runs
 
 

@@ -7,7 +7,6 @@ from __future__ import annotations
 
 import math
 import sys
-import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple
@@ -15,6 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from flint import arb, arb_mat, ctx, fmpq
 
+from dualforms._core.process import Lock
 from dualforms._core.types import Array, Indices
 
 ZERO = arb(0)
@@ -22,7 +22,7 @@ ONE = arb(1)
 # A product inside flint's matrix routine costs about this share of one made from Python.
 DENSE_COST = 1 / 20
 # flint has one precision for the whole process. Another thread's setting would widen a ball, not falsify it.
-_precision_lock = threading.RLock()
+_precision_lock = Lock()
 
 
 @contextmanager

@@ -7,6 +7,7 @@ import sys
 import threading
 import weakref
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache, cached_property
 from typing import Any
 
@@ -18,17 +19,17 @@ def after_fork(repair: Callable[[], None]) -> None:
 
 
 class Lock:
-    """A lock that a forked child finds open, even if another of the parent's threads held it."""
+    """A reentrant lock that a forked child finds open, even if another of the parent's threads held it."""
 
     def __init__(self) -> None:
-        self._lock = threading.Lock()
+        self._lock = threading.RLock()
         _locks.add(self)
 
     def __enter__(self) -> None:
         self._lock.acquire()
 
     def __exit__(self, *error: object) -> None:
-        if self._lock.locked():  # it is not, in a child forked by the thread that held it
+        with suppress(RuntimeError):  # it is open already in a child forked by the thread that held it
             self._lock.release()
 
 
@@ -37,7 +38,7 @@ _locks: weakref.WeakSet[Lock] = weakref.WeakSet()
 
 def _open_locks() -> None:
     for lock in _locks:
-        lock._lock = threading.Lock()
+        lock._lock = threading.RLock()
     if sys.version_info < (3, 12):  # until then, each cached_property held a lock while it computed
         modules = [vars(module) for name, module in sys.modules.items() if name.startswith("dualforms.")]
         classes = {item for names in modules for item in names.values() if isinstance(item, type)}

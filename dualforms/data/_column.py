@@ -74,6 +74,14 @@ class Column:
         return self.hardly_repeats or len(self.counts) == len(self.cells)
 
     @property
+    def counts_up(self) -> bool:
+        """Whether ten or more rows count from 0 or 1. Joined frames start again, but seldom."""
+        values = self._plain
+        if values is None or len(values) < 10 or values.min() not in (0, 1):
+            return False
+        return bool(np.mean(np.diff(values) == 1) >= 0.9)
+
+    @property
     def could_name_rows(self) -> bool:
         """Whether it holds text, or nearly only whole numbers. R calls a repeat of its row 3 `3.1`."""
         whole = sum(n for cell, n in self.counts.items() if _numbers.is_whole(cell))

@@ -49,7 +49,7 @@ def locate(
             f"Took line {lines[start]} as the names of the columns{although}. "
             f"If it is data, pass {NO_HEADER}."
         )
-    elif not has_header and (not shape.numeric or shape.evidence(row, rows[start + 1 :]) >= _DOUBTFUL):
+    elif not has_header and shape.is_doubtful(row, rows[start + 1 :]):
         notes.append(f"Took line {lines[start]} as data, not as a header. If it is one, pass {HEADER}.")
     return start, has_header
 
@@ -122,6 +122,11 @@ class _Shape:
             return False
         return 2 * _filled(row) > self.used or (len(row) == self.width and not row[0] and bool(row[-1]))
 
+    def is_doubtful(self, row: list[str], below: list[list[str]]) -> bool:
+        """Whether a first row that passes for data might be a header. `0,1,0` names two joined frames."""
+        is_joined = row == ["0", "1", "0"] and len(below) >= _FEW and row not in below
+        return not self.numeric or is_joined or self.evidence(row, below) >= _DOUBTFUL
+
     def evidence(self, row: list[str], below: list[list[str]]) -> int:
         """Points for a row with numbers being a header, such as `0,1,2,0` or `400.5,402.1,protein`.
 
@@ -149,8 +154,9 @@ class _Shape:
                 points += _CLEAR
             elif j in self.numeric:
                 points += 3 if word[0].isalpha() and "inf" not in word.lower() else 0
-            elif word not in columns[j] and len(set(columns[j])) < len(below) and points > 1:
-                points += 2
+            elif word not in columns[j] and len(set(columns[j])) < len(below):
+                is_alone = len(below) >= _FEW and min(Counter(columns[j]).values()) > 1
+                points += 2 if points > 1 else is_alone
         return points + (points > 0 and (bool(words) or not row[0]))
 
 

@@ -62,12 +62,14 @@ def _kept_apart(column: Column, y: Array, task: str | None, training: bool, note
     merged = [cell for each in ways.values() if len(each) > 1 for cell in each.values()]
     merged += [cell for cell in texts if cell.lstrip("+-").isdigit() and abs(float(cell)) > 2**53]
     if not merged:
+        if respelled := [f"{quoted(cell)} as {quoted(text)}" for cell, text in texts.items() if cell != text]:
+            notes.append(f"Read {listed(respelled, 4)} in {column}: they are the same number.")
         return y
     cells = listed(map(quoted, dict.fromkeys(merged)), 4)
     if training and (
         task or len(distinct) <= 2 or _whole(distinct).dtype.kind == "i" or distinct[-1] > 2**53
     ):
-        notes.append(f"Read the labels in {column} as text, since numbers would not keep {cells} apart.")
+        notes.append(f"Read {column} as text, since numbers would not keep {cells} apart.")
         return np.array([tidy(texts.get(cell, "")) for cell in column.cells])
     remedy = " To keep them apart as classes, pass --method svm (task='classification')." if training else ""
     notes.append(f"Read {cells} in {column} as numbers, so some are equal.{remedy}")

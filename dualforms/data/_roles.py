@@ -19,13 +19,16 @@ from dualforms.errors import InputError
 
 # Matched against a name's key. The first line has what pandas, R and their kin call a saved index.
 _INDEX_NAME = re.compile(
-    r"unnamed:.*|level\d|indexlevel\d|\.\.\.\d+|(index|idx)(\.\d+|\(\d+\))?|rownames?|#|obs|observation"
-    r"|(row|serial|s[lr]?|case|record|sample|subject|patient|user|customer)\.?(id|no|nr|(code)?num(ber)?)"
-    r"|(uu|gu)?id(\.\d+|\(\d+\)|no|number)?|identifier"
+    r"unnamed:.*|level\d|indexlevel\d|\.\.\.\d+|(index|idx)(\.\d+|\(\d+\))?|row\.?(names?|index|idx)|#|obs"
+    r"|(row|serial|s[lr]?|case|record|sample|subject|patient|user|customer)\.?(id|no|nr|#|(code)?num(ber)?)"
+    r"|(u|uu|gu)?id(\.?\d+|\(\d+\)|no|num(ber)?|#|code)?|identifier|observation"
 )
 _ID_AFFIX = re.compile(r".*([ _.-](id|Id|ID)|[a-z](Id|ID))|(id|Id|ID)[_.].*")
 # These also name measurements (nitric oxide, a coordinate), so the values must agree. X is R's saved index.
 _DOUBTFUL_NAME = re.compile(r"X(\.\d+)?|(?i:(no|nr|row)\.?)")
+_DOUBTFUL_FIRST_NAMES = frozenset(["record", "case", "sample", "subject", "serial", "s/n", "key", "pk"])
+# Too many measurements end like this (acid, atomic number) to leave one out, so it gets a note.
+_SUSPECT_NAME = re.compile(r".*(id|no\.?|nr\.?|num|number|#|index|idx|code|key)")
 _TARGET_NAMES = frozenset(["label", "class", "target", "outcome", "response"])
 _NOT_TARGET_NAMES = frozenset(
     ["year", "date", "timestamp", "id", "name", "note", "notes", "comment", "comments", "remarks"]
@@ -65,13 +68,7 @@ def assign(
             "Separate the cells by commas, semicolons, tabs or blanks, and ignore fewer of them."
         )
     first = table.columns[0]
-    is_unsure = not (strings or table.has_header or first in kept) and first in free
-    if (
-        is_unsure
-        and first.is_numeric
-        and (first.hardly_repeats or _counts_up(first))
-        and first.could_name_rows
-    ):
+    if first in free and not (strings or first in kept) and _may_number_rows(first):
         notes.append(f"The whole numbers in {first} are a feature. If they are identifiers, pass {IGNORE}.")
     if strings:
         rest = f" Not used: {listed(free)}." if free else ""
@@ -123,27 +120,27 @@ def _is_index(column: Column, table: Table) -> bool:
     if not column.has_name:
         is_named = column in takewhile(lambda other: not other.has_name, table.columns)
     elif column.name == "X" and any(other.name == "Y" for other in table.columns):
-        is_named = _counts_up(column) and column.is_distinct
+        is_named = column.counts_up and column.is_distinct
     elif _DOUBTFUL_NAME.fullmatch(column.name):
         is_placed = column.name[0] != "X" or (column.is_numeric and column in table.columns[:3])
-        is_named = is_placed and (column.is_distinct or _counts_up(column))
+        is_named = is_placed and (column.is_distinct or column.counts_up)
+    elif column is table.columns[0] and name_key(column.name) in _DOUBTFUL_FIRST_NAMES:
+        is_named = column.hardly_repeats or column.counts_up
     else:
         is_named = bool(_INDEX_NAME.fullmatch(name_key(column.name)) or _ID_AFFIX.fullmatch(column.name))
     return is_named and column.could_name_rows
 
 
-def _counts_up(column: Column) -> bool:
-    """Whether ten or more rows count from 0 or 1. Joined frames start again, but seldom."""
-    values = plain(column.cells)
-    if values is None or len(values) < 10 or values.min() not in (0, 1):
-        return False
-    return bool(np.mean(np.diff(values) == 1) >= 0.9)
+def _may_number_rows(column: Column) -> bool:
+    is_suspect = not column.has_name or _SUSPECT_NAME.fullmatch(name_key(column.name))
+    looks_so = column.counts_up or (is_suspect and column.hardly_repeats)
+    return bool(looks_so and column.is_numeric and column.could_name_rows)
 
 
 def _numbers_rows(column: Column, table: Table) -> bool:
     """With no name to go by: whether whole numbers count the rows, sample them, or are long codes."""
     n = len(column.cells)
-    if _counts_up(column):  # but not round and round, as the days of a month do
+    if column.counts_up:  # but not round and round, as the days of a month do
         return len(column.counts) > 31 or 2 * len(column.counts) >= n
     values = plain(column.cells)
     if values is None or n < 30 or not (column.hardly_repeats and _is_whole(values)):

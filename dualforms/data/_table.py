@@ -117,9 +117,9 @@ def _transposed(body: Grid, width: int) -> list[tuple[str, ...]]:
 
 def _fitted_header(row: list[str], line: int, cells: list[tuple[str, ...]]) -> list[str]:
     names = [tidy(row[0].removeprefix("# ")), *map(tidy, row[1:])]
-    # R writes no name over its row names, which hardly repeat and are not measurements.
+    # R writes no name over its row names, which hardly repeat or count, and are not measurements.
     first = Column("", False, cells[0], [])
-    if len(names) == len(cells) - 1 and first.could_name_rows and first.is_distinct:
+    if len(names) == len(cells) - 1 and first.could_name_rows and (first.is_distinct or first.counts_up):
         return ["", *names]
     if len(names) < len(cells) or any(names[len(cells) :]):
         raise InputError(

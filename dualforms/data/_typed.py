@@ -47,7 +47,7 @@ def from_arff(lines: list[str]) -> _table.Table:
             break
         if keyword.lower() == "@attribute" and len(words) > 1 and words[1].lower() != "relational":
             attributes.append(words)
-        elif keyword.lower() != "@relation":
+        elif keyword.lower() not in ("@relation", "@inputs", "@outputs", "@output"):  # the last are KEEL's
             raise InputError(f"Line {line} is not @data, or a plain @attribute with a type. Correct it.")
     is_nominal = [words[1] == "{" and len(words) > 2 for words in attributes]
     zeros = [words[2] if nominal else "0" for words, nominal in zip(attributes, is_nominal, strict=True)]

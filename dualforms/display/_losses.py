@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -71,11 +70,11 @@ def _formula(expression: Callable[[Any, Any], Any], name: str) -> str | None:
 
     from dualforms.display._expressions import Writer
 
-    y = cp.Parameter(1, name="y")
-    x = cp.Variable(1, name=name)
+    # Scalars, so that y * y is the plain product that it is for arrays, and cvxpy has no cause to warn.
+    y = cp.Parameter(name="y")
+    x = cp.Variable(name=name)
     try:
-        with warnings.catch_warnings(action="error"):
-            tree = expression(y, x)
+        tree = expression(y, x)
     except Exception:  # a user's function may do anything with y, which it expects to be an array
         return None
     if not isinstance(tree, cp.Expression) or {v.id for v in tree.variables()} != {x.id}:

@@ -11,10 +11,10 @@ from typing import NamedTuple
 
 import numpy as np
 from joblib import Parallel, delayed, effective_n_jobs
-from threadpoolctl import threadpool_limits
 
+from dualforms._core.blas import serial_blas
 from dualforms._core.inputs import frozen
-from dualforms._core.resources import GIB, budget, memory_budget, threads
+from dualforms._core.resources import GIB, budget, memory_budget
 from dualforms._core.types import Array, Rows
 from dualforms.errors import NotSeparableError
 from dualforms.estimators import _certificates, _platt
@@ -57,8 +57,8 @@ class Training:
         workers = min(effective_n_jobs(n_jobs), len(tasks))
         if workers == 1:
             return self._share(tasks, len(tasks), budget())
-        # This limit is for joblib's threads. Its processes, and Dask's, are started with their own.
-        with threadpool_limits(max(1, threads() // workers)):
+        # This hold is for joblib's threads. Its processes, and Dask's, start with their own limits.
+        with serial_blas():
             shares = Parallel(n_jobs, batch_size=1)(
                 delayed(self._share)(tasks[k::workers], len(tasks), budget()) for k in range(workers)
             )

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import inspect
 import math
-import threading
 from collections.abc import Callable, Mapping
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
@@ -14,6 +13,7 @@ import numpy as np
 from dualforms._core.description import Description, Math, Notes
 from dualforms._core.displayable import Displayable, display
 from dualforms._core.inputs import frozen
+from dualforms._core.process import Lock
 from dualforms._core.types import Array, Expression, Indices
 from dualforms.convex import backends
 from dualforms.errors import InputError, SolverError
@@ -51,7 +51,7 @@ class StatedForm(Displayable):
         for name, constraint in statement.constraints.items():
             constraint.set_label(name)
         self._cvxpy = cp.Problem(statement.objective, list(statement.constraints.values()))
-        self._lock = threading.Lock()  # a cvxpy Problem holds its answer, so threads must take turns
+        self._lock = Lock()  # a cvxpy Problem holds its answer, so threads must take turns
 
     @property
     def cvxpy(self) -> Any:

@@ -33,6 +33,7 @@ SAVED = {
     "joined thrice": (pd.concat([FRAME] * 3), {}),
     "joined thrice, no header": (pd.concat([FRAME] * 3), {"header": False}),
     "joined with keys": (pd.concat([FRAME] * 2, keys=["u", "v"]), {}),
+    "joined thrice, header one short": (pd.concat([FRAME] * 3), {"sep": " "}),
     "bootstrap": (BOOTSTRAP, {}),
     "bootstrap, no header": (BOOTSTRAP, {"header": False}),
     "bootstrap, header one short": (BOOTSTRAP, {"index_label": False}),
@@ -49,6 +50,7 @@ SAVED = {
     "codes come last": (FRAME.assign(id=CODES), {"index": False}),
 }
 NAMES = ["ID", "PassengerId", "patient_id", "id_user", "Sample code number", "S.No", "No", "rownames"]
+NAMES += ["ID #", "Row.names", "row_index", "uid", "Subject"]
 SAVED |= {name: (first(name, CODES), {"index": False}) for name in NAMES}
 
 
@@ -75,22 +77,32 @@ def test_an_option_keeps_it(load):
         (first("index", RNG.uniform(1.4, 1.6, 60).round(3)), True),
         (first("NO", RNG.integers(0, 20, 60)), True),
         (first("acid", CODES), True),
+        (first("case", RNG.integers(0, 2, 60)), True),
         (first("X", CODES).rename(columns={"a": "Y"}), True),
         (first("", np.arange(60) / 4 + 0.125), True),
         (first("age", RNG.integers(18, 60, 60)), False),
         (first("month", np.arange(60) % 12 + 1), False),
         (first("price", CODES * 100), False),
     ],
-    ids=["refraction", "nitric oxide", "acid", "coordinate", "times", "age", "month", "price"],
+    ids=["refraction", "nitric oxide", "acid", "case", "coordinate", "times", "age", "month", "price"],
 )
 def test_measurements_stay(load, frame, header):
     np.testing.assert_array_equal(load(frame.to_csv(index=False, header=header)).X, frame.iloc[:, :3])
 
 
-def test_a_doubtful_first_column_stays_with_a_note(load):
-    data = load(first("", CODES // 100).to_csv(index=False, header=False))
+@pytest.mark.parametrize(
+    ("name", "values", "noted"),
+    [
+        ("", CODES // 100, True),
+        ("movieid", CODES, True),
+        ("instant", np.arange(60), True),
+        ("income", CODES, False),
+    ],
+)
+def test_a_doubtful_first_column_stays_with_a_note(load, name, values, noted):
+    data = load(first(name, values).to_csv(index=False, header=bool(name)))
     assert data.X.shape == (60, 3)
-    assert "If they are identifiers" in " ".join(data.notes)
+    assert ("If they are identifiers" in " ".join(data.notes)) == noted
 
 
 @pytest.mark.parametrize("name", ["class_id", "Index"])

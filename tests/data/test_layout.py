@@ -190,3 +190,23 @@ def test_the_limit_on_size_holds_after_unpacking(load, monkeypatch, pack):
 
 def test_a_lone_column_of_quoted_cells_is_not_split(load):
     assert load('"0,5"\n"1,5"\n', schema=load("1.5,a\n2.5,b\n").schema).X.tolist() == [[0.5], [1.5]]
+
+
+@pytest.mark.parametrize(("top", "labels"), [("0,1,0", "01"), ("5,3,kind2", "pq")])
+def test_a_first_row_that_is_only_a_little_odd_gets_a_note(load, top, labels):
+    data = load(top + "".join(f"\n{2 + k % 7},{k % 5},{labels[k % 2]}" for k in range(20)))
+    assert len(data.y) == 21
+    assert "Took line 1 as data" in " ".join(data.notes)
+
+
+def test_two_spellings_of_one_number_merge_with_a_note(load):
+    data = load("x,y\n.5,1E1\n1.5,10\n2.5,2\n3.5,2\n", task="classification")
+    assert data.y.tolist() == [10, 10, 2, 2]
+    assert "'10' as '1E1'" in " ".join(data.notes)
+
+
+def test_keels_arff(load):
+    data = load(
+        "@relation r\n@attribute a real[0, 5]\n@attribute c {p,q}\n@inputs a\n@outputs c\n@data\n1, p\n2, q"
+    )
+    assert (data.X.tolist(), data.y.tolist()) == ([[1], [2]], ["p", "q"])

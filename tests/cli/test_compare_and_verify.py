@@ -19,7 +19,7 @@ def test_primal_and_dual_meet_on_heart_scale(run):
     options = "--kernel", "rbf", "--gamma", 0.0769230769, "-C", 1, "--solver", "osqp"
     result = run("compare", data_file("heart_scale"), *options)
     assert sum("100.877291" in line and "optimal" in line for line in result.stdout.splitlines()) == 3
-    assert "OSQP on the dual" in result.stderr
+    assert "OSQP on the dual" not in result.stderr  # no progress bar in a pipe
 
 
 def test_the_default_is_standardised_breast_cancer(run):

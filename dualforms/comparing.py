@@ -264,7 +264,7 @@ def compare(
     tol : float, default 1e-6
         For a Problem, the relative duality gap that counts as optimal, above 0 and below 1.
     progress : bool, default False
-        Whether to show a progress bar.
+        Whether to show a progress bar, in a terminal or a notebook.
 
     Returns
     -------

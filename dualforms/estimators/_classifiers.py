@@ -17,6 +17,7 @@ from dualforms._core.inputs import choice, flag, number
 from dualforms._core.types import Array, Indices
 from dualforms.errors import InputError
 from dualforms.estimators._base import Data, KernelEstimator, as_input_error
+from dualforms.estimators._platt import Calibration
 from dualforms.post import pairwise
 from dualforms.post.machine import Machine
 from dualforms.problem import logistic, svm
@@ -290,13 +291,12 @@ class SVC(_Classifier):
             _task((labels[i], labels[j]), codes, (codes == i) | (codes == j), j if binary else i)
             for i, j in zip(*pairwise.pairs(len(labels)), strict=True)
         ]
-        with as_input_error():
-            seed = check_random_state(self.random_state).randint(2**31 - 1) if self._calibrates() else None
-        fits = self._train(partial(svm, C=C), data, tasks, pair_C=C, platt_seed=seed)
+        calibration = self._calibration(data, codes) if self._calibrates() else None
+        fits = self._train(partial(svm, C=C), data, tasks, pair_C=C, calibration=calibration)
         parts, scheme = [fit.part for fit in fits], "binary" if binary else "ovo"
         machine = Machine.of(parts, data.kernel, data.X, scheme, self.classes_, codes)
         self._machine = replace(
-            machine, platt=None if seed is None else np.array([fit.platt for fit in fits])
+            machine, platt=None if calibration is None else np.array([fit.platt for fit in fits])
         )
         self.shape_fit_, self.fit_status_ = data.X.shape, int(self.certificate_.verdict != "optimal")
         return self
@@ -310,6 +310,11 @@ class SVC(_Classifier):
 
     def _fitted(self) -> Machine:
         return replace(super()._fitted(), **self._voting())  # as in scikit-learn, these need no new fit
+
+    def _calibration(self, data: Data, codes: Indices) -> Calibration:
+        with as_input_error():
+            seed = check_random_state(self.random_state).randint(2**31 - 1)
+        return Calibration(seed, data.weights / self.class_weight_[codes])
 
     def _calibrates(self) -> bool:
         # scikit-learn's own default is now this word, which arrives with SVC(**theirs.get_params()).

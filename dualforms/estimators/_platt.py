@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,27 +13,39 @@ from dualforms.problem import Problem, logistic
 from dualforms.solving import solve_quietly
 
 FOLDS = 5
+# The sigmoid's fit is a logistic regression, with a penalty too slight to matter beside one row.
+PENALTY = 1e-9
 
 
-def sigmoid(solution: Solution, seed: int, solve: Callable[[Problem], Solution]) -> Array:
-    """The slope and the offset that turn f into the log odds of +1."""
-    y, s = solution.problem.y, solution.problem.sample_weight
+class Calibration(NamedTuple):
+    """`weights` say how common each row is. Class weights only steer the fit, and have no part in them."""
+
+    seed: int
+    weights: Array
+
+
+def sigmoid(solution: Solution, s: Array, seed: int, solve: Callable[[Problem], Solution]) -> Array:
+    """The slope and the offset that turn f into the log odds of +1, among rows of weights s."""
+    y = solution.problem.y
     f = _held_out(solution, seed, solve)
     # Targets short of 0 and 1 keep the slope finite on separable classes.
     target = np.where(y > 0, 1 - 1 / (s[y > 0].sum() + 2), 1 / (s[y < 0].sum() + 2))
     weights = np.concatenate([s * target, s * (1 - target)])
-    twice, labels = np.tile(f, 2)[:, None], np.repeat([1, -1], len(y))
-    fit = solve_quietly(logistic(twice, labels, lam=1e-9 * s.mean(), sample_weight=weights))
+    twice = np.tile(f, 2)[:, None]
+    labels = np.repeat([1, -1], len(y))
+    fit = solve_quietly(logistic(twice, labels, lam=PENALTY * s.mean(), sample_weight=weights))
     assert fit.w is not None
     return np.array([fit.w[0], fit.w0])
 
 
 def _held_out(solution: Solution, seed: int, solve: Callable[[Problem], Solution]) -> Array:
     """Folds are stratified, and left out by zero weights, so that all share the Gram matrix."""
-    problem, f = solution.problem, solution.certificate.rows.f.copy()
+    problem = solution.problem
+    f = solution.certificate.rows.f.copy()
     order = np.lexsort((np.random.default_rng(seed).random(problem.n), problem.y))
     for fold in range(min(FOLDS, problem.n)):
-        held, weights = order[fold::FOLDS], problem.sample_weight.copy()
+        held = order[fold::FOLDS]
+        weights = problem.sample_weight.copy()
         weights[held] = 0
         if np.ptp(problem.y[weights > 0]):  # a class of one row cannot be held out
             f[held] = solve(problem.replace(sample_weight=weights)).certificate.rows.f[held]

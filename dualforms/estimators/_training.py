@@ -13,7 +13,6 @@ import numpy as np
 from joblib import Parallel, delayed, effective_n_jobs
 
 from dualforms._core.blas import serial_blas
-from dualforms._core.inputs import frozen
 from dualforms._core.resources import GIB, budget, memory_budget
 from dualforms._core.types import Array, Rows
 from dualforms.errors import NotSeparableError
@@ -25,6 +24,7 @@ from dualforms.post.candidate import Candidate
 from dualforms.post.certificate import Certificate
 from dualforms.post.certify import AIM
 from dualforms.post.machine import Part
+from dualforms.post.parts import part_of
 from dualforms.post.solution import Attempt, Solution
 from dualforms.problem import Problem
 from dualforms.solvers.pairs import LEAST_PAIRS, Task, compiled_answers
@@ -50,7 +50,7 @@ class Training:
     tol: float
     deadline: float  # by the wall clock, which other machines share
     pair_C: float | None = None  # given when the tasks are the class pairs of an SVM
-    platt_seed: int | None = None
+    calibration: _platt.Calibration | None = None
 
     def run(self, tasks: Sequence[Task], n_jobs: int | None) -> list[Fitted]:
         """Each worker takes one share of the tasks, so that X travels once and kernel work is reused."""
@@ -90,8 +90,7 @@ class Training:
                 if self.pair_C is not None and total > 1:
                     blocks.fill(problem, rows)
             else:
-                problem = problem.replace()
-                problem.y = frozen(np.array(task.y, dtype=float))
+                problem = problem.variant(y=task.y)
             yield problem if task.lam is None else problem.replace(lam=task.lam)
 
     def _solve(self, problem: Problem, alpha: Array | None = None) -> Solution:
@@ -117,5 +116,8 @@ class Training:
             certificate = on_rows(
                 solution.certificate, task.rows if len(task.rows) < self.X.shape[0] else None
             )
-        platt = None if self.platt_seed is None else _platt.sigmoid(solution, self.platt_seed, self._solve)
-        return Fitted(Part.of(solution, task.rows), certificate, len(solution.attempts), platt)
+        platt = None
+        if self.calibration is not None:
+            seed, weights = self.calibration
+            platt = _platt.sigmoid(solution, weights[task.rows], seed, self._solve)
+        return Fitted(part_of(solution, task.rows), certificate, len(solution.attempts), platt)

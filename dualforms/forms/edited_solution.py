@@ -14,7 +14,8 @@ from dualforms._core.verdict import Verdict
 from dualforms.convex.optimality import KKTReport
 from dualforms.errors import InputError
 from dualforms.forms.stated import StatedForm
-from dualforms.post.predictor import Predictor, feature_weights
+from dualforms.post.features import feature_weights
+from dualforms.post.machine import Machine
 from dualforms.post.solution import Attempt
 
 
@@ -93,8 +94,8 @@ class EditedSolution(Displayable):
         return self._w, self._w0
 
     @cached_property
-    def _predictor(self) -> Predictor:
-        return Predictor.of(self.form.original.problem, *self._point())
+    def _machine(self) -> Machine:
+        return Machine.at_point(self.form.original.problem, *self._point())
 
     def decision_function(self, X_new: Any) -> Array:
         """The edited model's f at new rows.
@@ -117,7 +118,7 @@ class EditedSolution(Displayable):
         >>> print(edited.solve().decision_function([[4]]).round(3))
         [4.]
         """
-        return self._predictor.decision_function(X_new)
+        return self._machine.decision_function(X_new)
 
     def predict(self, X_new: Any) -> Array:
         """The edited model's predictions.
@@ -140,7 +141,7 @@ class EditedSolution(Displayable):
         >>> print(edited.solve().predict([[4]]).round(3))
         [4.]
         """
-        return self._predictor.predict(X_new)
+        return self._machine.predict(X_new)
 
     def predict_proba(self, X_new: Any) -> Array:
         """The edited model's probabilities, for the logistic loss.
@@ -162,7 +163,7 @@ class EditedSolution(Displayable):
         >>> print(form.edit([form.at([[1]]) == 0]).solve().predict_proba([[1]]).round(3))
         [[0.5 0.5]]
         """
-        return self._predictor.predict_proba(X_new)
+        return self._machine.predict_proba(X_new)
 
     def to_dict(self) -> dict[str, Any]:
         """The variables' values, how they were found and the KKT report, as JSON data.

@@ -19,7 +19,7 @@ from dualforms.convex import backends
 from dualforms.errors import InputError, SolverError
 from dualforms.gram import FeatureGram
 from dualforms.post.candidate import Candidate
-from dualforms.post.predictor import coordinates_at
+from dualforms.post.features import coordinates_at
 from dualforms.problem import Problem
 
 if TYPE_CHECKING:

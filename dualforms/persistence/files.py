@@ -13,7 +13,8 @@ from dualforms.data import Scaling, Schema
 from dualforms.errors import InputError
 from dualforms.persistence import _archive, _format, figures
 from dualforms.persistence.model import Model
-from dualforms.post.machine import Machine, Part
+from dualforms.post.machine import Machine
+from dualforms.post.parts import part_of
 from dualforms.post.solution import Solution
 
 
@@ -111,7 +112,7 @@ def _plain(model: Any) -> Model:
         problem = model.problem
         scheme = "single" if problem.classes is None else "binary"
         machine = Machine.of(
-            [Part.of(model, np.arange(problem.n))], problem.kernel, problem.X, scheme, problem.classes
+            [part_of(model, np.arange(problem.n))], problem.kernel, problem.X, scheme, problem.classes
         )
         machine = replace(machine, logistic=problem.loss.log_odds)
         return _described(machine, model.certificate, problem.penalty, problem.feature_names)

@@ -1,23 +1,27 @@
-"""Several solved problems as one predictor, which evaluates the kernel once for all of them."""
+"""What is needed to predict, from one solved problem or from several, which then share the kernel's work."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from dualforms._core.inputs import dense
+from dualforms._core.inputs import dense, is_sparse
 from dualforms._core.types import Array, Indices, Rows
 from dualforms.errors import InputError
+from dualforms.gram import FeatureGram, KernelGram
 from dualforms.kernels import Kernel
-from dualforms.kernels.base import require_width, width
+from dualforms.kernels.base import require_finite, require_width, width
 from dualforms.post import pairwise
-from dualforms.post.predictor import Predictor
-from dualforms.post.solution import Solution
+from dualforms.post.features import require_order
+from dualforms.problem import Problem
 
+# Features and the values of pairs can far outgrow X, so only this many are held at a time.
 BLOCK_VALUES = 2**21
+# Centring copies the rows, so a block of features has at most this many.
+BLOCK_ROWS = 8192
 
 
 class Explicit(NamedTuple):
@@ -35,18 +39,6 @@ class Part(NamedTuple):
     coef: Array
     w0: float
     explicit: Explicit | None
-
-    @classmethod
-    def of(cls, solution: Solution, rows: Indices) -> Part:
-        """`rows` are the places in the whole training set of the problem's rows."""
-        problem, predictor = solution.problem, solution._predictor
-        if predictor.centre is None:
-            support = np.flatnonzero(problem.gram.expansion(solution._found.w))  # type: ignore[attr-defined]
-            return cls(rows[support], predictor.coef, predictor.intercept, None)
-        explicit = Explicit(predictor.coef, predictor.centre, np.array(predictor.intercept))
-        # Under any other penalty, w is no sum over the rows.
-        support = solution.support if problem.penalty == "l2" else rows[:0]
-        return cls(rows[support], (problem.signs * solution.alpha)[support], solution.w0, explicit)
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,6 +67,23 @@ class Machine:
     platt: Array | None = None  # for each f, the slope and the offset that make it a log odds
     by_class: bool = False  # whether `decision_function` turns the pairs' values into one for each class
     break_ties: bool = False
+    names: tuple[str, ...] | None = None  # of the columns in training, where nothing else checks their order
+
+    @classmethod
+    def at_point(cls, problem: Problem, w: Array, w0: float) -> Machine:
+        """From a primal point in the Gram's coordinates. On explicit features it holds no vectors."""
+        gram = problem.gram
+        if isinstance(gram, FeatureGram):
+            explicit = Explicit(w, gram.centre, np.array(w0))
+            part = Part(np.arange(0), np.zeros(0), w0 - gram.shift(w), explicit)
+        else:
+            assert isinstance(gram, KernelGram)
+            coef = gram.expansion(w)
+            support = np.flatnonzero(coef)
+            part = Part(support, coef[support], w0, None)
+        scheme = "single" if problem.classes is None else "binary"
+        machine = cls.of([part], problem.kernel, problem.X, scheme, problem.classes)
+        return replace(machine, logistic=problem.loss.log_odds, names=problem.feature_names)
 
     @classmethod
     def of(
@@ -87,7 +96,8 @@ class Machine:
         codes: Indices | None = None,
     ) -> Machine:
         """Given each row's class number in `codes`, the vectors are grouped by class."""
-        support, n_support = np.unique(np.concatenate([part.support for part in parts])), None
+        support = np.unique(np.concatenate([part.support for part in parts]))
+        n_support = None
         if classes is not None and codes is not None:
             support = support[np.argsort(codes[support], kind="stable")]
             n_support = np.bincount(codes[support], minlength=len(classes))
@@ -124,8 +134,8 @@ class Machine:
     def predict_proba(self, X: Any) -> Array:
         if not self.logistic and self.platt is None:
             raise InputError(
-                "This model gives no probabilities. Use decision_function, or fit a logistic model or "
-                "SVC(probability=True)."
+                "This model gives no probabilities. Only the logistic loss and SVC(probability=True) do, "
+                "so fit one of those, or use decision_function."
             )
         return self._reduced(X, self._probabilities)
 
@@ -133,36 +143,58 @@ class Machine:
         from scipy.special import expit, log_expit, softmax
 
         odds = f if self.platt is None else f * self.platt[:, 0] + self.platt[:, 1]
-        if self.scheme == "binary":
+        if self._one_value:
             return np.column_stack([expit(-odds), expit(odds)])
         if self.scheme == "ovr":
             return np.asarray(softmax(log_expit(odds), axis=1))  # the sigmoids over their sum, never 0 / 0
         return pairwise.coupled(expit(odds))
 
+    @property
+    def _one_value(self) -> bool:
+        return self.scheme in ("single", "binary")
+
     def _reduced(self, X: Any, reduce: Callable[[Array], Array]) -> Array:
-        """reduce(f). The values of the pairs can far outgrow X, so they are held a block at a time."""
-        if self.scheme != "ovo":
-            return reduce(self._predictor().decision_function(X))
+        """reduce(f), a block of rows at a time."""
+        require_order(X, self.names)
         rows = self.kernel.rows(X, "X_new")
         require_width(rows, self.n_inputs, "X_new")
-        step = max(1, BLOCK_VALUES // len(self.intercept))
-        values = self._predictor().decision_function if self.explicit else self._pair_values
-        return np.concatenate([reduce(values(rows[i : i + step])) for i in range(0, rows.shape[0], step)])
+        if not self.explicit and self.scheme != "ovo":
+            return reduce(self._expansion_values(rows))
+        held = len(self.intercept)
+        if self.explicit and len(self.explicit.centre) != self.n_inputs:  # more features than columns
+            held = max(held, len(self.explicit.centre))
+        step = max(1, BLOCK_VALUES // held)
+        if not self.explicit:
+            return np.concatenate([reduce(self._pair_values(block)) for _, block in _blocks(rows, step)])
+        values = (self._feature_values(block, start) for start, block in _blocks(rows, min(step, BLOCK_ROWS)))
+        return np.concatenate([reduce(f) for f in values])
 
-    def _predictor(self) -> Predictor:
-        coef, centre, intercept = self.explicit or (self.coef, None, self.intercept)
-        flat = self.scheme in ("single", "binary")
-        both: Any = (coef[0], intercept[0]) if flat else (coef.T, intercept)
-        anchors = None if self.explicit else self.vectors
-        return Predictor(self.kernel, both[0], both[1], anchors, centre, self.n_inputs, None, False)
+    def _expansion_values(self, rows: Rows) -> Array:
+        coef = self.coef[0] if self._one_value else self.coef.T
+        return np.asarray(self.kernel.pairs(rows, self.vectors).product(coef) + self.intercept)
+
+    def _feature_values(self, rows: Rows, start: int) -> Array:
+        assert self.explicit is not None
+        weights, centre, intercept = self.explicit
+        weights = weights[0] if self._one_value else weights.T
+        with np.errstate(over="ignore", invalid="ignore"):
+            Phi = self.kernel.features(rows)
+            f = Phi @ weights - centre @ weights if is_sparse(Phi) else (Phi - centre) @ weights
+        require_finite(self.kernel, f, start + np.arange(len(f)))
+        return np.asarray(f + intercept)
 
     def _pair_values(self, rows: Rows) -> Array:
         assert self.n_support is not None
-        bound, ends = self.kernel.pairs(rows, self.vectors), np.cumsum(self.n_support)
+        bound = self.kernel.pairs(rows, self.vectors)
+        ends = np.cumsum(self.n_support)
         groups = [np.arange(end - size, end) for end, size in zip(ends, self.n_support, strict=True)]
         sums = np.stack([bound.product(np.ascontiguousarray(self.coef.T[g]), None, g).T for g in groups])
         i, j = pairwise.pairs(len(groups))
         return np.asarray((sums[i, j - 1] + sums[j, i]).T + self.intercept)
+
+
+def _blocks(rows: Rows, step: int) -> Iterator[tuple[int, Rows]]:
+    return ((start, rows[start : start + step]) for start in range(0, rows.shape[0], step))
 
 
 def _joined(parts: Sequence[Part], kernel: Kernel, X: Rows) -> Explicit | None:

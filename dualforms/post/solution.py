@@ -28,8 +28,9 @@ from dualforms.post.bounds import Bounds
 from dualforms.post.candidate import Candidate
 from dualforms.post.certificate import Certificate
 from dualforms.post.certify import Judgement
+from dualforms.post.features import feature_weights
 from dualforms.post.local import pieces
-from dualforms.post.predictor import Predictor, feature_weights
+from dualforms.post.machine import Machine
 from dualforms.post.support import chosen_signs, snapped
 from dualforms.problem import Problem
 from dualforms.problem.box import BoxDual
@@ -188,19 +189,19 @@ class Solution(Displayable):
         return len(self.support) / int(np.count_nonzero(problem.costs))
 
     @cached_property
-    def _predictor(self) -> Predictor:
-        return Predictor.of(self.problem, self._found.w, self._found.w0)
+    def _machine(self) -> Machine:
+        return Machine.at_point(self.problem, self._found.w, self._found.w0)
 
     def decision_function(self, X_new: Any) -> Array:
-        return self._predictor.decision_function(X_new)
+        return self._machine.decision_function(X_new)
 
     def predict(self, X_new: Any) -> Array:
         """Labels as they were given for a classifier, and f otherwise."""
-        return self._predictor.predict(X_new)
+        return self._machine.predict(X_new)
 
     def predict_proba(self, X_new: Any) -> Array:
         """For the logistic loss: one column for each of `problem.classes`."""
-        return self._predictor.predict_proba(X_new)
+        return self._machine.predict_proba(X_new)
 
     def exact(self) -> ExactSolution:
         """The optimum in fractions, proved exactly, for an SVM or ridge with a rational Gram matrix."""

@@ -102,14 +102,15 @@ class SolverError(DualformsError, RuntimeError):
 
 
 class NotSeparableError(DualformsError, ValueError):
-    """No hard margin exists.
+    """No hard margin exists, or float64 cannot tell whether one does.
 
     Parameters
     ----------
     message : str
         The reason.
     witness : Witness, optional
-        A point of both classes' convex hulls: its `weights` on the rows sum to 1 over each class.
+        A point of both classes' convex hulls: its `weights` on the rows sum to 1 over each class. Its
+        `proved` is True where that holds in exact arithmetic, and so no margin exists.
     remedy : str, optional
         What to do about it.
 

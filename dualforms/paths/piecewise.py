@@ -15,24 +15,18 @@ from dualforms._core.description import Description, Table, more
 from dualforms._core.displayable import Displayable
 from dualforms._core.inputs import frozen, number, tolerance
 from dualforms._core.records import record
-from dualforms._core.resources import require
-from dualforms._core.types import EPS, Array, Indices
+from dualforms._core.types import Array
 from dualforms._core.verdict import Verdict
 from dualforms.errors import InputError, NotCertifiedWarning
-from dualforms.gram import KernelGram
-from dualforms.paths.tracing import Piece, Tracer
-from dualforms.polish.process import certified, conclude, rank, warn_unless_certified
-from dualforms.post.candidate import Candidate
+from dualforms.paths.certified import certified_pieces, judged
+from dualforms.paths.tracing import Piece
+from dualforms.polish.process import certified, rank, warn_unless_certified
 from dualforms.post.certify import TOL
-from dualforms.post.solution import Attempt, Solution
+from dualforms.post.solution import Solution
 from dualforms.problem import Problem, require_problem, warn_if_projected
-from dualforms.problem.feasible import feasible_copy
 from dualforms.solving import solve_quietly
 
 _PLACES = ("outside", "margin", "inside")
-_ROUTE = Attempt("exact path", "dual")
-# Breakpoints closer than this, relatively, are one tie that rounding has split.
-_SAME = 1e-10
 _SHOWN = 20
 
 
@@ -153,7 +147,7 @@ class ExactPath(Displayable):
             solution = solve_quietly(problem, tol=self._tol, warm_start=start)
         else:
             alpha = self.alpha[-1] if problem.hard_margin else self.alpha_at(C)
-            solution = _judged(problem, alpha, self._tol)
+            solution = judged(problem, alpha, self._tol)
             if not certified(solution):
                 solution = min(solution, solve_quietly(problem, tol=self._tol, warm_start=solution), key=rank)
         warn_unless_certified(solution)
@@ -229,9 +223,10 @@ def exact_path(problem: Problem, C_max: float | None = None, *, tol: float = TOL
     """
     _require_svm(require_problem(problem))
     whole = C_max is None or (isinstance(C_max, float) and C_max == math.inf)
-    tol, goal = tolerance(tol), math.inf if whole else number(C_max, "C_max", above=0)
+    tol = tolerance(tol)
+    goal = math.inf if whole else number(C_max, "C_max", above=0)
     warn_if_projected(problem)
-    pieces, reach = _certified_pieces(problem, goal, tol)
+    pieces, reach = certified_pieces(problem, goal, tol)
     if reach < goal and (C_max is not None or not reach):
         message = (
             f"The path could be certified only up to C = {reach:g}, and at(C) solves beyond that. "
@@ -245,76 +240,18 @@ def exact_path(problem: Problem, C_max: float | None = None, *, tol: float = TOL
 
 
 def _require_svm(problem: Problem) -> None:
-    box = problem.loss.box(problem.y)
-    hinge = box is not None and problem.loss.classifier and not box.curvature and not box.epsilon
-    if not (hinge and box and (box.target == problem.y).all() and (box.lower + box.upper == problem.y).all()):
+    if not _is_hinge(problem):
         raise InputError(f"The exact path is for the SVM, not for the loss {problem.loss!r}. Use path().")
     if problem.penalty != "l2":
         raise InputError("The exact path is for the l2 penalty. Use path() for the l1 penalty.")
 
 
-def _judged(problem: Problem, alpha: Array, tol: float) -> Solution:
-    alpha = np.where(alpha >= problem.costs * (1 - 16 * EPS), problem.costs, alpha)
-    return conclude(
-        problem, Candidate(feasible_copy(problem, problem.y * alpha)), _ROUTE, tol, is_polished=True
-    )
-
-
-def _certified_pieces(problem: Problem, goal: float, tol: float) -> tuple[list[Piece], float]:
-    """The pieces, and the C that they reach. Optimality is linear along each, so its ends suffice."""
-    kept: list[Piece] = []
-    reach = 0.0
-    for piece in _pieces(problem):
-        require(24.0 * problem.n * len(kept), f"A path of over {len(kept):,} pieces", "Pass a lower C_max")
-        stop = min(piece.stop, goal)
-        if stop <= piece.start * (1 + _SAME) and stop < goal:
-            continue
-        C = stop if stop < math.inf else 2 * piece.start or 1.0
-        alpha = piece.b + (C - piece.start) * piece.d
-        if not 1e-100 <= C <= 1e100 or not certified(_judged(problem.variant(C=C), alpha, tol)):
-            break
-        if not kept or (piece.side != kept[-1].side).any():
-            kept.append(piece)
-        if (reach := stop) == goal:
-            break
-    return kept, reach
-
-
-def _pieces(problem: Problem) -> Iterator[Piece]:
-    """The pieces in terms of alpha, one entry for each input row, with `side` indexing _PLACES.
-
-    Repeated rows are traced as one, and share its multiplier in proportion to their weights.
-    """
-    used, gram = np.flatnonzero(problem.sample_weight), problem.gram
-    require(32.0 * len(used) ** 2, f"The exact path of {len(used):,} rows", "Use path() on a grid")
-    if isinstance(gram, KernelGram):
-        gram.matrix  # noqa: B018  (stored now, since every breakpoint's certificate reads it)
-    K, y, s = gram.block(used, used), problem.y[used], problem.sample_weight[used]
-    first, group = _repeats(K, y)
-    weights = np.bincount(group, s)
-
-    def spread(values: Array) -> Array:
-        whole = np.zeros(problem.n, values.dtype)
-        whole[used] = values
-        return whole
-
-    share = y * s / weights[group]
-    for piece in Tracer(K[np.ix_(first, first)], y[first], weights, problem.offset).pieces():
-        b, d = (spread(share * x[group] + 0.0) for x in (piece.b, piece.d))
-        yield piece._replace(b=b, d=d, side=spread((1 + y * piece.side[group]).astype(np.int8)))
-
-
-def _repeats(K: Array, y: Array) -> tuple[Indices, Indices]:
-    """One row from each group that shares a label and a point in feature space, and each row's group."""
-    size = np.diagonal(K)
-    noise = 8 * EPS * size
-    same = (np.abs(K - size) <= noise) & (np.abs(size[:, None] - size) <= noise) & (y[:, None] == y)
-    twin = same.argmax(axis=1)
-    twin = np.where(
-        (np.abs(K - K[twin]) <= np.sqrt(np.outer(noise, noise))).all(axis=1), twin, np.arange(len(y))
-    )
-    first, group = np.unique(twin, return_inverse=True)
-    return first, group
+def _is_hinge(problem: Problem) -> bool:
+    """By its box, so that a user's own statement of the loss counts too."""
+    box = problem.loss.box(problem.y)
+    if box is None or not problem.loss.classifier or box.curvature or box.epsilon:
+        return False
+    return bool((box.target == problem.y).all() and (box.lower + box.upper == problem.y).all())
 
 
 def _events(pieces: list[Piece]) -> Iterator[Event]:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 
 from dualforms._core.inputs import is_sparse
@@ -9,11 +11,12 @@ from dualforms._core.types import Array, Indices, Rows
 
 
 def first_copies(X: Rows, y: Array | None = None) -> Indices:
-    """For each row, the first row that equals it in X, and in y if that is given. Sequences never match."""
+    """For each row, the first row that equals it in X, and in y if that is given."""
     own = np.arange(X.shape[0])
-    if X.dtype == object:
-        return own
     y = np.zeros(len(own)) if y is None else y
+    if X.dtype == object:
+        seen: dict[Any, int] = {}
+        return np.array([seen.setdefault(key, i) for i, key in enumerate(zip(X, y, strict=True))])
     direction = np.random.default_rng(0).normal(size=X.shape[1])
     # Equal rows share a random projection. Not by BLAS, whose rounding depends on a row's position.
     with np.errstate(over="ignore", invalid="ignore"):

@@ -5,14 +5,16 @@ from __future__ import annotations
 import contextlib
 import math
 import time
+from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from dualforms import solvers
 from dualforms._core.inputs import number, tolerance, vector
 from dualforms._core.resources import serial_blas
+from dualforms._core.verdict import Verdict
 from dualforms.convex.backends import UnsuitableSolverError
 from dualforms.errors import InputError, SolverError, TooLargeError
 from dualforms.forms import Form, dual, primal
@@ -113,17 +115,37 @@ def solve_quietly(
     serial = problem.n <= SERIAL_ROWS or problem.gram.threaded
     with contextlib.closing(Monitor(problem, deadline, progress, record)) as monitor, serial_blas(serial):
         found = [_run(problem, native[0], start, monitor, tol)]
-        finished = certified(found[0]) or at_limit(found[0])
-        if not finished and not monitor.late() and problem.n <= SMALL:
-            if problem.hard_margin:
+        if not (found[0].finished or monitor.late()):
+            if problem.hard_margin and problem.n <= SMALL:
                 require_separable(problem)
             if solver is None:
-                with contextlib.suppress(SolverError, TooLargeError):
-                    found.append(solve_form(primal(problem), None, True, tol, {}, deadline))
-    attempts = tuple(attempt for solution in found for attempt in solution.attempts)
-    best = min(found, key=rank)
+                found += _fallbacks(problem, native[0], found[0], monitor, tol)
+    attempts = tuple(attempt for run in found for attempt in run.solution.attempts)
+    best = min((run.solution for run in found), key=rank)
     monitor.note(best._candidate)
     return replace(best, attempts=attempts, history=tuple(monitor.history))
+
+
+class _Run(NamedTuple):
+    solution: Solution
+    final: bool = False  # whether no other route could do better
+
+    @property
+    def finished(self) -> bool:
+        return self.final or certified(self.solution) or at_limit(self.solution)
+
+
+def _fallbacks(
+    problem: Problem, first: solvers.Solver, last: _Run, monitor: Monitor, tol: float
+) -> Iterator[_Run]:
+    """Routes that are slower than the first, and less easily defeated by scaling."""
+    orthogonal = solvers.SOLVERS["orthogonal"]
+    if first is not orthogonal and orthogonal.accepts(problem):
+        last = _run(problem, orthogonal, Candidate(np.zeros(problem.n)), monitor, tol)
+        yield last
+    if not (last.finished or monitor.late()) and problem.n <= SMALL:
+        with contextlib.suppress(SolverError, TooLargeError):
+            yield _Run(solve_form(primal(problem), None, True, tol, {}, monitor.deadline))
 
 
 def _form(problem: Problem) -> Form:
@@ -159,21 +181,28 @@ def _start(problem: Problem, warm_start: Any) -> Candidate:
     return Candidate(b, found.w, found.w0) if same else Candidate(b)
 
 
-def _run(
-    problem: Problem, solver: solvers.Solver, start: Candidate, monitor: Monitor, tol: float
-) -> Solution:
+def _run(problem: Problem, solver: solvers.Solver, start: Candidate, monitor: Monitor, tol: float) -> _Run:
     monitor.note(start)
-    try:
-        with np.errstate(all="ignore"):
-            candidate, ending = solver.run(problem, start, monitor)
-    except np.linalg.LinAlgError:
-        candidate, ending = Outcome(start, Ending.FAILED)
+    candidate, ending = _outcome(problem, solver, start, monitor)
     route = Attempt(solver.name, solver.form, ending.value)
     solution = conclude(problem, candidate, route, tol, is_polished=ending.polished and not monitor.late())
     found = solution._found
     settled = found.relative_gap <= AIM or found.upper - found.lower <= 2 * found.rounding
     if (certified(solution) and settled) or at_limit(solution) or monitor.late():
-        return solution
+        return _Run(solution)
+    # The polish and the forms take w from b or from K, and so lose the digits that this solver kept.
+    if ending.orthogonal and solution.certificate.verdict not in (Verdict.SUBOPTIMAL, Verdict.INFEASIBLE):
+        return _Run(solution, final=True)
     with contextlib.suppress(TooLargeError):
-        return polished(solution, monitor.late)
-    return solution
+        solution = polished(solution, monitor.late)
+    return _Run(solution)
+
+
+def _outcome(problem: Problem, solver: solvers.Solver, start: Candidate, monitor: Monitor) -> Outcome:
+    """A solver that breaks down, or leaves the range of float64, hands back its start."""
+    with np.errstate(all="ignore"), contextlib.suppress(np.linalg.LinAlgError, ArithmeticError):
+        outcome = solver.run(problem, start, monitor)
+        b, w = outcome.candidate.b, outcome.candidate.w
+        if np.isfinite(b).all() and (w is None or np.isfinite(w).all()):
+            return outcome
+    return Outcome(start, Ending.FAILED)

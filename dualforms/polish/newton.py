@@ -24,6 +24,9 @@ ACCURACY = 1e-26
 FULL_STEP = 1e-12
 # Below this the decrement should be squared by each step. If it is not even quartered, it is rounding.
 QUADRATIC = 1e-10
+# Neither holds of a step that moves f by more than this, in the loss's unit. Loss that no model avoids can
+# make any decrement look small.
+SHORT_STEP = 1e-2
 # The line search ends where the derivative is from the first to the second of these times its start.
 UNDERSHOOT = 0.1
 OVERSHOOT = -0.01
@@ -82,6 +85,7 @@ def newton(
     y = problem.y
     C = problem.costs
     g = space.values(x)
+    unit = loss.unit(y[C > 0])
     last = math.inf
     for _ in range(MOST_STEPS):
         f = np.where(C > 0, g + w0, 0.0)  # a row of no weight must not overflow the loss
@@ -93,13 +97,14 @@ def newton(
         penalty_curvature = space.inner(dx, dx, dg)
         decrement = penalty_curvature + float(W @ df**2)
         t = 1.0
-        if not decrement <= FULL_STEP * size:
+        short = np.abs(df).max() <= SHORT_STEP * unit
+        if not (short and decrement <= FULL_STEP * size):
             t = _line_search(problem, f, df, space.inner(dx, x, g), penalty_curvature)
         x = x + t * dx
         w0 += t * dw0
         g = g + t * dg
         b = r - t * W * df  # the multipliers that the step predicts
-        stalled = t == 0 or last / 4 < decrement <= QUADRATIC * size
+        stalled = t == 0 or (short and last / 4 < decrement <= QUADRATIC * size)
         if watch(x, b, g + w0, space.inner(x, x, g)) or stalled or not decrement > accuracy * size:
             break
         last = decrement

@@ -21,7 +21,10 @@ def dual_bounds(problem: Problem) -> tuple[Array, Array]:
 
 
 def imbalance(b: Array) -> float:
-    """The fraction by which the heavier sign of b must shrink for sum b to be zero."""
+    """The fraction by which the heavier sign of b must shrink for sum b to be zero. NaN if b overflows."""
+    with np.errstate(over="ignore"):
+        if not np.isfinite(np.abs(b).sum()):
+            return math.nan
     total = math.fsum(b[b != 0].tolist())
     return abs(total) / float(np.abs(b[np.sign(b) == np.sign(total)]).sum()) if total else 0.0
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from dualforms.gram import FeatureGram
 from dualforms.post.candidate import Candidate
 from dualforms.problem import Problem
-from dualforms.solvers import newton, proximal, smo
+from dualforms.solvers import newton, orthogonal, proximal, smo
 from dualforms.solvers.monitor import Monitor
 from dualforms.solvers.outcome import Outcome
 
@@ -39,6 +39,13 @@ SOLVERS = {
             proximal.accepts,
             proximal.run,
         ),
+        Solver(
+            "orthogonal",
+            "primal",
+            "explicit features that fit in memory, and a loss that is smooth or piecewise linear",
+            orthogonal.accepts,
+            orthogonal.run,
+        ),
     )
 }
 
@@ -52,7 +59,10 @@ def able(problem: Problem) -> list[Solver]:
         order = ["newton", "proximal", "smo"] if many else ["newton", "smo", "proximal"]
     else:
         order = ["smo", "newton"] if _ends_at_bounds(problem) else ["newton", "smo"]
-    return [SOLVERS[name] for name in order if SOLVERS[name].accepts(problem)]
+    order = [name for name in order if SOLVERS[name].accepts(problem)]
+    if order and orthogonal.needed(problem, before_smo=order[0] == "smo"):
+        order.insert(0, "orthogonal")
+    return [SOLVERS[name] for name in order]
 
 
 def _ends_at_bounds(problem: Problem) -> bool:

@@ -14,6 +14,8 @@ class Ending(Enum):
     EXACT_FINISH = "exact finish"
     CHOLESKY = "Cholesky"
     CONJUGATE_GRADIENTS = "conjugate gradients"
+    NEWTON = "Newton"
+    INTERIOR_POINT = "interior point"
     NO_FINISH = "no finish"
     FAILED = "failed"
 
@@ -21,6 +23,11 @@ class Ending(Enum):
     def polished(self) -> bool:
         """Whether the last steps were those of the polish, so that the zeros in b are exact."""
         return self not in (Ending.NO_FINISH, Ending.FAILED)
+
+    @property
+    def orthogonal(self) -> bool:
+        """Whether it converged in orthonormal coordinates."""
+        return self in (Ending.NEWTON, Ending.INTERIOR_POINT)
 
 
 class Outcome(NamedTuple):

@@ -191,11 +191,11 @@ def _run(problem: Problem, solver: solvers.Solver, start: Candidate, monitor: Mo
     if (certified(solution) and settled) or at_limit(solution) or monitor.late():
         return _Run(solution)
     # The polish and the forms take w from b or from K, and so lose the digits that this solver kept.
-    if ending.orthogonal and solution.certificate.verdict not in (Verdict.SUBOPTIMAL, Verdict.INFEASIBLE):
+    if ending.orthogonal and solution.certificate.verdict in (Verdict.OPTIMAL, Verdict.UNDECIDED):
         return _Run(solution, final=True)
     with contextlib.suppress(TooLargeError):
         solution = polished(solution, monitor.late)
-    return _Run(solution)
+    return _Run(solution, final=ending.orthogonal and solution.certificate.verdict == Verdict.INEXACT)
 
 
 def _outcome(problem: Problem, solver: solvers.Solver, start: Candidate, monitor: Monitor) -> Outcome:

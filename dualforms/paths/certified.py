@@ -15,7 +15,7 @@ from dualforms.polish.process import certified, conclude
 from dualforms.post.candidate import Candidate
 from dualforms.post.solution import Attempt, Solution
 from dualforms.problem import Problem
-from dualforms.problem.dependence import exact_dependence
+from dualforms.problem.dependence import exact_dependences
 from dualforms.problem.feasible import feasible_copy
 
 ROUTE = Attempt("exact path", "dual")
@@ -96,8 +96,8 @@ def _direction_holds(problem: Problem, piece: Piece, solution: Solution, tol: fl
         return False
     rows = np.flatnonzero(d)
     rows = rows[np.argsort(d[rows] >= s[rows], kind="stable")]  # rows off their caps take up the correction
-    exact = exact_dependence(problem, problem.y * d, rows)
-    return exact is not None and bool((np.abs(problem.y * exact - d) <= tol * s).all())
+    found = exact_dependences(problem, problem.y * d, rows)
+    return any((np.abs(problem.y * exact - d) <= tol * s).all() for exact in found)
 
 
 def _pieces(problem: Problem) -> Iterator[Piece]:

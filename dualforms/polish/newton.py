@@ -75,6 +75,7 @@ def newton(
     w0: float,
     *,
     accuracy: float = ACCURACY,
+    most_steps: int = MOST_STEPS,
     watch: Callable[..., bool] = lambda x, b, f, norm2: False,
 ) -> Candidate:
     """Step until the decrement, relative to the objective, is within `accuracy` or is only rounding.
@@ -87,7 +88,7 @@ def newton(
     g = space.values(x)
     unit = loss.unit(y[C > 0])
     last = math.inf
-    for _ in range(MOST_STEPS):
+    for _ in range(most_steps):
         f = np.where(C > 0, g + w0, 0.0)  # a row of no weight must not overflow the loss
         r = -C * loss.slope(y, f)
         W = C * loss.curvature(y, f)

@@ -29,10 +29,10 @@ MOST_WORK = 2e10
 PRIME = 2**61 - 1
 
 
-def exact_dependence(problem: Problem, b: Array, rows: Indices) -> Array | None:
-    """An exact dependence among `rows`, rounded to floats, or None if none is found.
+def exact_dependences(problem: Problem, b: Array, rows: Indices) -> Iterator[Array]:
+    """Exact dependences among `rows`, rounded to floats. There may be none, and they may be far from b.
 
-    It differs from b in as few rows as must change, which are taken from the start of `rows`.
+    Each differs from b in as few rows as must change, which are taken from the start of `rows`.
     """
     for equations in _equations(problem, rows):
         if problem.offset:
@@ -40,8 +40,7 @@ def exact_dependence(problem: Problem, b: Array, rows: Indices) -> Array | None:
         if (found := _null_vector(equations, b[rows])) is not None:
             whole = np.zeros(problem.n)
             whole[rows] = found
-            return whole
-    return None
+            yield whole
 
 
 def _equations(problem: Problem, rows: Indices) -> Iterator[Array]:

@@ -13,7 +13,7 @@ from dualforms._core.types import EPS, Array, Indices
 from dualforms.errors import NotSeparableError
 from dualforms.gram import FeatureGram
 from dualforms.problem.definition import Problem
-from dualforms.problem.dependence import exact_dependence
+from dualforms.problem.dependence import exact_dependences
 from dualforms.problem.repeats import first_copies
 
 # The full test takes well under a second on this many rows, or on any number with this many features.
@@ -106,9 +106,9 @@ def _proved_witness(problem: Problem, rows: Indices, witness: Witness | None) ->
             break
         # The light rows take up the correction, and the heaviest sets the scale.
         mixed = witness.rows[np.argsort(witness.weights[witness.rows])]
-        b = exact_dependence(problem, problem.y * witness.weights, mixed)
-        if b is not None and (problem.y * b >= 0).all():
-            return _witness(problem, _normalised(problem, np.abs(b)), proved=True)
+        for b in exact_dependences(problem, problem.y * witness.weights, mixed):
+            if (problem.y * b >= 0).all():
+                return _witness(problem, _normalised(problem, np.abs(b)), proved=True)
         if len(mixed) > RETRIED_ROWS or (len(rows) > QUICK_ROWS and not problem.gram.explicit):
             break
         left = left[left != mixed[-1]]

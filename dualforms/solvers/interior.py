@@ -11,6 +11,7 @@ Unlike SMO and the active-set method, it takes about as many steps however the p
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -42,6 +43,7 @@ class InteriorPoint:
         self.sign = np.repeat([1.0, -1.0], [len(below), len(above)])
         self.bound = np.concatenate([self.lower[below], self.upper[above]])
         self.active = np.zeros(len(self.bounded), dtype=bool)
+        self.W = np.zeros(len(self.row))  # the curvature that the barrier gives each unknown's row
         self._start()
 
     def _start(self) -> None:
@@ -104,9 +106,29 @@ class InteriorPoint:
 
     def on_bounds(self) -> Array:
         """b with exact zeros and caps."""
-        x = self.x.copy()
+        return self._by_row(self._snapped())
+
+    def on_kinks(self, clearances: Iterable[float]) -> Iterator[Array]:
+        """For each clearance, the optimal u with the free rows that far from their kinks, towards less loss.
+
+        The other rows keep their multipliers at the bounds, so nothing of the barrier is left.
+        """
+        x = self._snapped()
+        W = self.W.copy()  # so large on the free rows as to hold them where they are put
+        W[self.bounded[self.active]] = 0
+        root = self.factor.root(self._by_row(W))
+        for clearance in clearances:
+            wanted = self.target + clearance * np.sign(x)
+            u = self.u
+            for _ in range(2):  # the second step mends the rounding of the first
+                b = self._by_row(x + W * (wanted - (self.factor.Q @ u)[self.row]))
+                u = u + self.factor.solve(root, self.factor.stationarity(u, b))
+            yield u
+
+    def _snapped(self) -> Array:
+        x: Array = self.x.copy()
         x[self.bounded[self.active]] = self.bound[self.active]
-        return self._by_row(x)
+        return x
 
     def _by_row(self, values: Array) -> Array:
         return np.bincount(self.row, values, len(self.dual.target))

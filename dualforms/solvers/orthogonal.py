@@ -30,12 +30,16 @@ HOPELESS = 1e-2
 HOPELESS_FOR_SMO = 1e-6
 # Each step gains about a digit, and multipliers may have to fall by forty from their caps.
 MOST_STEPS = 200
+# With next to no penalty, a smooth classifier is nearly a hard margin, and Newton's steps are short.
+MOST_NEWTON_STEPS = 1000
 # The least s z worth reaching, relative to the mean |b| times the loss's unit.
 LEAST_MU = 1e-11
-# Down to this, in the same units, an iterate's rows are clear of their kinks by more than rounding.
-CLEAR_MU = 1e-6
-# The changes in f that a retreat tries, in the loss's unit. The last is still too small to matter to a user.
-RETREATS = (0.0, *np.geomspace(1e-10, 1e-4, 13))
+# The distances to try between the free rows and their kinks, in the loss's unit. The largest is well
+# within what the certificate counts as on the kink.
+CLEARANCES = (0.0, *np.geomspace(1e-11, 1e-6, 11))
+# Putting rows on their kinks should move f by less than this, in the same unit. If not, the kinks leave f
+# undetermined to rounding, and the interior point is the better answer.
+LARGEST_CROSSOVER = 1e-3
 # Refitting b ignores directions this much shorter than the longest, which would magnify rounding too far.
 REFIT_DAMPING = 1e-10
 
@@ -65,7 +69,14 @@ def run(problem: Problem, start: Candidate, monitor: Monitor) -> Outcome:
     factor = OrthogonalFactor(dense(problem.gram.Phi[used]), problem.gram.centre, problem.offset)
     if problem.loss.smooth:
         space = _Coordinates(problem, factor)
-        found = newton(problem, space, np.zeros(factor.Q.shape[1]), 0.0, watch=lambda *_: monitor.late())
+        found = newton(
+            problem,
+            space,
+            np.zeros(factor.Q.shape[1]),
+            0.0,
+            most_steps=MOST_NEWTON_STEPS,
+            watch=lambda *_: monitor.late(),
+        )
         return Outcome(found, Ending.NEWTON)
     return _by_interior_point(problem, factor, monitor)
 
@@ -75,27 +86,37 @@ def _by_interior_point(problem: Problem, factor: OrthogonalFactor, monitor: Moni
     dual = BoxDual.of(problem)
     assert dual is not None
     point = InteriorPoint(factor, dual.over(used))
-    clear = point.u
     ending = Ending.NO_FINISH
     for _ in range(MOST_STEPS):
         if monitor.late() or not point.advance():
             break
         mu = point.mu / (np.abs(point.b).mean() * dual.unit)
         monitor.advance(mu, LEAST_MU)
-        if mu >= CLEAR_MU:
-            clear = point.u
         if mu <= LEAST_MU:
             ending = Ending.INTERIOR_POINT
             break
     b = np.zeros(problem.n)
     b[used] = point.on_bounds()
-    b = _refitted(problem, factor, b, factor.weights(point.u))
-    # At the optimum, rounding pushes half of the free rows across their kinks, at a cost of C each. Earlier
-    # iterates keep clear of the kinks, so a slight retreat towards one can be the better model in float64.
-    back = clear - point.u
-    back *= dual.unit / (np.abs(factor.Q @ back).max(initial=0) or 1.0)
-    candidates = (Candidate(b, factor.weights(point.u + retreat * back)) for retreat in RETREATS)
-    return Outcome(min(candidates, key=lambda found: bounds(problem, problem.gram, found).upper), ending)
+    return Outcome(_crossover(problem, point, b), ending)
+
+
+def _crossover(problem: Problem, point: InteriorPoint, b: Array) -> Candidate:
+    """From the last iterate to an answer with exact zeros.
+
+    Exactly on their kinks, half of the free rows are pushed across by rounding, at a cost of C each. So the
+    best model in float64 may keep them a little clear.
+    """
+    factor = point.factor
+    unit = point.dual.unit
+    near = [
+        u
+        for u in point.on_kinks(unit * clearance for clearance in CLEARANCES)
+        if np.abs(factor.Q @ (u - point.u)).max() <= LARGEST_CROSSOVER * unit
+    ]
+    weights = [factor.weights(u) for u in near or [point.u]]
+    b = _refitted(problem, factor, b, weights[0])
+    candidates = (Candidate(b, w) for w in weights)
+    return min(candidates, key=lambda found: bounds(problem, problem.gram, found).upper)
 
 
 def _refitted(problem: Problem, factor: OrthogonalFactor, b: Array, w: Array) -> Array:

@@ -17,6 +17,7 @@ from dualforms.kernels.base import width
 from dualforms.polish.newton import LENT_CURVATURE, newton
 from dualforms.post.bounds import bounds
 from dualforms.post.candidate import Candidate
+from dualforms.post.certify import TOL
 from dualforms.problem import Problem
 from dualforms.problem.box import BoxDual
 from dualforms.problem.feasible import dual_bounds, feasible_copy
@@ -115,8 +116,11 @@ def _crossover(problem: Problem, point: InteriorPoint, b: Array) -> Candidate:
     ]
     weights = [factor.weights(u) for u in near or [point.u]]
     b = _refitted(problem, factor, b, weights[0])
-    candidates = (Candidate(b, w) for w in weights)
-    return min(candidates, key=lambda found: bounds(problem, problem.gram, found).upper)
+    found = [bounds(problem, problem.gram, Candidate(b, w)) for w in weights]
+    best = min(found, key=lambda bound: bound.upper)
+    if not best.relative_gap <= TOL:  # no clearance covers the worst case of rounding, so go by the actual
+        best = min(found, key=lambda bound: bound.objective)
+    return Candidate(b, best.w)
 
 
 def _refitted(problem: Problem, factor: OrthogonalFactor, b: Array, w: Array) -> Array:

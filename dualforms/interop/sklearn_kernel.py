@@ -129,8 +129,7 @@ def _borrowed(metric: Any, **options: Any) -> Kernel:
     def function(A: Rows, B: Rows) -> Any:
         if metric == "poly" and options["degree"] == 0:  # LIBSVM takes this, and pairwise_kernels does not
             return np.ones((A.shape[0], B.shape[0]))
-        # Copies, because the chi-squared kernels refuse read-only rows.
-        return pairwise_kernels(A.copy(), B.copy(), metric=metric, filter_params=True, **options)
+        return pairwise_kernels(A, B, metric=metric, filter_params=True, **options)
 
     function.__name__ = getattr(metric, "__name__", str(metric))
     return kernels.Function(function)

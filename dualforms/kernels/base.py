@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -250,8 +251,7 @@ class Kernel(Displayable, ABC):
         """Whether `psd` rests on a user's word, here or in any part."""
         parts = [p for v in vars(self).values() for p in (v if isinstance(v, tuple) else [v])]
         return self.psd and (
-            not type(self).__module__.startswith("dualforms.")
-            or any(part.assumed for part in parts if isinstance(part, Kernel))
+            _is_users(self) or any(part.assumed for part in parts if isinstance(part, Kernel))
         )
 
     @property
@@ -309,13 +309,23 @@ class Pairs:
 
 def evaluated(kernel: Kernel, A: Rows, B: Rows) -> Array:
     """`matrix` as dense float64, whatever a user's subclass returned."""
-    K = np.asarray(inputs.dense(kernel.matrix(A, B)), dtype=float)
+    rows = writable(A, B) if _is_users(kernel) else (A, B)
+    K = np.asarray(inputs.dense(kernel.matrix(*rows)), dtype=float)
     if K.shape != (A.shape[0], B.shape[0]):
         raise InputError(
             f"kernel {kernel!r} returned shape {K.shape} for {A.shape[0]} and {B.shape[0]} rows. "
             "Return one value for each pair of rows."
         )
     return K
+
+
+def writable(A: Rows, B: Rows) -> tuple[Rows, Rows]:
+    """Copies for a user's code, which may need to write. They are one object if A and B were."""
+    return copy.deepcopy((A, B))
+
+
+def _is_users(kernel: Kernel) -> bool:
+    return not type(kernel).__module__.startswith("dualforms.")
 
 
 def select(X: Rows, rows: Indices | None) -> Rows:

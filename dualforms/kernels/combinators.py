@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
+from copy import copy
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,7 +13,7 @@ import numpy as np
 from dualforms._core.inputs import as_matrix, dense, number
 from dualforms._core.types import Array, Matrix, Rows
 from dualforms.errors import InputError
-from dualforms.kernels.base import Convert, Kernel
+from dualforms.kernels.base import Convert, Kernel, evaluated
 from dualforms.kernels.supplied import Precomputed, as_kernel, each_row, returned
 
 
@@ -64,7 +65,7 @@ class _Binary(Kernel):
         return right
 
     def matrix(self, A: Rows, B: Rows) -> Array:
-        return np.asarray(self._join(self.left.matrix(A, B), self.right.matrix(A, B)))
+        return np.asarray(self._join(evaluated(self.left, A, B), evaluated(self.right, A, B)))
 
     def diagonal(self, X: Rows) -> Array:
         return np.asarray(self._join(self.left.diagonal(X), self.right.diagonal(X)))
@@ -159,7 +160,7 @@ class _Rescaled(Kernel):
 
     def matrix(self, A: Rows, B: Rows) -> Array:
         a = self._scale(A)
-        return np.asarray(self.kernel.matrix(A, B) * np.outer(a, a if B is A else self._scale(B)))
+        return np.asarray(evaluated(self.kernel, A, B) * np.outer(a, a if B is A else self._scale(B)))
 
     def diagonal(self, X: Rows) -> Array:
         return np.asarray(self.kernel.diagonal(X) * self._scale(X) ** 2)
@@ -210,7 +211,7 @@ class Multiple(_Rescaled):
         return np.full(X.shape[0], math.sqrt(self.constant))
 
     def matrix(self, A: Rows, B: Rows) -> Array:
-        return self.constant * self.kernel.matrix(A, B)
+        return self.constant * evaluated(self.kernel, A, B)
 
     def formula(self) -> str:
         return f"{self.constant:g} {_factor(self.kernel)}"
@@ -246,7 +247,7 @@ class Scaled(_Rescaled):
             raise InputError(f"f is {self.f!r}. Pass a function of one row, or multiply by a constant.")
 
     def _scale(self, X: Rows) -> Array:
-        values = returned([self.f(x) for x in each_row(X)], "f")
+        values = returned([self.f(copy(x)) for x in each_row(X)], "f")
         if values.size != X.shape[0]:
             raise InputError(f"f returned shape {values.shape[1:]} for row 0. Return one number per row.")
         return values.ravel()
@@ -320,7 +321,7 @@ class Coordinatewise(Kernel):
     def matrix(self, A: Rows, B: Rows) -> Array:
         K = np.ones((A.shape[0], B.shape[0]))
         for k, part in enumerate(self._parts(A.shape[1])):
-            K *= part.matrix(dense(A[:, [k]]), dense(B[:, [k]]))
+            K *= evaluated(part, dense(A[:, [k]]), dense(B[:, [k]]))
         return K
 
     def formula(self) -> str:

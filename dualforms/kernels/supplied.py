@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Callable, Iterator
+from copy import copy
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -12,7 +13,7 @@ import numpy as np
 from dualforms._core import inputs
 from dualforms._core.types import Array, Indices, Rows
 from dualforms.errors import InputError
-from dualforms.kernels.base import Convert, Kernel, width
+from dualforms.kernels.base import Convert, Kernel, width, writable
 from dualforms.kernels.subsequence import sequences
 
 
@@ -94,10 +95,10 @@ class Function(Kernel):
             return _settled(self, B).matrix(A, B)
         if self.pairwise:
             right = each_row(B)
-            K = returned([[self.function(x, z) for z in right] for x in each_row(A)], "kernel")
+            K = returned([[self.function(copy(x), copy(z)) for z in right] for x in each_row(A)], "kernel")
             K = K.reshape(K.shape[:2]) if K.size == A.shape[0] * B.shape[0] else K
         else:
-            K = returned(self.function(A, B), "kernel")
+            K = returned(self.function(*writable(A, B)), "kernel")
         if K.shape != (A.shape[0], B.shape[0]):
             raise InputError(
                 f"kernel returned shape {K.shape} for {A.shape[0]} and {B.shape[0]} rows. Return one value "

@@ -197,3 +197,33 @@ def test_check_names_an_asymmetric_pair():
     result = kernels.check(Precomputed(), [[2, 0, 0], [0, 2, 1], [0, 0, 2]])
     assert not result
     assert result.asymmetric_pair == (1, 2)
+
+
+def in_place(A, B):
+    """x.z, by way of overwriting what it was given."""
+    K = A @ B.T
+    A[...] = 0
+    return K
+
+
+class InPlace(kernels.Kernel):
+    def matrix(self, A, B):
+        return in_place(A, B)
+
+
+@pytest.mark.parametrize(
+    "kernel",
+    [in_place, Function(in_place, pairwise=True), InPlace(), 0.5 * InPlace() + 0.5 * Linear()],
+    ids=["function", "pairwise", "subclass", "algebra"],
+)
+def test_a_users_kernel_may_write_to_its_rows(kernel):
+    X, y = blobs(12)
+    solution = dfm.solve(dfm.ridge(X, y, kernel))
+    assert solution.decision_function(X) == pytest.approx(dfm.solve(dfm.ridge(X, y)).decision_function(X))
+
+
+def test_scikit_learns_chi2_kernel_needs_writable_rows():
+    X = np.array([[0.9, 0.1], [0.7, 0.3], [0.25, 0.75], [0.1, 0.9]])
+    assert dfm.svm(X, [0, 0, 1, 1], pairwise.chi2_kernel).gram.matrix == pytest.approx(
+        pairwise.chi2_kernel(X)
+    )

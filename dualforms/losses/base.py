@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from dualforms._core.order import median
 from dualforms._core.types import EPS, Array, Expression
 from dualforms.losses.bisection import FAR, crossing
 
@@ -246,7 +247,7 @@ class Loss(ABC):
         """The size of an ordinary difference in f, against which residuals are measured."""
         if self.classifier:
             return 1.0
-        robust = SPREADS_PER_UNIT * robust_spread(np.abs(y - np.median(y)))
+        robust = SPREADS_PER_UNIT * robust_spread(np.abs(y - median(y)))
         return min(float(np.std(y)), robust) or float(np.abs(y).max()) or 1.0
 
     def share(self, y: Array, f: Array, u: Array) -> tuple[Array, Array]:
@@ -281,7 +282,7 @@ class Loss(ABC):
             with np.errstate(over="ignore"):
                 return float(np.clip(costs @ self.slope(y, g + w0), -1e300, 1e300))
 
-        centre, reach = -float(np.median(g)), self.unit(y)
+        centre, reach = -median(g), self.unit(y)
         for _ in range(200):
             if derivative(centre - reach) <= 0 <= derivative(centre + reach):
                 tiny = EPS * self.unit(y)
@@ -294,7 +295,7 @@ class Loss(ABC):
 def robust_spread(deviations: Array, tied: Array | float = 0.0) -> float:
     """The median of the distances from a median, leaving out ties, which may well be most of them."""
     apart = deviations[deviations > tied]
-    return float(np.median(apart)) if len(apart) else 0.0
+    return median(apart) if len(apart) else 0.0
 
 
 def typical(b: Array, costs: Array) -> float:

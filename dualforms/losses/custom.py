@@ -21,6 +21,8 @@ Formula = Callable[[Array, Expression], Expression]
 # The conjugate's bound carries its own rounding. This covers that of the slopes which bracket it.
 ACCURACY = 1e-13
 MOST_CHECKED = 200
+# A share of the gap is worked out from slopes once its error passes this part of an ordinary row's loss.
+SHARE_DIGITS = 1e-9
 
 
 def from_cvxpy(
@@ -134,6 +136,21 @@ class CvxpyLoss(Loss):
 
     def rounding(self, y: Array, f: Array) -> Array:
         return self._curve(y).error(f)
+
+    def share(self, y: Array, f: Array, u: Array) -> tuple[Array, Array]:
+        """A large constant in the loss takes the digits of its values, and leaves those of its slopes."""
+        shares, error = super().share(y, f, u)
+        if not (error > SHARE_DIGITS * np.abs(u).mean() * self.unit(y)).any():
+            return shares, error
+        # The share is the integral of slope - u, from where that is zero up to f. Take its midpoint.
+        slope = self.slope(y, f)
+        ends = crossing(
+            lambda p: np.where(slope > u, self.slope(y, p) > u, self.slope(y, p) >= u), f - FAR, f + FAR
+        )
+        start = np.where(slope == u, f, np.where(slope > u, *ends))
+        estimate = (self.slope(y, (start + f) / 2) - u) * (f - start)
+        lost = np.abs(estimate - shares) <= error
+        return np.where(lost, estimate, shares), np.where(lost, 0.0, error)
 
     def slope(self, y: Array, f: Array) -> Array:
         return self._curve(y).slope(f)

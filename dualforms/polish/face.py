@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from dualforms._core.order import median
 from dualforms._core.types import Array, Indices
 from dualforms.gram import Gram
 from dualforms.problem.box import BoxDual
@@ -26,7 +27,7 @@ class Face:
         self.offset = dual.offset
         self.lower, self.upper = dual.piece(b, rows, violations)
         # A constant added to K changes nothing where sum b = 0, and removes one direction of singularity.
-        constant = float(np.median(gram.diagonal[rows])) if dual.offset else 0.0
+        constant = median(gram.diagonal[rows]) if dual.offset else 0.0
         self.L = gram.root(rows, dual.ridge[rows], constant)
         self.moving = np.ones(len(rows), dtype=bool)
         # The first `rank` rows are an orthonormal basis of the constraints' normals, in terms of u.

@@ -37,6 +37,7 @@ class Bounds:
     objective: float  # P at the point as given
     magnitude: float  # the sum of the sizes of its terms, which is P unless the loss can be negative
     penalty: float
+    losses: Array  # C_i l(y_i, f_i)
     stretch: float  # the factor on (w, w0) at which `upper` was taken
     w: Array
     norm: float  # |w|
@@ -49,6 +50,11 @@ class Bounds:
     shares: Array  # g_i
     stationarity: float  # the penalty's share of the gap: 1/2 |w - Phi'b|^2
     mismatch: Array | float  # f less the f of Phi'b
+
+    @property
+    def uncertainty(self) -> Array:
+        """How far the f that a user computes in float64 may be from the one that was judged."""
+        return np.asarray(self.error + self.last_digit)
 
     @property
     def apart(self) -> float:
@@ -124,6 +130,7 @@ def joined(
         objective=penalty + float(losses.sum()),
         magnitude=abs(penalty) + float(np.abs(losses[np.isfinite(losses)]).sum()),
         penalty=penalty,
+        losses=losses,
         stretch=stretch,
         w=w,
         norm=norm,
@@ -214,8 +221,10 @@ def dual_terms(problem: Problem, b: Array) -> Array:
 def _slopes(problem: Problem, b: Array, costs: Array) -> Array:
     """u = -b / C. A b_i at its bound gives the very end of the domain, however the division rounds."""
     least, most = problem.loss.domain(problem.y)
-    u = np.clip(-b / np.where(costs > 0, costs, 1.0), least, most)
-    return np.where(costs > 0, np.select([b == -least * costs, b == -most * costs], [least, most], u), u)
+    used = costs > 0
+    u = np.clip(-b / np.where(used, costs, 1.0), least, most)
+    u = np.where(used & (b == -most * costs), most, u)
+    return np.where(used & (b == -least * costs), least, u)
 
 
 def terms_slack(problem: Problem, b: Array, terms: Array, eta: float | None = None) -> float:

@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from dualforms._core.order import median
 from dualforms._core.types import EPS
 from dualforms.gram import Gram
 from dualforms.post.bounds import Bounds
@@ -21,7 +22,7 @@ from dualforms.problem import Problem
 def centre_of(problem: Problem) -> float:
     """A constant that every target sheds without rounding, or 0 if there is none or the loss would change."""
     y = problem.y
-    centre = float(np.median(y))
+    centre = median(y)
     if not problem.offset or problem.loss.classifier or not np.abs(y - centre).max() < abs(centre) / 4:
         return 0.0
     box = problem.loss.box(y)

@@ -69,7 +69,7 @@ def judge(
     with np.errstate(all="ignore"):  # overflow ends as an infinite bound
         evidence = Evidence(_measured(problem, gram, candidate, tol), candidate, tol)
         verdict, conditions = _verdict(evidence, optimum)
-        at_limit = verdict == Verdict.UNDECIDED and evidence.vouched(OPTIMAL) and evidence.checked.feasible
+        at_limit = verdict == Verdict.UNDECIDED and evidence.sound and evidence.at_limit
         return Judgement(_certificate(evidence, verdict, conditions), evidence.scales, at_limit)
 
 
@@ -93,7 +93,7 @@ def _verdict(evidence: Evidence, optimum: Optimum | None) -> tuple[Verdict, tupl
         return Verdict.UNDECIDED, conditions
     if model is not None and not model.holds:
         return Verdict.SUBOPTIMAL, conditions
-    if standard is None or _limited_by_rounding(evidence.scales.found, evidence.tol):
+    if standard is None or evidence.at_limit or _limited_by_rounding(evidence.scales.found, evidence.tol):
         return Verdict.UNDECIDED, conditions
     return Verdict.INEXACT, conditions
 
@@ -124,7 +124,7 @@ class Evidence:
         self.candidate = candidate
         self.tol = tol
         # The true optimum, rounded to floats, has an f within this of the one that was computed.
-        self.leeway: Array = scales.found.error + scales.found.last_digit + candidate.rounding
+        self.leeway: Array = scales.found.uncertainty + candidate.rounding
         self.checked = check(scales, self.leeway, candidate.derived)
         self._vouched: dict[Standard, bool] = {}
 
@@ -168,7 +168,17 @@ class Evidence:
     def pins(self, standard: Standard) -> bool:
         if pinning.by_gap(self.scales, self.distance, standard):
             return True
-        return not pinning.blurred(self.scales, standard, self.scales.found.error) and self.vouched(standard)
+        return not self.blurred(standard) and self.vouched(standard)
+
+    def blurred(self, standard: Standard) -> bool:
+        return pinning.blurred(self.scales, standard, self.scales.found.uncertainty)
+
+    @property
+    def at_limit(self) -> bool:
+        """Whether the residuals are as good as any, and rounding alone hides the model or fills `tol`."""
+        found = self.scales.found
+        hidden = self.blurred(OPTIMAL) or found.rounding > self.tol * abs(found.size)
+        return hidden and self.checked.feasible and self.vouched(OPTIMAL)
 
 
 def _measured(problem: Problem, gram: Gram, candidate: Candidate, tol: float) -> Scales:

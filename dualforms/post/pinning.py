@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from dualforms._core.order import median
 from dualforms._core.types import EPS, Array
 from dualforms.gram import FeatureGram
 from dualforms.post.absorbing import absorbed
@@ -62,7 +63,7 @@ def blurred(scales: Scales, standard: Standard, error: Array) -> bool:
 def by_gap(scales: Scales, distance: float, standard: Standard) -> bool:
     """From a bound on |w - w*|. If no w.phi(x_i) is off by more than e, then neither is the best w0."""
     found, used = scales.found, scales.used
-    moved = distance * float(scales.gram.norms[used].max()) + float(found.error[used].max())
+    moved = distance * float(scales.gram.norms[used].max()) + float(found.uncertainty[used].max())
     low, high = found.offsets
     bound = 2 * moved + max(low - found.w0, found.w0 - high, 0.0)
     return bool(bound <= standard.line * scales.spread)
@@ -104,9 +105,9 @@ def by_comparison(scales: Scales, optimum: Scales, leeway: Array) -> tuple[Condi
     errors = np.abs(_errors(scales, optimum))
     allowed = allowance(optimum, INEXACT) + _ordinary_error(optimum)
     met = None
-    if (errors + scales.found.error <= allowed).all():
+    if (errors + scales.found.uncertainty <= allowed).all():
         met = INEXACT
-    if (errors + scales.found.error <= allowance(optimum, OPTIMAL)).all():
+    if (errors + scales.found.uncertainty <= allowance(optimum, OPTIMAL)).all():
         met = OPTIMAL
     rows = INEXACT.line * np.maximum(errors - leeway - optimum.found.error, 0) / allowed
     return by_rows("model", "f is the optimum's f", np.nan_to_num(rows), INEXACT.line), met
@@ -125,5 +126,5 @@ def _errors(scales: Scales, optimum: Scales) -> Array:
     """f less the nearest of the optimum's, which are many where w0 has an interval."""
     errors = scales.found.f - optimum.found.f
     low, high = np.array(optimum.found.offsets) - optimum.found.w0
-    shift = np.clip(np.median(errors[scales.used]), min(low, 0), max(high, 0))
+    shift = np.clip(median(errors[scales.used]), min(low, 0), max(high, 0))
     return np.where(scales.used, errors - shift, 0.0)

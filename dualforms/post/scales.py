@@ -11,11 +11,12 @@ from functools import cached_property
 
 import numpy as np
 
+from dualforms._core.order import median
 from dualforms._core.summation import summation
 from dualforms._core.types import EPS, Array
 from dualforms.gram import Gram
 from dualforms.losses.base import robust_spread
-from dualforms.post.bounds import Bounds
+from dualforms.post.bounds import Bounds, dual_terms
 from dualforms.problem import Problem
 from dualforms.problem.feasible import dual_bounds
 from dualforms.problem.repeats import first_copies
@@ -26,6 +27,8 @@ ROUNDING = 1e-9
 TIED = 1e-11
 # How many times its own last digit an f may be off, and still be right "to rounding".
 LAST_DIGITS = 16
+# A row's loss counts towards the objective up to this many units or spreads from where it would vanish.
+REACH = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,7 +53,7 @@ class Scales:
     @cached_property
     def deviations(self) -> Array:
         """|f_i - median f|."""
-        return np.asarray(np.abs(self.found.f - np.median(self.found.f[self.used])))
+        return np.asarray(np.abs(self.found.f - median(self.found.f[self.used])))
 
     @cached_property
     def spread(self) -> float:
@@ -64,9 +67,12 @@ class Scales:
         """An error in f that is only the last digits of w and w0, or of the b that w is made from."""
         own = LAST_DIGITS * self.found.last_digit
         own = np.minimum(own, ROUNDING * self.unit + 2 * LAST_DIGITS * EPS * np.abs(self.found.f))
-        # Where w = 0, f has no digits of its own to go by. Small features must not gain from this.
-        cancelled = np.minimum(self.gram.norms * self.gross_length, 2 * self.unit)
-        return np.asarray(own + max(LAST_DIGITS, summation(self.problem.n)) * EPS * cancelled)
+        # Where w = 0, f has no digits of its own to go by, and is what is left of terms that cancel.
+        lengths = self.gram.norms
+        if self.problem.offset:  # w0 passes the support vectors' errors on to every row
+            lengths = lengths + lengths[self.b != 0].max(initial=0)
+        cancelled = max(LAST_DIGITS, summation(self.problem.n)) * EPS * lengths * self.gross_length
+        return np.asarray(own + np.minimum(cancelled, TIED * self.unit))
 
     @cached_property
     def gross_length(self) -> float:
@@ -91,12 +97,18 @@ class Scales:
     @cached_property
     def multiplier(self) -> float:
         """The largest net multiplier. Where all cancel, one that would move f by a unit stands in."""
-        length = float(np.median(self.gram.diagonal[self.used]))
+        length = median(self.gram.diagonal[self.used])
         moving = self.unit / length if length > 0 else np.inf
         return max(float(self.net.max()), min(moving, float(np.abs(self.b).max()))) or 1.0
 
     @cached_property
     def objective(self) -> float:
-        """The part of the objective that the model decides: the penalty, and the cost of moving f a unit."""
-        total = max(float(self.net.sum()), self.multiplier if self.b.any() else 0.0)
-        return self.found.penalty + total * max(self.unit, self.spread)
+        """The part of the objective that the model decides. On ordinary data it is the whole."""
+        size = np.abs(self.b)
+        # What a row loses beyond its least, as far as a move of f that is within reach could change that.
+        losses = self.found.losses - dual_terms(self.problem, np.zeros(len(size)))
+        reach = REACH * max(self.unit, self.spread)
+        losses = np.clip(np.nan_to_num(losses), 0, size * reach)
+        own = float(losses @ np.divide(self.net, size, out=np.zeros(len(size)), where=size > 0))
+        # However heavy they are, contradictory rows together count as at most one ordinary row.
+        return self.found.penalty + own + min(float(losses.sum()) - own, self.multiplier * self.unit)

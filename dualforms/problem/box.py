@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from dualforms._core.order import median
 from dualforms._core.types import EPS, Array, Indices
 from dualforms.problem.definition import Problem
 from dualforms.problem.feasible import dual_bounds
@@ -107,6 +108,6 @@ class BoxDual:
 def _central_offset(low: Array, high: Array, free: Array) -> float:
     """Each free row names one w0. With none, take the middle of what the others leave."""
     if free.any():
-        return float(np.median(low[free]))
+        return median(low[free])
     ends = [end for end in (low.max(), high.min()) if np.isfinite(end)]
     return float(np.mean(ends or [0.0]))

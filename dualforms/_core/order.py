@@ -1,0 +1,19 @@
+"""Order statistics on the paths that run once for every small problem."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from dualforms._core.types import Array
+
+
+def median(x: Array) -> float:
+    """`np.median` of a vector that is not empty, without the fixed cost that is most of it on short ones."""
+    low = (len(x) - 1) // 2
+    high = len(x) // 2
+    ordered = np.partition(x, (low, high, -1))
+    if math.isnan(ordered[-1]):
+        return math.nan
+    return float(ordered[low]) if low == high else (float(ordered[low]) + float(ordered[high])) / 2

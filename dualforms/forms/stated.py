@@ -17,7 +17,6 @@ from dualforms._core.process import Lock
 from dualforms._core.types import Array, Expression, Indices
 from dualforms.convex import backends
 from dualforms.errors import InputError, SolverError
-from dualforms.gram import FeatureGram
 from dualforms.post.candidate import Candidate
 from dualforms.post.features import coordinates_at
 from dualforms.problem import Problem
@@ -79,8 +78,8 @@ class StatedForm(Displayable):
     def variables(self) -> dict[str, Expression]:
         """Variables and expressions by name. "w0" is for the features as given, not centred."""
         variables, gram = dict(self._statement.variables), self.problem.gram
-        if "w0" in variables and isinstance(gram, FeatureGram) and gram.centre.any():
-            variables["w0"] = variables["w0"] - gram.centre @ variables["w"]
+        if "w0" in variables and gram.origin.any():
+            variables["w0"] = variables["w0"] - gram.origin @ variables["w"]
         return variables
 
     @property
@@ -134,10 +133,9 @@ class StatedForm(Displayable):
         if self.kind == "dual":
             raise InputError("In a dual, w0 is a multiplier, so f cannot be constrained. Edit the primal.")
         variables = self._statement.variables
-        Phi, centre = coordinates_at(self.problem, X_new)
-        return Phi @ variables["w"] + (
-            variables["w0"] - centre @ variables["w"] if centre.any() else variables["w0"]
-        )
+        Phi, origin = coordinates_at(self.problem, X_new)
+        w0 = variables["w0"] - origin @ variables["w"] if origin.any() else variables["w0"]
+        return Phi @ variables["w"] + w0
 
     def _run(
         self, solver: str, options: dict[str, Any], seconds: float = math.inf

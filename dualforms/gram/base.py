@@ -207,6 +207,11 @@ class Gram(Displayable, ABC):
         """The offset that solvers see, less the w0 that users see."""
         return 0.0
 
+    @property
+    def origin(self) -> Array:
+        """`shift` for weights on `coordinates`: it is their inner product with this."""
+        return np.zeros(self.coordinates.shape[1])
+
     @cached_property
     def norms(self) -> Array:
         return np.asarray(np.sqrt(np.abs(self.diagonal)))

@@ -97,6 +97,10 @@ class FeatureGram(Gram):
         return float(fine_product(self.centre[None, :], w).high[0]) if self.centre.any() else 0.0
 
     @property
+    def origin(self) -> Array:
+        return self.centre
+
+    @property
     def refinable(self) -> bool:
         return True
 

@@ -5,12 +5,14 @@ from __future__ import annotations
 import copy
 from collections.abc import Callable
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from dualforms._core import spectrum
 from dualforms._core.double import DOUBLE_EPS, Double
 from dualforms._core.inputs import frozen
+from dualforms._core.order import median
 from dualforms._core.resources import budget
 from dualforms._core.summation import exact_sum, fine_product, fine_summation, summation
 from dualforms._core.types import EPS, Array, Indices, Rows
@@ -44,6 +46,7 @@ class KernelGram(Gram):
     def __init__(self, kernel: Kernel, X: Rows) -> None:
         super().__init__(kernel, X)
         self._pairs = kernel.pairs(X, X)
+        self.derived: dict[str, Any] = {}  # what other modules work out from this matrix, and keep
         with np.errstate(over="ignore", invalid="ignore"):
             self.diagonal = kernel.diagonal(X)
         require_finite(kernel, self.diagonal)
@@ -201,7 +204,7 @@ class KernelGram(Gram):
 
     @cached_property
     def _typical_rounding(self) -> float:
-        return float(np.median(self._rounding))
+        return median(self._rounding)
 
     @cached_property
     def _finer(self) -> Double | None:

@@ -81,11 +81,8 @@ def _solved(problem: Problem, full: Solution) -> Solution:
 
 def _reprojected(full: Solution, i: int) -> tuple[float, bool]:
     """The projection has seen row i, so it is made again from the raw matrix with that row blanked."""
-    problem = without(full.problem, i)
     raw = full.problem.raw_gram.matrix
-    kept = np.arange(problem.n) != i
-    problem.kernel = Precomputed()
-    problem.X = raw * np.outer(kept, kept)
-    problem.raw_gram = KernelGram(problem.kernel, problem.X)
+    kept = np.arange(len(raw)) != i
+    problem = without(full.problem, i).variant(gram=KernelGram(Precomputed(), raw * np.outer(kept, kept)))
     solution = _solved(problem, full)
     return float(solution.decision_function([raw[i] * kept])[0]), certified(solution)

@@ -53,4 +53,4 @@ def coordinates_at(problem: Problem, X: Any) -> tuple[Matrix, Array]:
     size = gram.coordinates.shape[1]
     expansions = np.column_stack([gram.from_coordinates(axis) for axis in np.eye(size)])
     anchors = kernel.anchors(problem.X, np.arange(problem.n))
-    return kernel.pairs(rows, anchors).product(expansions), np.zeros(size)
+    return kernel.pairs(rows, anchors).product(expansions), gram.origin

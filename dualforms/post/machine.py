@@ -80,7 +80,7 @@ class Machine:
             assert isinstance(gram, KernelGram)
             coef = gram.expansion(w)
             support = np.flatnonzero(coef)
-            part = Part(support, coef[support], w0, None)
+            part = Part(support, coef[support], w0 - gram.shift(w), None)
         scheme = "single" if problem.classes is None else "binary"
         machine = cls.of([part], problem.kernel, problem.X, scheme, problem.classes)
         return replace(machine, logistic=problem.loss.log_odds, names=problem.feature_names)

@@ -10,6 +10,7 @@ import numpy as np
 from dualforms._core.types import EPS, Array
 from dualforms._core.verdict import Verdict
 from dualforms.gram import FeatureGram
+from dualforms.gram.balanced import BalancedGram
 from dualforms.post import pinning
 from dualforms.post.bounds import relative
 from dualforms.post.scales import Scales
@@ -36,7 +37,7 @@ def reasons(
         yield "With the l1 penalty the multipliers do not determine w, so w = 0 was judged. Give w too."
     elif math.isinf(found.upper) and not scales.problem.hard_margin and np.isfinite(found.f).all():
         yield "The loss is infinite at or beside some f: it overflows, or its domain ends there."
-    elif undecided and pinning.blurred(scales, pinning.OPTIMAL, leeway - found.error - found.last_digit):
+    elif undecided and pinning.blurred(scales, pinning.OPTIMAL, leeway - found.uncertainty):
         yield (
             "float64 has run out: rounding the numbers that were given moves f by as much as it is off. "
             "Pass w as well as alpha, and centre the features."
@@ -44,8 +45,8 @@ def reasons(
     elif undecided and limited:
         share = relative(found.rounding, found.upper)
         yield f"float64 has run out: rounding alone leaves a relative gap of {share:.1e}. {RESCALE}"
-    elif undecided and pinning.blurred(scales, pinning.OPTIMAL, found.error):
-        error = float(found.error[scales.used].max())
+    elif undecided and pinning.blurred(scales, pinning.OPTIMAL, found.uncertainty):
+        error = float(found.uncertainty[scales.used].max())
         yield (
             f"float64 has run out: f is rounded by {error:.1e}, beside a spread of {scales.spread:.1e}. "
             + RESCALE
@@ -59,6 +60,8 @@ def reasons(
 
 def assumptions(scales: Scales) -> Iterator[str]:
     problem = scales.problem
+    if isinstance(scales.gram, BalancedGram):
+        yield "The Gram matrix is PSD only where sum b = 0. With an offset, that needs no projection."
     if problem.kernel.assumed:
         yield "The kernel was declared PSD and not examined. The bounds rest on that."
     if problem.loss.accuracy:

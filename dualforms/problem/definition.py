@@ -18,6 +18,7 @@ from dualforms._core.resources import require
 from dualforms._core.types import Array, Rows
 from dualforms.errors import IndefiniteKernelError, IndefiniteKernelWarning, InputError
 from dualforms.gram import FeatureGram, Gram, build
+from dualforms.gram.balanced import balanced
 from dualforms.kernels import Kernel, Linear
 from dualforms.kernels.base import width
 from dualforms.kernels.supplied import as_kernel
@@ -230,7 +231,10 @@ class Problem(Displayable):
         other.loss = self.loss if loss is None else loss
         other.y = self.y if y is None else inputs.vector(y, "y", self.n)
         other.offset = self.offset if offset is None else offset
-        other.raw_gram = self.raw_gram if gram is None else gram
+        if gram is not None:
+            other.raw_gram = gram
+            other.kernel = gram.kernel
+            other.X = gram.X
         if loss is not None or y is not None:
             other.loss.check_targets(other.y)
         if C is not None or lam is not None:
@@ -258,7 +262,12 @@ class Problem(Displayable):
     @property
     def gram(self) -> Gram:
         """The PSD Gram matrix that is solved. `raw_gram` is the one before projection."""
-        return self.raw_gram.projection()
+        return self.unprojected_gram.projection()
+
+    @property
+    def unprojected_gram(self) -> Gram:
+        """`raw_gram` or, where only the offset makes that convex, the centred matrix that is equivalent."""
+        return (balanced(self.raw_gram) if self.offset else None) or self.raw_gram
 
     @property
     def hard_margin(self) -> bool:
@@ -360,7 +369,7 @@ def require_problem(problem: Any) -> Problem:
 
 def _really_indefinite(problem: Problem) -> bool:
     """A matrix from other software carries its rounding, perhaps float32's. That is repaired quietly."""
-    if problem.raw_gram.psd:
+    if problem.unprojected_gram.psd:
         return False
     K = problem.raw_gram.matrix
     with np.errstate(over="ignore"):

@@ -46,7 +46,7 @@ def passes(certificate: Certificate) -> bool:
 def gram_for(problem: Problem, answer: Answer) -> Gram:
     """The raw Gram matrix, held as explicit features if the answer has weights on them."""
     if answer.w is None or problem.raw_gram.explicit:
-        return problem.raw_gram
+        return problem.unprojected_gram
     what = f"Holding {len(answer.w):,} features of {problem.n:,} rows"
     require(24.0 * problem.n * len(answer.w), what, "Pass alpha without w")
     return FeatureGram(problem.kernel, problem.X, problem.costs if problem.offset else None)
@@ -72,7 +72,7 @@ def judged(problem: Problem, gram: Gram, answer: Answer, tol: float, thorough: b
 
 def _optimum(problem: Problem, alpha: Array | None) -> Judgement | None:
     """Our own answer, to hold theirs against. It counts only if its own certificate is `optimal`."""
-    if not problem.raw_gram.psd:
+    if not problem.unprojected_gram.psd:
         return None
     with contextlib.suppress(DualformsError):
         return solve_quietly(problem, warm_start=alpha)._judgement
@@ -109,18 +109,13 @@ def _candidate(problem: Problem, gram: Gram, answer: Answer, alpha: Array) -> Ca
 def _with_weights(gram: Gram, b: Array, w: Array | None, w0: float | None) -> Candidate:
     """Far from the origin, the last digits of a user's w and w0 move f by far more than ours do."""
     if w0 is None or w is None or not isinstance(gram, FeatureGram):
-        return Candidate(b, w, _inner_offset(gram, w, w0))
+        return Candidate(b, w, _inner_offset(gram, gram.weights(b) if w is None else w, w0))
     rounding = EPS * (float(np.abs(gram.centre) @ np.abs(w)) + abs(w0))
     return Candidate(b, w, _inner_offset(gram, w, w0), rounding)
 
 
-def _inner_offset(gram: Gram, w: Array | None, w0: float | None) -> float | None:
-    if w0 is None or w is None:
-        return w0
-    try:
-        return w0 + gram.shift(w)
-    except (OverflowError, ValueError):
-        return math.nan
+def _inner_offset(gram: Gram, w: Array, w0: float | None) -> float | None:
+    return None if w0 is None else w0 + gram.shift(w)
 
 
 def _primal_only(

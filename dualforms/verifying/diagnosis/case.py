@@ -96,6 +96,10 @@ class MemoisedGram(KernelGram):
         self._measured: list[tuple[Array, Measured]] = []
         vars(self).update(vars(gram))
         self._constant = constant
+        self._shift = gram.shift
+
+    def shift(self, w: Array) -> float:
+        return self._shift(w)
 
     @property
     def refinable(self) -> bool:

@@ -52,7 +52,7 @@ def solve(
     problem : Problem
         As `svm`, `ridge`, `logistic` or `Problem` states it.
     solver : str, optional
-        Forces "smo", "newton", "proximal" or a cvxpy solver such as "CLARABEL".
+        Forces "smo", "newton", "proximal", "orthogonal" or a cvxpy solver such as "CLARABEL".
     tol : float, default 1e-6
         The relative duality gap that counts as optimal. The solvers aim for rounding whatever it is.
     max_time : float, optional

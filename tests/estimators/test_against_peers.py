@@ -141,3 +141,14 @@ def test_a_weight_is_a_number_of_copies(kind, seed, sparse, kernel):
     weighted = f(NEW)
     model.fit(rows.repeat(copies, axis=0), y.repeat(copies))
     close(weighted, f(NEW), 1e-6)
+
+
+@pytest.mark.parametrize("class_weight", ["balanced", {0: 1, 1: 30, 2: 3}])
+@pytest.mark.parametrize("counts", [(380, 20), (280, 20, 100)])
+def test_class_weights_leave_the_probabilities_at_the_classes_frequencies(counts, class_weight):
+    y = np.repeat(np.arange(len(counts)), counts)
+    rows = np.random.default_rng(0).normal(size=(len(y), 3)) + 0.5 * y[:, None]
+    if isinstance(class_weight, dict):
+        class_weight = {label: class_weight[label] for label in range(len(counts))}
+    model = SVC(probability=True, class_weight=class_weight, random_state=0).fit(rows, y)
+    assert model.predict_proba(rows).mean(axis=0) == pytest.approx(np.bincount(y) / len(y), abs=0.025)

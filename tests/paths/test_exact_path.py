@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 import dualforms as dfm
 from dualforms import kernels, losses
+from dualforms.paths.tracing import Tracer
 from tests.problems import blobs, hard_data, small_data
 
 
@@ -102,10 +103,50 @@ def test_beyond_the_end_it_solves():
         path.alpha_at(50)
 
 
-def test_a_path_that_cannot_be_certified_says_so():
+def plant(monkeypatch, fault):
+    """Pass every traced piece through `fault`, so that no test waits for rounding to make one."""
+    traced = Tracer.pieces
+    monkeypatch.setattr(Tracer, "pieces", lambda tracer: map(fault, traced(tracer)))
+
+
+def test_a_path_that_cannot_be_certified_says_so(monkeypatch):
+    problem = dfm.svm(*blobs(40, 1), kernels.RBF(0.5))
+    sound = dfm.exact_path(problem, 1e4).breakpoints
+    plant(monkeypatch, lambda piece: piece._replace(b=piece.b / 2) if piece.start > 1e3 else piece)
     with pytest.warns(dfm.NotCertifiedWarning, match="only up to"):
-        path = dfm.exact_path(dfm.svm(*blobs(40, 1), kernels.RBF(0.5)), 1e30)
-    assert 1e3 < path.C_max < 1e30
+        path = dfm.exact_path(problem, 1e30)
+    assert path.C_max == pytest.approx(sound[sound > 1e3][0])
+
+
+def test_the_last_piece_is_certified_in_its_direction(monkeypatch):
+    """Rates that are a little off pass near the breakpoint, and are plainly wrong far beyond it."""
+    problem = dfm.svm([[0], [2]], [0, 1])  # alpha = min(C, 1/2)
+    assert dfm.exact_path(problem).C_max == math.inf
+    drift = np.array([-1e-12, 1e-12])
+    plant(monkeypatch, lambda piece: piece._replace(d=drift) if piece.stop == math.inf else piece)
+    path = dfm.exact_path(problem)
+    assert 1 <= path.C_max < 1e12
+    assert path.alpha_at(path.C_max) == pytest.approx([0.5, 0.5], rel=1e-2)
+
+
+def test_classes_that_overlap_have_a_path_with_no_end():
+    path = dfm.exact_path(dfm.svm([[0], [1], [3]], [1, -1, 1]))
+    assert path.C_max == math.inf
+    assert path.alpha_at(3e9) == pytest.approx([2e9, 3e9, 1e9])  # 1 is the mean of 0, 0 and 3
+
+
+def test_a_dependence_that_only_rounding_makes_is_not_followed():
+    X = [
+        [-446.01505836499604, 5.0572396973349886e-05, -0.00010072989123778129],
+        [-1652.0293627864655, 2.9787493990428168e-05, -0.0002296574287527995],
+        [-1440.7584462540315, -4.524875963767976e-05, -0.00014852143523328334],
+        [-159.7371618197025, -0.00016348203491186255, 0.00016048646767183281],
+        [1021.8924837296827, 3.0077208667893484e-05, 0.0002905886038411326],
+        [-2660.74884741942, 0.00011604245554416103, -0.00019014234097745064],
+    ]
+    problem = dfm.svm(X, [1, -1, -1, -1, 1, -1], kernels.Polynomial(4, 0.0822445605343879, 0.0))
+    path = dfm.exact_path(problem)
+    assert path.C_max < 18 or path.alpha_at(18).max() < 1e-3  # the largest is truly 2.9e-4
 
 
 def test_no_hard_margin_at_the_end():

@@ -1,4 +1,4 @@
-"""The public data sets that the benchmarks use, read from DUALFORMS_DATA or ../shared/data."""
+"""The public data sets that the benchmarks use, read from the folder in DUALFORMS_DATA."""
 
 import os
 import sys
@@ -9,7 +9,7 @@ import pandas as pd
 from sklearn.datasets import load_svmlight_file
 from sklearn.preprocessing import scale
 
-FOLDER = Path(os.environ.get("DUALFORMS_DATA", Path(__file__).resolve().parents[2] / "shared" / "data"))
+FOLDER = Path(os.environ.get("DUALFORMS_DATA", "data"))
 
 
 def located(name):

@@ -6,10 +6,11 @@ import math
 
 import numpy as np
 
+from dualforms._core import spectrum
 from dualforms._core.resources import budget
 from dualforms._core.types import Rows
 from dualforms.gram import orthogonal
-from dualforms.kernels import Kernel, spectrum
+from dualforms.kernels import Kernel
 from dualforms.kernels.base import width
 
 # This many features always cost little, and so do this many times the root of the number of rows.

@@ -22,6 +22,7 @@ OTHERS = {
     "convex.duals": ["Dual"],
     "convex.solving": ["DualSolution"],
     "convex.optimality": ["KKTReport"],
+    "convex.rational": ["ExactOptimum"],
     "exact": ["ExactSolution"],
     "forms": ["EditedForm", "EditedSolution"],
     "gram": ["Gram", "GramRecord"],

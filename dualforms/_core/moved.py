@@ -8,6 +8,7 @@ from types import ModuleType
 
 # The module in a released pickle -> the module that has its classes now.
 MOVED = {
+    "dualforms.optimality.report": "dualforms.convex.optimality.report",
     "dualforms.verdict": "dualforms._core.verdict",
 }
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from decimal import Context
 from fractions import Fraction
 from functools import lru_cache
 from typing import Any
@@ -19,3 +20,11 @@ def rational(x: float) -> Fraction:
 def rationals(values: Any) -> Any:
     """`rational` on every entry: an object array, or a Fraction for a scalar."""
     return np.frompyfunc(rational, 1, 1)(np.asarray(values, dtype=float))
+
+
+def fraction_text(x: Fraction) -> str:
+    """The fraction if it is short enough to read, else its first digits."""
+    bits = max(x.numerator.bit_length(), x.denominator.bit_length())
+    if bits <= 100:
+        return str(x)
+    return f"about {Context(prec=15).divide(x.numerator, x.denominator):g}"

@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from collections import Counter
 from dataclasses import dataclass
-from decimal import Context
 from fractions import Fraction
 from functools import cached_property
 from typing import Any
@@ -15,7 +14,7 @@ import numpy as np
 from dualforms._core.description import Description, Figures, Table, listed, more
 from dualforms._core.displayable import Displayable
 from dualforms._core.inputs import dense
-from dualforms._core.rational import rational, rationals
+from dualforms._core.rational import fraction_text, rational, rationals
 from dualforms._core.records import record
 from dualforms._core.resources import require
 from dualforms._core.types import Indices
@@ -140,29 +139,21 @@ class ExactSolution(Displayable):
         return math.factorial(kernel.degree) // repeats * weight * moment
 
     def __repr__(self) -> str:
-        return f"<ExactSolution: objective {_text(self.objective)}>"
+        return f"<ExactSolution: objective {fraction_text(self.objective)}>"
 
     def _describe(self) -> Description:
         low, high = self.w0_interval
-        interval = f", or any from {_text(low)} to {_text(high)}" if low < high else ""
+        interval = f", or any from {fraction_text(low)} to {fraction_text(high)}" if low < high else ""
         figures = [
             ("problem", str(self.problem)),
             ("proof", "every KKT condition holds in exact arithmetic"),
-            ("objective", _text(self.objective)),
-            ("w0", _text(self.w0) + interval),
+            ("objective", fraction_text(self.objective)),
+            ("w0", fraction_text(self.w0) + interval),
         ]
         if self.w is not None:
-            figures.append(("w", listed(self.w, _SHOWN, _text)))
+            figures.append(("w", listed(self.w, _SHOWN, fraction_text)))
         figures.append(("support", f"{len(self.support):,} of {self.problem.n:,} rows"))
         alpha = self._alpha
-        rows = [(i, _text(alpha.at(i))) for i in self.support[:_SHOWN]]
+        rows = [(i, fraction_text(alpha.at(i))) for i in self.support[:_SHOWN]]
         table = Table(("row", "alpha"), rows, footer=more(len(self.support), len(rows)))
         return Description("Exact solution", [Figures(figures), table])
-
-
-def _text(x: Fraction) -> str:
-    """The fraction if it is short enough to read, else its first digits."""
-    bits = max(x.numerator.bit_length(), x.denominator.bit_length())
-    if bits <= 100:
-        return str(x)
-    return f"about {Context(prec=15).divide(x.numerator, x.denominator):g}"

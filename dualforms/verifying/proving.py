@@ -7,7 +7,7 @@ from typing import Any
 
 from dualforms._core.proof import Proof
 from dualforms._core.types import Array
-from dualforms.errors import DualformsError
+from dualforms.errors import DualformsError, InputError
 from dualforms.post.certify import TOL
 from dualforms.problem import Problem, require_problem
 from dualforms.verifying.answer import Answer
@@ -16,7 +16,7 @@ from dualforms.verifying.judging import gram_for, judged
 DERIVED = "No multipliers were given. Some were derived from w, for the lower bound alone."
 
 
-def prove(problem: Problem, alpha: Any = None, w0: Any = None, w: Any = None) -> Proof:
+def prove(problem: Any, alpha: Any = None, w0: Any = None, w: Any = None) -> Proof:
     """Bound a problem's optimum by ball arithmetic, which accounts for every rounding error.
 
     The bracket always holds the optimum, and the better the answer the narrower it is. No answer of the
@@ -24,8 +24,9 @@ def prove(problem: Problem, alpha: Any = None, w0: Any = None, w: Any = None) ->
 
     Parameters
     ----------
-    problem : Problem
-        Its floats are taken exactly as they are stored.
+    problem : Problem or cvxpy.Problem
+        Its floats are taken exactly as they are stored. A cvxpy problem must be an LP or a QP. It is bounded
+        in fractions, need not have been solved, and takes no other argument.
     alpha : array of shape (n,), optional
         The textbook multipliers. A copy that is exactly feasible gives the lower bound.
     w0 : float, optional
@@ -46,7 +47,20 @@ def prove(problem: Problem, alpha: Any = None, w0: Any = None, w: Any = None) ->
     <Proof: the optimum is in [0.5, 0.5]>
     >>> dfm.prove(problem, alpha=[0.25, 0.25], w0=-0.5).bracket
     (0.375, 1.125)
+    >>> import cvxpy as cp
+    >>> x = cp.Variable()
+    >>> dfm.prove(cp.Problem(cp.Minimize(x), [3 * x >= 1])).bracket
+    (0.3333333333333333, 0.33333333333333337)
     """
+    if not isinstance(problem, Problem):
+        import cvxpy as cp
+
+        if isinstance(problem, cp.Problem):
+            from dualforms.convex import rational
+
+            if not (alpha is None and w0 is None and w is None):
+                raise InputError("alpha, w0 and w belong to a kernel problem. Pass a cvxpy problem alone.")
+            return rational.prove(problem)
     from dualforms.exact.proving import Claim, proved
 
     answer = Answer.read(require_problem(problem), alpha, w0, w)

@@ -218,22 +218,6 @@ def test_answers_of_zero_and_problems_without_an_objective():
         assert kkt(problem).verdict == "optimal"
 
 
-def test_names_what_it_cannot_judge():
-    x, S = cp.Variable(2), cp.Variable((2, 2), PSD=True, name="S")
-    cases = {
-        "SOC": (cp.sum(x), [cp.SOC(cp.Constant(1), x)]),
-        "PSD of S": (cp.trace(S), [S[0, 1] == 1]),
-        "sum_largest": (cp.sum_largest(cp.hstack([x, -cp.sum(x) + 3]), 2), []),
-        "indicator": (cp.sum(x) + cp.transforms.indicator([x >= 1]), []),
-    }
-    for word, (f, rows) in cases.items():
-        problem = cp.Problem(cp.Minimize(f), rows)
-        problem.solve(solver="CLARABEL")
-        report = kkt(problem)
-        assert report.verdict == "undecided"
-        assert word in " ".join(report.unjudged)
-
-
 def test_a_saddle_in_psd_wrap_is_not_optimal():
     x = cp.Variable(2)
     report = kkt(at(cp.Minimize(cp.quad_form(x, cp.psd_wrap(np.diag([1.0, -1])))), [(x, [0, 0])]))
@@ -253,7 +237,6 @@ def test_bad_input():
     x, bound = cp.Variable(name="x"), cp.Variable(name="t") >= 0
     infeasible = cp.Problem(cp.Minimize(x), [x >= 1, x <= 0])
     infeasible.solve()
-    bound.variables()[0].value = 0
     cases = {
         "cvxpy.Problem": ("problem",),
         "'x' has no finite value.*infeasible": (infeasible,),
@@ -262,7 +245,6 @@ def test_bad_input():
         "integer": (cp.Problem(cp.Minimize(cp.Variable(integer=True))),),
         "complex": (cp.Problem(cp.Minimize(cp.abs(cp.Variable(complex=True)))),),
         "Parameter": (cp.Problem(cp.Minimize(x + cp.Parameter())),),
-        "no finite multiplier": (cp.Problem(cp.Minimize(0), [bound]),),
         "not in problem.constraints": (infeasible, {"other": bound}),
         "same constraint": (infeasible, dict.fromkeys("ab", infeasible.constraints[0])),
         "must map": (infeasible, ["a", "b"]),

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import reduce
 from typing import Any, NamedTuple
@@ -36,6 +36,7 @@ class Function:
     concave: bool = False
     nonnegative: bool = False
     needs_nonnegative: tuple[int, ...] = ()  # the arguments that its domain restricts
+    slope: Any = None  # a subgradient, called as `numeric` is; None for what only a dual holds
 
 
 def is_even(p: float | Fraction) -> bool:
@@ -72,41 +73,114 @@ def _inverse(_: Options, P: Array) -> Array:
     return np.asarray(inverse + inverse.T) / 2
 
 
+def _largest(options: Options, z: Array) -> Array:
+    """1 at the k largest entries along the axis, and the rest of a fractional k at the next."""
+    ranks = np.argsort(np.argsort(-z, options.axis), options.axis).reshape(z.shape)
+    return np.asarray(np.clip((options.p or 1) - ranks, 0, 1))
+
+
+def _norm_slope(options: Options, z: Array) -> Array:
+    p = float(options.p)
+    if p == np.inf:
+        return np.asarray(np.sign(z) * _largest(Options(options.axis), np.abs(z)))
+    size = np.sum(np.abs(z) ** p, options.axis, keepdims=True) ** (1 / p)
+    return np.asarray(np.sign(z) * (np.abs(z) / np.where(size > 0, size, 1)) ** (p - 1))
+
+
+def _geo_mean(options: Options, z: Array) -> Any:
+    return np.prod(z ** np.array(options.p, float))
+
+
+def _singular(Z: Array, count: int | None) -> Array:
+    U, _, V = np.linalg.svd(Z, full_matrices=False)
+    return np.asarray(U[:, :count] @ V[:count])
+
+
+def _top_projector(_: Options, Z: Array) -> Array:
+    top = np.linalg.eigh(Z)[1][:, -1]
+    return np.outer(top, top)
+
+
 _CONVEX_IN_SIZE: dict[str, Any] = {"rises": ("size", -1, -1), "nonnegative": True}
+_ON_NONNEGATIVES: dict[str, Any] = {"concave": True, "needs_nonnegative": (0,)}
 FUNCTIONS = {
-    "square": Function(ENTRYWISE, lambda _, z: z**2, **_CONVEX_IN_SIZE),
-    "abs": Function(ENTRYWISE, lambda _, z: abs(z), **_CONVEX_IN_SIZE),
-    "huber": Function(ENTRYWISE, lambda _, z, M: 2 * special.huber(M, z), **_CONVEX_IN_SIZE),
-    "power": Function(ENTRYWISE, lambda o, z: z ** float(o.p), nonnegative=True),
-    "exp": Function(ENTRYWISE, lambda _, z: np.exp(z), (1,), nonnegative=True),
-    "log": Function(ENTRYWISE, lambda _, z: np.log(np.maximum(z, 0)), (1,), True, needs_nonnegative=(0,)),
-    "rel_entr": Function(
-        ENTRYWISE, lambda _, x, y: special.rel_entr(x, y), (0, -1), needs_nonnegative=(0, 1)
+    "square": Function(ENTRYWISE, lambda _, z: z**2, slope=lambda _, z: 2 * z, **_CONVEX_IN_SIZE),
+    "abs": Function(ENTRYWISE, lambda _, z: abs(z), slope=lambda _, z: np.sign(z), **_CONVEX_IN_SIZE),
+    "huber": Function(
+        ENTRYWISE,
+        lambda _, z, M: 2 * special.huber(M, z),
+        slope=lambda _, z, M: 2 * np.clip(z, -M, M),
+        **_CONVEX_IN_SIZE,
     ),
-    "logistic": Function(ENTRYWISE, lambda _, z: np.logaddexp(0, z), (1,), nonnegative=True),
-    "maximum": Function(ENTRYWISE, lambda _, *z: reduce(np.maximum, z), (1,)),
+    "power": Function(
+        ENTRYWISE,
+        lambda o, z: z ** float(o.p),
+        nonnegative=True,
+        slope=lambda o, z: float(o.p) * z ** float(o.p - 1),
+    ),
+    "exp": Function(ENTRYWISE, lambda _, z: np.exp(z), (1,), nonnegative=True, slope=lambda _, z: np.exp(z)),
+    "log": Function(
+        ENTRYWISE, lambda _, z: np.log(np.maximum(z, 0)), (1,), slope=lambda _, z: 1 / z, **_ON_NONNEGATIVES
+    ),
+    "rel_entr": Function(
+        ENTRYWISE,
+        lambda _, x, y: special.rel_entr(x, y),
+        (0, -1),
+        needs_nonnegative=(0, 1),
+        slope=lambda _, x, y: [np.log(x / y) + 1, -x / y],
+    ),
+    "logistic": Function(
+        ENTRYWISE,
+        lambda _, z: np.logaddexp(0, z),
+        (1,),
+        nonnegative=True,
+        slope=lambda _, z: special.expit(z),
+    ),
+    "maximum": Function(
+        ENTRYWISE,
+        lambda _, *z: reduce(np.maximum, z),
+        (1,),
+        slope=lambda _, *z: [np.argmax(z, axis=0) == k for k in range(len(z))],
+    ),
     # The perspectives u^2 / t and t exp(u / t).
     "square_over": Function(
         ENTRYWISE, lambda _, u, t: _ratio(u**2, t), needs_nonnegative=(1,), **_CONVEX_IN_SIZE
     ),
     "exp_over": Function(ENTRYWISE, _exp_over, (1, 0), nonnegative=True, needs_nonnegative=(1,)),
-    "norm": Function(ALONG, _norm, **_CONVEX_IN_SIZE),
-    "max": Function(ALONG, lambda o, z: z.max(o.axis), (1,)),
-    "sum_largest": Function(ALONG, _sum_largest, (1,)),
-    "log_sum_exp": Function(ALONG, lambda o, z: special.logsumexp(z, o.axis), (1,)),
-    "geo_mean": Function(WHOLE, lambda o, z: np.prod(z ** np.array(o.p, float)), (1,), True, True, (0,)),
+    "norm": Function(ALONG, _norm, slope=_norm_slope, **_CONVEX_IN_SIZE),
+    "max": Function(ALONG, lambda o, z: z.max(o.axis), (1,), slope=_largest),
+    "sum_largest": Function(ALONG, _sum_largest, (1,), slope=_largest),
+    "log_sum_exp": Function(
+        ALONG, lambda o, z: special.logsumexp(z, o.axis), (1,), slope=lambda o, z: special.softmax(z, o.axis)
+    ),
+    "geo_mean": Function(
+        WHOLE,
+        _geo_mean,
+        (1,),
+        nonnegative=True,
+        slope=lambda o, z: _geo_mean(o, z) * np.array(o.p, float) / z,
+        **_ON_NONNEGATIVES,
+    ),
     # |u|^2 / t, z'Pz and z'Pz / t.
     "squares_over": Function(
-        WHOLE, lambda _, u, t: _ratio((u**2).sum(), t), needs_nonnegative=(1,), **_CONVEX_IN_SIZE
+        WHOLE,
+        lambda _, u, t: _ratio((u**2).sum(), t),
+        needs_nonnegative=(1,),
+        slope=lambda _, u, t: [2 * u / t, -np.sum(u**2) / t**2],
+        **_CONVEX_IN_SIZE,
     ),
-    "quad": Function(WHOLE, lambda _, z, P: z @ P @ z, nonnegative=True),
+    "quad": Function(WHOLE, lambda _, z, P: z @ P @ z, nonnegative=True, slope=lambda _, z, P: P @ z + z @ P),
     "quad_over": Function(
         WHOLE, lambda _, z, P, t: _ratio(z @ P @ z, t), (0, 0, -1), nonnegative=True, needs_nonnegative=(2,)
     ),
-    "lambda_max": Function(WHOLE, lambda _, Z: np.linalg.eigvalsh(Z)[-1]),
-    "log_det": Function(WHOLE, _log_det, concave=True),
-    "sigma_max": Function(WHOLE, lambda _, Z: np.linalg.norm(Z, 2), nonnegative=True),
-    "nuclear": Function(WHOLE, lambda _, Z: np.linalg.norm(Z, "nuc"), nonnegative=True),
+    "lambda_max": Function(WHOLE, lambda _, Z: np.linalg.eigvalsh(Z)[-1], slope=_top_projector),
+    "log_det": Function(WHOLE, _log_det, concave=True, slope=lambda _, Z: np.linalg.pinv(Z, hermitian=True)),
+    "sigma_max": Function(
+        WHOLE, lambda _, Z: np.linalg.norm(Z, 2), nonnegative=True, slope=lambda _, Z: _singular(Z, 1)
+    ),
+    "nuclear": Function(
+        WHOLE, lambda _, Z: np.linalg.norm(Z, "nuc"), nonnegative=True, slope=lambda _, Z: _singular(Z, None)
+    ),
     "inverse": Function(ENTRYWISE, _inverse),  # of a definite matrix; it keeps the shape
 }
 
@@ -118,8 +192,8 @@ def function(node: Node) -> Function:
         return found
     p = node.data.p
     if is_even(p):
-        return Function(ENTRYWISE, found.numeric, **_CONVEX_IN_SIZE)
-    return Function(ENTRYWISE, found.numeric, (1 if p > 0 else -1,), 0 < p < 1, True, (0,))
+        return replace(found, **_CONVEX_IN_SIZE)
+    return replace(found, rises=(1 if p > 0 else -1,), concave=0 < p < 1, needs_nonnegative=(0,))
 
 
 def kind_of(expression: Any) -> str:

@@ -63,7 +63,7 @@ def entrywise(atom: Expression, args: list[Term]) -> Term | None:
     z = args[0]
     bent = bends(atom)
     match kind:
-        case "Power" if atom.p_used is None or _loses_its_domain(atom):
+        case "Power" if atom.p_used is None or loses_its_domain(atom):
             return None
         case "Power":
             return call("power", z, p=atom.p_used, bends=bent) if atom.p_used else ones(z.shape)
@@ -80,7 +80,7 @@ def entrywise(atom: Expression, args: list[Term]) -> Term | None:
     return call(kind, *args, bends=bent)
 
 
-def _loses_its_domain(power: Expression) -> bool:
+def loses_its_domain(power: Expression) -> bool:
     """With approx=False, cvxpy's cones for x^6 leave out the x >= 0 that it otherwise requires."""
     p = power.p_used
     return type(power).__name__ == "Power" and p > 2 and p % 2 == 0 and not is_even(p)

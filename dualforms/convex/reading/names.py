@@ -101,7 +101,8 @@ class Names:
         if id(value) not in present:
             raise InputError(f"names[{name!r}] is not in {where}. Pass the very same object.")
         if id(value) in self.of:
-            raise InputError(f"{self.of[id(value)]!r} and {name!r} name the same thing. Keep one.")
+            kind = "constraint" if isinstance(value, cp.Constraint) else type(value).__name__.lower()
+            raise InputError(f"{self.of[id(value)]!r} and {name!r} name the same {kind}. Keep one.")
         self.of[id(value)] = name
 
     def _constraints(self, problem: Any) -> dict[str, Any]:

@@ -26,7 +26,7 @@ def require_dualisable(problem: Any, constraints: dict[str, Any], variables: dic
         for kind in ("boolean", "integer"):
             if variable.attributes[kind] is not False:
                 raise InputError(
-                    f"Variable {name!r} is {kind}, so the problem is not convex. Dualise its relaxation."
+                    f"Variable {name!r} is {kind}, so the problem is not convex. Pass its relaxation."
                 )
     _require_convex("The objective", problem.objective)
     for name, constraint in constraints.items():
@@ -34,7 +34,7 @@ def require_dualisable(problem: Any, constraints: dict[str, Any], variables: dic
         if isinstance(constraint, FiniteSet):
             raise InputError(
                 f"{place} keeps {quoted(constraint.args[0])} to a finite set, as an integer variable would. "
-                "Dualise its relaxation."
+                "Pass its relaxation."
             )
         _require_convex(place, constraint)
 

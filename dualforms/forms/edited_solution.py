@@ -76,6 +76,18 @@ class EditedSolution(Displayable):
         return self.certificate.notes
 
     @property
+    def bracket(self) -> tuple[float, float]:
+        """The KKT report's bounds on the edited optimum, in the primal's units."""
+        scale = self.form.original.scale
+        lower, upper = self.certificate.bracket
+        return scale * lower, scale * upper
+
+    @property
+    def gap(self) -> float:
+        """The bracket's width."""
+        return self.form.original.scale * self.certificate.gap
+
+    @property
     def w(self) -> Array | None:
         """The weights on the kernel's explicit features, or None if it has none that fit in memory."""
         return feature_weights(self.form.original.problem, self._point()[0])
@@ -181,7 +193,9 @@ class EditedSolution(Displayable):
         >>> edited.solve().to_dict()["verdict"]
         'optimal'
         """
-        return record(self, "objective", "values", "alpha", "route", "attempts", "certificate")
+        return record(
+            self, "objective", "bracket", "gap", "values", "alpha", "route", "attempts", "certificate"
+        )
 
     def __repr__(self) -> str:
         return f"<EditedSolution: {self.verdict}, objective {self.objective:.10g}, by {self.route}>"
@@ -192,5 +206,6 @@ class EditedSolution(Displayable):
             ("solved by", self.route),
             ("verdict", [self.verdict, ", for the edited problem"]),
             ("objective", f"{self.objective:.10g}"),
+            ("gap", f"{self.gap:.2g}"),
         ]
         return Description("Solution of the edited problem", [Figures(figures), self.certificate._describe()])

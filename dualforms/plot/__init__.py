@@ -7,6 +7,7 @@ from dualforms.plot._hulls import hulls
 from dualforms.plot._matrices import gram, spectrum
 from dualforms.plot._paths import leave_one_out, path, support
 from dualforms.plot._progress import convergence, gaps
+from dualforms.plot._sensitivity import sensitivity
 
 __all__ = [
     "boundary",
@@ -23,6 +24,7 @@ __all__ = [
     "losses",
     "path",
     "probability",
+    "sensitivity",
     "spectrum",
     "support",
 ]

@@ -12,6 +12,7 @@ from matplotlib.lines import Line2D
 
 from dualforms._core.inputs import number
 from dualforms._core.types import Array
+from dualforms.convex.optimality import KKTReport
 from dualforms.errors import InputError
 from dualforms.losses import Hinge, Logistic, Loss, SquaredHinge
 from dualforms.plot._style import (
@@ -49,10 +50,13 @@ _VIOLATED: dict[str, Any] = {"s": 48, "c": RED, "marker": "X", "zorder": 4}
 def kkt(answer: Any, ax: Axes | None = None) -> Axes:
     """Draw each row's alpha against its margin, over the curve that the KKT conditions demand.
 
+    For the report of `dualforms.kkt` on a problem in two variables, draw the feasible set, the objective's
+    contours, and the gradients that balance at the point.
+
     Parameters
     ----------
-    answer : Solution or Certificate
-        In any dimension, and from any solver. The worst violators are numbered.
+    answer : Solution, Certificate or KKTReport
+        The first two in any dimension, and from any solver. The worst violators are numbered.
     ax : matplotlib.axes.Axes, optional
         Where to draw. By default, on a new figure.
 
@@ -69,8 +73,14 @@ def kkt(answer: Any, ax: Axes | None = None) -> Axes:
     >>> certificate = dfm.verify(problem, alpha=[0, 0.25, 0.25, 0])
     >>> ax = plot.kkt(certificate)
     """
+    if isinstance(answer, KKTReport):
+        from dualforms.plot._plane import draw
+
+        return draw(answer, ax)
     given = getattr(answer, "certificate", answer)
-    certificate = require(given, Certificate, "answer", "a Solution, or a Certificate from verify")
+    certificate = require(
+        given, Certificate, "answer", "a Solution, a Certificate from verify, or a report of kkt"
+    )
     ax = axes(ax)
     rows = certificate.rows
     used = (rows.costs > 0) | (rows.alpha != 0)

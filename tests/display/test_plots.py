@@ -47,7 +47,7 @@ PLOTS = {
 }
 
 
-@pytest.mark.parametrize("name", sorted(set(plot.__all__) - {"explorer"}))
+@pytest.mark.parametrize("name", sorted(set(plot.__all__) - {"explorer", "sensitivity"}))
 def test_every_plot_is_labelled_and_returns_its_axes(name, ax):
     assert getattr(plot, name)(PLOTS[name](), ax=ax) is ax
     ax.figure.draw_without_rendering()  # fails if the broken label is read as mathematics

@@ -135,3 +135,13 @@ def test_bad_edits(edit, message):
     form = dfm.primal(PROBLEMS["svm"])
     with pytest.raises(dfm.InputError, match=message):
         edit(form, form.variables["w"])
+
+
+@pytest.mark.parametrize("make", [dfm.ridge, dfm.logistic])
+@pytest.mark.parametrize("side", [dfm.primal, dfm.dual])
+def test_an_edit_that_changes_nothing_brackets_the_original_optimum(make, side):
+    problem = make([[0], [1], [2], [3]], [0, 1, 0, 1], lam=0.25)
+    answer = side(problem).edit([cp.Variable(name="spare") >= 0]).solve()
+    optimum = dfm.solve(problem).objective
+    assert answer.bracket == pytest.approx((optimum, optimum), rel=1e-6)
+    assert 0 <= answer.gap < 1e-6

@@ -43,7 +43,7 @@ def _is_cvxpys(thing: Any) -> bool:
 
 def read_point(primal: Primal, at: Any) -> dict[str, Array]:
     variables = primal.names.variables
-    given = _by_name("at", at, variables, "variable", "{x: [2, 6]}")
+    given = by_name("at", at, variables, "variable", "{x: [2, 6]}")
     point = {}
     for name, variable in variables.items():
         if name in given:
@@ -70,7 +70,7 @@ class Multipliers:
         primal = model.statement.primal
         self.rows = model.reported_rows()
         sources = {name: primal.reported[name].source for name in self.rows}
-        given = _by_name("multipliers", given, sources | primal.names.groups, "constraint", "{'wood': 0}")
+        given = by_name("multipliers", given, sources | primal.names.groups, "constraint", "{'wood': 0}")
         for name in given.keys() & primal.names.groups.keys():
             given |= _members(name, given[name], primal)
         self.y = np.zeros(model.m)
@@ -152,7 +152,7 @@ def _members(name: str, values: Any, primal: Primal) -> dict[str, Any]:
     return {names[id(constraint)]: value for constraint, value in zip(group, values, strict=True)}
 
 
-def _by_name(argument: str, given: Any, known: Mapping[str, Any], kind: str, example: str) -> dict[str, Any]:
+def by_name(argument: str, given: Any, known: Mapping[str, Any], kind: str, example: str) -> dict[str, Any]:
     """A mapping whose keys are names or the objects themselves, by name."""
     if given is None:
         return {}

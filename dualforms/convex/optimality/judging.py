@@ -25,6 +25,10 @@ _UNRESOLVED = 1e-14
 # An optimum lies on the objective's floor if it is within this share of a typical term, or this of the gain.
 _RESOLVED = 1e-9
 _DWARFED = 1e-4
+# A bound from a solver's own multipliers overstates the gain about this much, as it adds up every residual.
+_OVERSTATED = 10
+# A multiplier that we found is zero if it carries less than this share of the force on any variable.
+_UNFELT = 1e-10
 
 
 class Judgement:
@@ -48,7 +52,8 @@ class Judgement:
                 self.replaced = True
                 self.conditions = converted
                 given = y
-        self.y = np.where(self.free, self.conditions.y[: model.m], given)
+        felt = self.conditions.influence[model.cone[: model.m]] > _UNFELT
+        self.y = np.where(self.free, self.conditions.y[: model.m] * felt, given)
         self.conditions.judge_signs(self.y)
         passed = self.conditions.balance in PASSES and self.conditions.feasibility() in PASSES
         self.slater, self.interior = self._slater() if self.small or not passed else (None, None)
@@ -97,14 +102,14 @@ class Judgement:
 
     @cached_property
     def best(self) -> searches.Best | None:
-        """A large problem is not solved again if its own multipliers leave no room for a worse verdict."""
+        """A large problem is not solved again if its own multipliers leave a small gap."""
         if not self.sound:
             return None
-        if not self.small and (balance := self.conditions.balance) in PASSES:
+        if not self.small and self.conditions.balance in PASSES:
             own = self._own_bound
-            allowed = self.position.tol if balance == Verdict.OPTIMAL else self.position.loose
             linear = not self.model.atoms and not self.position.bent.any()
-            if (own.radius == np.inf or linear) and own.gap <= allowed * self._unit(own.gap)[0]:
+            allowed = self.position.loose if linear else self.position.tol * (own.radius == np.inf)
+            if own.gap <= allowed * self._unit(own.gap)[0]:
                 return None
         return searches.best_step(self.scales, forgive=self.feasible)
 
@@ -143,7 +148,10 @@ class Judgement:
         """The verdict on a better point that the residuals do not show, as along a flat valley."""
         scales = self.scales
         at = self.position
-        if self.best is None or self.best.gain <= _UNRESOLVED * scales.objective:
+        if self.best is None:
+            gap = self._own_bound.gap
+            return Verdict.OPTIMAL if gap <= _OVERSTATED * at.tol * self._unit(gap)[0] else Verdict.INEXACT
+        if self.best.gain <= _UNRESOLVED * scales.objective:
             return Verdict.OPTIMAL
         gain = self.best.gain
         if self.best.unbounded:

@@ -29,6 +29,7 @@ class Source(NamedTuple):
     """The problem as it was when it was judged, for `exact` and the plot."""
 
     model: Model
+    y: Array
     parameters: dict[int, Any]
 
 
@@ -252,11 +253,11 @@ def numbers(values: Any, digits: int = 4) -> str:
         return f"({', '.join(numbers(part, digits) for part in values)})"
     values = np.squeeze(values) + 0.0
     if values.size > _IN_FULL:
-        return " to ".join(dict.fromkeys(f"{end:.{digits}g}" for end in (values.min(), values.max())))
+        return " to ".join(dict.fromkeys(numbers(end, digits) for end in (values.min(), values.max())))
     if values.ndim:
         shown = np.where(np.abs(values) <= _NOISE * np.abs(values).max(initial=0), 0, values)
         return f"[{', '.join(numbers(entry, digits) for entry in shown)}]"
-    return f"{values:.{digits}g}"
+    return "unknown" if np.isnan(values) else f"{values:.{digits}g}"
 
 
 def entry_name(name: str, shape: tuple[int, ...], place: Any) -> str:

@@ -68,6 +68,7 @@ class Writer:
         self._balanced = (
             judged.sound and not judged.lacks_multipliers and self.conditions.doubt <= self.at.loose
         )
+        self._y = judged.y if self._balanced else np.where(judged.free, np.nan, judged.y)
 
     def report(self) -> KKTReport:
         primal = self.statement.primal
@@ -98,7 +99,7 @@ class Writer:
             notes=tuple(self.notes),
             _summary=tuple(self.summary),
             _maximise=primal.maximise,
-            _source=Source(self.model, parameters),
+            _source=Source(self.model, self.conditions.y, parameters),
         )
 
     @property
@@ -137,7 +138,7 @@ class Writer:
 
         value = -shaped(model.s if kind == "==" else self.at.margin, np.inf) + 0.0
         residual = np.abs(value) if kind == "==" else np.maximum(value, 0)
-        multipliers = turned(source, [shaped(self.judged.y, 0.0, own) for own in parts], back=True)
+        multipliers = turned(source, [shaped(self._y, 0.0, own) for own in parts], back=True)
         product = 0.0 - shaped(c.product)
         errors = shaped(self.at.distance) + shaped(c.bought)
         feasibility = self._find(c.feasibility(real), name, errors, "is violated by", residual)
@@ -153,7 +154,11 @@ class Writer:
             )
         active = shaped(self._active, False)
         worth = active & (shaped(c.influence) > self.at.tol)
-        price = None if cone else np.where(worth, -self.statement.sign * multipliers[0], 0.0)
+        price = (
+            None
+            if cone or not self._balanced
+            else np.where(worth, -self.statement.sign * multipliers[0], 0.0)
+        )
         label = "equality" if type(source).__name__ in ("Equality", "Zero") else _KINDS[kind]
         multiplier = multipliers[0] if len(parts) == 1 else multipliers
         return ConstraintRecord(
@@ -182,7 +187,7 @@ class Writer:
             return VariableRecord(name, value, np.full(value.shape, np.nan), np.nan, Verdict.UNDECIDED)
         residual = shaped(c.residual / np.maximum(spread.sum(axis=0), 1))
         relative = shaped(c.relative)
-        verdict = c.stationarity(np.unique(spread.indices))
+        verdict = c.stationarity(spread.sum(axis=0) > 0)
         self._find(verdict, name, relative, "has the stationarity residual", residual)
         return VariableRecord(name, value, residual, float(relative.max(initial=0)), verdict)
 
@@ -212,13 +217,19 @@ class Writer:
                 "stationarity: the search for multipliers and slopes failed"
             ]
             return worst([*verdicts, Verdict.UNDECIDED])
-        if worst(verdicts) in PASSES and judged.best is not None and judged.far_gain != Verdict.OPTIMAL:
-            distance = np.abs(judged.best.found.step[: self.model.n]).max()
-            cause = ": the problem seems unbounded" if judged.best.unbounded else ""
-            text = f"the residuals are small, but a point {distance:.2g} away gains {judged.best.gain:.3g}"
-            self.findings.append((judged.far_gain, text + cause))
+        if worst(verdicts) in PASSES and judged.far_gain != Verdict.OPTIMAL:
+            self.findings.append((judged.far_gain, f"the residuals are small, but {self._far_gain()}"))
             verdicts.append(judged.far_gain)
         return worst(verdicts)
+
+    def _far_gain(self) -> str:
+        best = self.judged.best
+        if best is None:
+            return "they add up in the gap"
+        text = (
+            f"a point {np.abs(best.found.step[: self.model.n]).max():.2g} away is better by {best.gain:.3g}"
+        )
+        return text + (": the problem seems unbounded" if best.unbounded else "")
 
     def _obstacles(self) -> list[str]:
         model = self.model

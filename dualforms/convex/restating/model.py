@@ -46,7 +46,7 @@ class Statement:
         self.atoms, inner = read_atoms(primal)
         hidden = [variable.unknown for variable in primal.reader.variables.values()][len(unknowns) :]
         self.coordinates = at = Coordinates([*unknowns, *(atom.node for atom in self.atoms), *inner, *hidden])
-        self.n = sum(np.unique(at.places[node]).size for node in unknowns)
+        self.n = max((int(at.places[node].max(initial=-1)) + 1 for node in unknowns), default=0)
         self.constrained = set(nonlinear(z for c in self.constraints for z in c.relation.args))
         self.copies = {atom: at.reserve(atom.varying[0].size) for atom in self._costs()}
         self.width = at.width

@@ -141,7 +141,8 @@ def test_bad_edits(edit, message):
 @pytest.mark.parametrize("side", [dfm.primal, dfm.dual])
 def test_an_edit_that_changes_nothing_brackets_the_original_optimum(make, side):
     problem = make([[0], [1], [2], [3]], [0, 1, 0, 1], lam=0.25)
-    answer = side(problem).edit([cp.Variable(name="spare") >= 0]).solve()
+    form = side(problem)
+    answer = form.edit([form.cvxpy.variables()[0] <= 100]).solve()
     optimum = dfm.solve(problem).objective
     assert answer.bracket == pytest.approx((optimum, optimum), rel=1e-6)
     assert 0 <= answer.gap < 1e-6

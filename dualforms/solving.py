@@ -19,6 +19,7 @@ from dualforms.convex.backends import UnsuitableSolverError
 from dualforms.errors import InputError, SolverError, TooLargeError
 from dualforms.forms import Form, dual, primal
 from dualforms.forms.fallback import solve_form
+from dualforms.polish.dispatch import polishes_weights
 from dualforms.polish.process import at_limit, certified, conclude, polished, rank, warn_unless_certified
 from dualforms.post.candidate import Candidate
 from dualforms.post.certify import AIM, TOL
@@ -190,12 +191,13 @@ def _run(problem: Problem, solver: solvers.Solver, start: Candidate, monitor: Mo
     settled = found.relative_gap <= AIM or found.upper - found.lower <= 2 * found.rounding
     if (certified(solution) and settled) or at_limit(solution) or monitor.late():
         return _Run(solution)
-    # The polish and the forms take w from b or from K, and so lose the digits that this solver kept.
-    if ending.orthogonal and solution.certificate.verdict in (Verdict.OPTIMAL, Verdict.UNDECIDED):
+    # The forms and most polishes take w from b or from K, and so lose the digits that this solver kept.
+    kept = ending.orthogonal and solution.verdict in (Verdict.OPTIMAL, Verdict.UNDECIDED)
+    if kept and not polishes_weights(problem):
         return _Run(solution, final=True)
     with contextlib.suppress(TooLargeError):
         solution = polished(solution, monitor.late)
-    return _Run(solution, final=ending.orthogonal and solution.certificate.verdict == Verdict.INEXACT)
+    return _Run(solution, final=kept or (ending.orthogonal and solution.verdict == Verdict.INEXACT))
 
 
 def _outcome(problem: Problem, solver: solvers.Solver, start: Candidate, monitor: Monitor) -> Outcome:

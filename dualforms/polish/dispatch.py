@@ -25,7 +25,7 @@ def polish(
     """The polished candidate, or None where the answer is too poor to start from."""
     if problem.penalty == "l1":
         return polish_selection(problem, candidate.b, found.w, found.w0, stop)
-    if problem.loss.smooth and _few_features(problem):
+    if polishes_weights(problem):
         return _by_newton(problem, candidate, found, stop)
     if (dual := BoxDual.of(problem)) is not None:
         start = dual.balanced(snapped(dual, candidate.b, found.f))
@@ -33,6 +33,11 @@ def polish(
     if problem.loss.smooth:
         return _by_newton(problem, candidate, found, stop)
     return polish_by_pieces(problem, candidate.b, found.f, stop)
+
+
+def polishes_weights(problem: Problem) -> bool:
+    """Whether the polish works on w itself, and so keeps the digits that b has lost."""
+    return problem.loss.smooth and _few_features(problem)
 
 
 def _few_features(problem: Problem) -> bool:

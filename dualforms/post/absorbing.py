@@ -6,6 +6,8 @@ could take it up, and fatal in any other direction, so its size alone says nothi
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 import numpy as np
 
 from dualforms._core.inputs import dense, is_sparse
@@ -20,14 +22,17 @@ MOST_FITTED = 1e10
 REFINEMENTS = 3
 
 
-def absorbed(scales: Scales, b: Array, room: Array, drift: Array, slack: float) -> bool:
-    """Whether moving each b_i by at most `room` leaves a residual that moves no f_i by more than `drift`.
+class Limits(NamedTuple):
+    drift: Array  # how far the residual w - Phi'b may move each f_i
+    length: float  # how long it may be
+    slack: float  # under the l1 penalty, the residual allowed in each Phi_j'b
 
-    Under the l1 penalty the residual is in Phi_j'b, and may be `slack`.
-    """
+
+def absorbed(scales: Scales, b: Array, room: Array, limits: Limits) -> bool:
+    """Whether moving each b_i by at most `room` leaves a residual within the limits."""
     gram = scales.gram
     assert isinstance(gram, FeatureGram)
-    test = (_L1Test if scales.problem.penalty == "l1" else _L2Test)(scales, gram, drift, slack)
+    test = (_L1Test if scales.problem.penalty == "l1" else _L2Test)(scales, gram, limits)
     v, error, _ = gram.sums(b, fine=False, transposed=True)
     if test.passes(v, error):
         return True
@@ -59,22 +64,22 @@ def absorbed(scales: Scales, b: Array, room: Array, drift: Array, slack: float) 
 class _L2Test:
     """The answer is the exact optimum with a linear term, w - Phi'b, added to the penalty."""
 
-    def __init__(self, scales: Scales, gram: FeatureGram, drift: Array, slack: float) -> None:
+    def __init__(self, scales: Scales, gram: FeatureGram, limits: Limits) -> None:
         self.w = scales.found.w
         self.gram = gram
-        self.drift = drift
-        self.slack = slack
+        self.drift, self.length, self.slack = limits
 
     def residual(self, v: Array) -> Array:
         return np.asarray(self.w - v)
 
     def passes(self, v: Array, error: Array) -> bool:
-        moved = np.abs(self.gram.values(self.residual(v))) + self.gram.sums(error, False, False)[2]
-        return bool((moved <= self.drift).all())
+        residual = self.residual(v)
+        moved = np.abs(self.gram.values(residual)) + self.gram.sums(error, False, False)[2]
+        return bool((moved <= self.drift).all() and np.linalg.norm(np.abs(residual) + error) <= self.length)
 
     def weights(self, v: Array) -> Array:
         """For each feature, the inverse of the residual that would be harmless."""
-        return self.effects()
+        return np.maximum(self.effects(), 1 / self.length)
 
     def effects(self) -> Array:
         """The most that a unit of each weight moves any f_i, in that row's `drift`."""
@@ -86,8 +91,8 @@ class _L2Test:
 class _L1Test(_L2Test):
     """The answer is the exact optimum with each |w_j| charged at a slightly other rate."""
 
-    def __init__(self, scales: Scales, gram: FeatureGram, drift: Array, slack: float) -> None:
-        super().__init__(scales, gram, drift, slack)
+    def __init__(self, scales: Scales, gram: FeatureGram, limits: Limits) -> None:
+        super().__init__(scales, gram, limits)
         # An interior-point answer has no zeros. Weights that together cannot move f count as such.
         self.signs = np.sign(self.w) * (np.abs(self.w) * self.effects() * np.count_nonzero(self.w) > 1)
 

@@ -17,7 +17,7 @@ import numpy as np
 from dualforms._core.order import median
 from dualforms._core.types import EPS, Array
 from dualforms.gram import FeatureGram
-from dualforms.post.absorbing import absorbed
+from dualforms.post.absorbing import Limits, absorbed
 from dualforms.post.conditions import MARGIN_LINE, Condition, by_rows
 from dualforms.post.local import suited
 from dualforms.post.scales import TIED, Scales
@@ -36,11 +36,17 @@ class Standard(NamedTuple):
 
 
 # Half of the 1% that is promised, since the optimum that f is compared with has the other half.
-OPTIMAL = Standard(line=5e-3, kinked=1e-5, smooth=5e-4, far=1e-8, penalty=1e-9)
+OPTIMAL = Standard(line=5e-3, kinked=1e-5, smooth=5e-4, far=32 * EPS, penalty=1e-9)
 # What default fits of scikit-learn need, whose gaps and residuals are within their lines.
 INEXACT = Standard(line=8e-2, kinked=1e-2, smooth=1e-2, far=5e-2, penalty=1e-3)
 # Where f spreads over more units than the inverse of this, it has too few digits to be held to the unit.
 LEAST_SHARE = 1e-6
+# The furthest f of an ordinary sample is about this many spreads from the median.
+ORDINARY_ROW = 4
+# One this many spreads away is an outlier.
+FAR_ROW = 1e3
+# A row held by its loss may drift by this share of its distance from the median.
+HELD = 1e-9
 # The extent of f is this quantile of its distances from the median. It sees a small class, but no outlier.
 EXTENT = 0.96
 # An error of up to this share of the extent leaves the same model. The zero model's is the whole of it.
@@ -73,22 +79,47 @@ def by_residuals(scales: Scales, standard: Standard) -> bool:
     """Whether multipliers that suit f, give or take a sliver, also add up to w, give or take a sliver."""
     problem, found = scales.problem, scales.found
     share = standard.smooth if problem.loss.smooth else standard.kinked
-    scale = min(scales.spread, scales.unit + LEAST_SHARE * scales.spread)
     rounding = found.error + np.maximum(scales.rounding, found.last_digit) / 2
+    scale = np.minimum(_reach(scales, standard), scales.unit + LEAST_SHARE * scales.spread)
     lower, upper = _suited(scales, share * scale + rounding)
     suiting = BoxDual(found.f, lower, upper, np.zeros(problem.n), 0.0, problem.offset, scales.unit)
     b = suiting.balanced(np.clip(scales.b, lower, upper))
     if not (np.isfinite(b).all() and suiting.is_balanced(b)):
         return False
-    drift = share * scales.spread + standard.far * scales.deviations / 10 + rounding
-    drift = np.where(scales.used, drift, np.inf)
+    room = np.minimum(b - lower, upper - b)
+    limits = _limits(scales, standard, share * scales.spread + rounding, room)
     if isinstance(scales.gram, FeatureGram):
-        return absorbed(scales, b, np.minimum(b - lower, upper - b), drift, standard.penalty)
+        return absorbed(scales, b, room, limits)
+    drift = limits.drift
     unexplained = found.w - b
     if (scales.gram.norms * float(scales.gram.norms @ np.abs(unexplained)) <= drift).all():
         return True  # by Cauchy-Schwarz, with no pass over the kernel
     moved = scales.gram.measure(unexplained)
     return bool((np.abs(moved.values) + moved.error <= drift).all())
+
+
+def _limits(scales: Scales, standard: Standard, sliver: Array, room: Array) -> Limits:
+    """What may be left of stationarity, given the `room` that each multiplier has."""
+    deviations = scales.deviations
+    grip = np.nan_to_num(room * scales.gram.diagonal)  # how far a row's own multiplier can move its f
+    # A far row that its loss holds in place does not follow the residual, whose rounding it magnifies.
+    drift = sliver + standard.far * deviations / 10 + np.minimum(HELD * deviations, grip)
+    # One that is loose follows w in any direction, and strong convexity bounds w's error by the residual.
+    allowed = allowance(scales, standard)
+    loose = scales.used & (deviations > FAR_ROW * scales.spread + scales.rounding) & (grip < allowed)
+    length = float((allowed / scales.gram.norms)[loose].min(initial=np.inf))
+    return Limits(np.where(scales.used, drift, np.inf), length, standard.penalty)
+
+
+def _reach(scales: Scales, standard: Standard) -> Array:
+    """The spread, or less for a row whose error a far row would magnify beyond what that row is allowed."""
+    spread = scales.spread
+    furthest = float(scales.deviations[scales.used].max())
+    if not spread:
+        return np.zeros(scales.problem.n)
+    allowed = spread + standard.far / standard.line * furthest
+    nearness = np.maximum(scales.deviations, ORDINARY_ROW * spread) / furthest
+    return np.asarray(np.minimum(nearness * allowed, spread))
 
 
 def _suited(scales: Scales, reach: Array) -> tuple[Array, Array]:

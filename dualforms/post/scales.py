@@ -65,14 +65,20 @@ class Scales:
     @cached_property
     def rounding(self) -> Array:
         """An error in f that is only the last digits of w and w0, or of the b that w is made from."""
-        own = LAST_DIGITS * self.found.last_digit
-        own = np.minimum(own, ROUNDING * self.unit + 2 * LAST_DIGITS * EPS * np.abs(self.found.f))
-        # Where w = 0, f has no digits of its own to go by, and is what is left of terms that cancel.
-        lengths = self.gram.norms
-        if self.problem.offset:  # w0 passes the support vectors' errors on to every row
-            lengths = lengths + lengths[self.b != 0].max(initial=0)
-        cancelled = max(LAST_DIGITS, summation(self.problem.n)) * EPS * lengths * self.gross_length
-        return np.asarray(own + np.minimum(cancelled, TIED * self.unit))
+        most = ROUNDING * self.unit + 2 * LAST_DIGITS * EPS * np.abs(self.found.f)
+        return np.asarray(np.minimum(LAST_DIGITS * self.found.last_digit, most) + self._cancellation())
+
+    def _cancellation(self) -> Array:
+        """Where w = 0, f has no digits of its own to go by, and is what is left of terms that cancel."""
+        eps = max(LAST_DIGITS, summation(self.problem.n)) * EPS
+        norms = self.gram.norms
+        # w0 passes the support vectors' errors on to every row.
+        passed_on = float(norms[self.b != 0].max(initial=0)) if self.problem.offset else 0.0
+        whole = np.minimum(eps * (norms + passed_on) * self.gross_length, TIED * self.unit)
+        if self.problem.penalty == "l2" and (self.deviations <= whole)[self.used].all():
+            return np.asarray(whole)
+        # An f that does vary gains nothing from heavy rows, nor from small features.
+        return np.asarray(eps * np.minimum(norms * self.gross_length, 2 * self.unit))
 
     @cached_property
     def gross_length(self) -> float:

@@ -202,3 +202,27 @@ def test_only_a_certified_optimum_is_believed():
     problem = dfm.svm(np.arange(5.0)[:, None] * 1e-3, [-1, -1, -1, -1, 1])
     wrong = Candidate(np.array([-1.0, 0, 0, 0, 1]))
     assert certify(problem, wrong, optimum=lambda: judge(problem, wrong)).verdict == "undecided"
+
+
+@pytest.mark.parametrize("loss", [losses.Logistic(), losses.SquaredHinge()], ids=str)
+def test_a_far_row_that_magnifies_a_small_error_in_w(loss):
+    """It has no loss, so the optimum is that of the other rows, and its f is 1e8 times w."""
+    near = dfm.solve(dfm.Problem(SIX, SIX_LABELS, loss, C=1))
+    problem = dfm.Problem([*SIX, [1e8]], [*SIX_LABELS, 1], loss, C=1)
+    solution = dfm.solve(problem)
+    assert solution.verdict == "optimal"
+    assert solution.decision_function([[1e8]]) == pytest.approx(near.decision_function([[1e8]]), abs=1e-3)
+    assert dfm.verify(problem, w=near.w * (1 + 1e-8), w0=near.w0).verdict == "inexact"
+
+
+def test_a_constant_model_at_a_moderate_C():
+    """Each point is in both classes, and more often in one, so f = 1 and w is what cancelling leaves."""
+    X = np.tile([[0.1, 0.7], [1.3, -0.9], [-2.1, 0.3]], (3, 1))
+    path = dfm.exact_path(dfm.svm(X, [1] * 6 + [-1] * 3, kernels.Polynomial(2)))
+    assert path.C_max == np.inf
+    assert path.at(30).decision_function(X) == pytest.approx(np.ones(9), abs=1e-10)
+
+
+def test_an_exponential_loss_that_overflows_in_both_classes():
+    problem = dfm.Problem(SIX, SIX_LABELS, losses.Exponential(), C=1)
+    assert dfm.verify(problem, alpha=np.ones(6), w=[-1e4], w0=0).verdict not in PASS

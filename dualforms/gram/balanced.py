@@ -21,6 +21,8 @@ CENTRING_EPS = 4 * EPS
 NOISE = 10
 # K itself must be this many times further from PSD than that. Otherwise its fault is rounding too.
 PLAINLY = 100
+# Beyond this, sums of entries could overflow, and the matrix is taken as indefinite.
+LARGEST_ENTRY = 1e150
 
 
 class BalancedGram(KernelGram):
@@ -76,6 +78,8 @@ def balanced(gram: Gram) -> BalancedGram | None:
 
 def _examined(gram: KernelGram) -> BalancedGram | None:
     K = gram.matrix
+    if not np.abs(K).max() <= LARGEST_ENTRY:
+        return None
     with np.errstate(over="ignore"):
         single = np.array_equal(K, K.astype(np.float32))
     noise = NOISE * gram.n * EPS * float(np.abs(K).max())

@@ -8,11 +8,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dualforms._core.order import median
+from dualforms._core.summation import exact_sum
 from dualforms._core.types import EPS, Array, Expression
 from dualforms.losses.bisection import FAR, crossing
 
 # A unit is the targets' standard deviation, but at most this many robust spreads, so no outlier sets it.
 SPREADS_PER_UNIT = 4
+# A term of the derivative in w0 is capped here, so that overflows of both signs still sum to a number.
+STEEPEST = 1e290
+# The bracket on w0 grows fourfold this many times, which passes any f that a solver could give.
+WIDENINGS = 200
 # The relative error of a loss's or a conjugate's value.
 TERM_EPS = 8 * EPS
 
@@ -280,12 +285,16 @@ class Loss(ABC):
 
         def derivative(w0: float) -> float:
             with np.errstate(over="ignore"):
-                return float(np.clip(costs @ self.slope(y, g + w0), -1e300, 1e300))
+                terms = np.clip(costs * self.slope(y, g + w0), -STEEPEST, STEEPEST)
+            total = float(terms.sum())
+            # Near the root the terms cancel, and the rounding of heavy rows would decide its place.
+            return total if abs(total) > len(y) * EPS * np.abs(terms).max() else exact_sum(terms)
 
-        centre, reach = -median(g), self.unit(y)
-        for _ in range(200):
+        centre = -median(g)
+        reach = self.unit(y)
+        tiny = EPS * reach
+        for _ in range(WIDENINGS):
             if derivative(centre - reach) <= 0 <= derivative(centre + reach):
-                tiny = EPS * self.unit(y)
                 root = float(brentq(derivative, centre - reach, centre + reach, xtol=tiny, disp=False))
                 return root, root
             reach *= 4

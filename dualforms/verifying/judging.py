@@ -99,10 +99,12 @@ def _candidate(problem: Problem, gram: Gram, answer: Answer, alpha: Array) -> Ca
         lengths = lengths + np.linalg.norm(gram.centre)
     candidate = _with_weights(gram, b, w, answer.w0)
     # An answer that is worse than none at all owes its rounding to its own size.
-    centred = gram.weights(b)
-    if dual_terms(problem, b).sum() - centred @ centred / 2 < dual_terms(problem, 0 * b).sum():
+    length = max(float(np.linalg.norm(gram.weights(b)) - 2 * EPS * gram.norms @ np.abs(b)), 0.0)
+    if dual_terms(problem, b).sum() - length**2 / 2 < dual_terms(problem, 0 * b).sum():
         return replace(candidate, derived=True)
     last_digits = EPS * lengths * float(lengths @ np.abs(b))
+    if answer.w0 is None and problem.offset:  # the best offset passes any row's error on to the others
+        last_digits = last_digits + last_digits[problem.costs > 0].max()
     return replace(candidate, rounding=candidate.rounding + last_digits, derived=True)
 
 

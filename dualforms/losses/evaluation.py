@@ -90,6 +90,7 @@ ELEMENTWISE: dict[str, Rule] = {
     "minimum": _extreme(np.minimum),
     "Power": _power,
     "huber": _huber,
+    "HuberAtom": _huber,  # its name from cvxpy 1.10
     "exp": lambda _, x: (np.exp(x), [np.exp(x)]),
     "log1p": lambda _, x: (np.log1p(x), [1 / (1 + x)]),
     "log": lambda _, x: (np.log(x), [1 / x]),

@@ -36,7 +36,7 @@ def agrees(mine, truth, tol=1e-6):
 
 def mark(result, hint):
     """Mark a truth value, or a certificate from `verify`, which is shown in full if it fails."""
-    if not hasattr(result, "verdict"):
+    if not hasattr(result, "conditions"):
         print("Correct." if result else f"Not right yet. {hint}")
     elif result.verdict in ("optimal", "inexact"):
         print(f"Correct. The verdict is {result.verdict}, with a relative gap of {result.relative_gap:.0e}.")

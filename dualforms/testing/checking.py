@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+import math
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -138,6 +139,12 @@ class SolverReport(Displayable):
         if any(outcome.certificate is None for outcome in self.outcomes.values()):
             return "error"
         return worst(Verdict(outcome.verdict) for outcome in self.outcomes.values())
+
+    @property
+    def relative_gap(self) -> float:
+        """The largest among the answers, and infinite if one is missing."""
+        certificates = [outcome.certificate for outcome in self.outcomes.values()]
+        return max((math.inf if c is None else c.relative_gap for c in certificates), default=0.0)
 
     @property
     def notes(self) -> tuple[str, ...]:

@@ -1,5 +1,6 @@
 """Solves leave the process as they found it. Events, not the clock, put the threads in order."""
 
+import ast
 import io
 import sys
 import threading
@@ -16,6 +17,7 @@ import dualforms as dfm
 from dualforms._core import blas
 from dualforms.estimators import SVC, _training
 from tests.problems import blobs
+from tests.support import ROOT
 
 
 def count():
@@ -150,6 +152,18 @@ def test_cvxpy_solves_touch_no_filter_or_stream(capfd):
         assert set(pool.map(solve, solvers * 4)) == {"optimal"}
     assert (warnings.filters, list(warnings.filters), sys.stdout) == before
     assert capfd.readouterr() == ("", "")
+
+
+def test_only_the_command_sets_warning_filters():
+    setters = {"catch_warnings", "simplefilter", "filterwarnings", "resetwarnings"}
+    found = [
+        f"{path.relative_to(ROOT)}:{node.lineno}"
+        for path in (ROOT / "dualforms").rglob("*.py")
+        if path.parent.name != "cli"
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8")))
+        if isinstance(node, ast.Attribute) and node.attr in setters
+    ]
+    assert not found
 
 
 @pytest.mark.parametrize(

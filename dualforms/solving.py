@@ -204,7 +204,8 @@ def _outcome(problem: Problem, solver: solvers.Solver, start: Candidate, monitor
     """A solver that breaks down, or leaves the range of float64, hands back its start."""
     with np.errstate(all="ignore"), contextlib.suppress(np.linalg.LinAlgError, ArithmeticError):
         outcome = solver.run(problem, start, monitor)
-        b, w = outcome.candidate.b, outcome.candidate.w
+        b = outcome.candidate.b
+        w = outcome.candidate.w
         if np.isfinite(b).all() and (w is None or np.isfinite(w).all()):
             return outcome
     return Outcome(start, Ending.FAILED)

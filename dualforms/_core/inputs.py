@@ -209,9 +209,11 @@ def _require_finite(X: Matrix, name: str) -> None:
     first = int(np.argmin(finite))
     place: tuple[Any, ...]
     if is_sparse(X):
-        value, place = X.data[first], (np.searchsorted(X.indptr, first, "right") - 1, X.indices[first])
+        value = X.data[first]
+        place = (np.searchsorted(X.indptr, first, "right") - 1, X.indices[first])
     else:
-        value, place = X.flat[first], np.unravel_index(first, X.shape)
+        value = X.flat[first]
+        place = np.unravel_index(first, X.shape)
     where = ", ".join(f"{axis} {i}" for axis, i in zip(("row", "column"), place, strict=False))
     kind = "NaN" if np.isnan(value) else "infinity"
     raise InputError(f"{name} has {kind} in {where}. Drop that row or replace the value.")

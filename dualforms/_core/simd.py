@@ -20,8 +20,10 @@ LANES = 32
 # The low bits of a float in which `tagged` keeps a position.
 TAG_MASK = 8191
 
-_DOUBLE, _INT = ir.DoubleType(), ir.IntType(64)
-_FLOATS, _INTS = ir.VectorType(_DOUBLE, LANES), ir.VectorType(_INT, LANES)
+_DOUBLE = ir.DoubleType()
+_INT = ir.IntType(64)
+_FLOATS = ir.VectorType(_DOUBLE, LANES)
+_INTS = ir.VectorType(_INT, LANES)
 # 2^r on [-1/2, 1/2], highest power first: its Taylor series, economised by Chebyshev polynomials to 3e-18.
 _EXP2 = (
     4.456675463639859e-10,
@@ -57,7 +59,8 @@ def _spread(builder: Any, x: Any) -> Any:
     """A scalar in every lane; a vector as it is."""
     if isinstance(x.type, ir.VectorType):
         return x
-    empty, index = ir.Constant(ir.VectorType(x.type, LANES), None), ir.IntType(32)
+    empty = ir.Constant(ir.VectorType(x.type, LANES), None)
+    index = ir.IntType(32)
     first = builder.insert_element(empty, x, index(0))
     return builder.shuffle_vector(first, empty, ir.Constant(ir.VectorType(index, LANES), None))
 

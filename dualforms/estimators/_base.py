@@ -183,7 +183,8 @@ class KernelEstimator(BaseEstimator):  # type: ignore[misc]
                 X = inputs.matrix(X, "X")
             else:
                 self.__dict__.pop("n_features_in_", None)
-                X, y = sequences, validate_data(self, y=y, **y_options)
+                X = sequences
+                y = validate_data(self, y=y, **y_options)
         if y.shape[0] != X.shape[0]:
             raise InputError(f"y has {y.shape[0]} rows and X has {X.shape[0]}. Pass one target per row of X.")
         weights = _weights(sample_weight, X.shape[0])

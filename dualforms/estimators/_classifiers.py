@@ -111,13 +111,15 @@ class _Classifier(ClassifierMixin, KernelEstimator):  # type: ignore[misc]
         labels, codes = np.unique(data.y, return_inverse=True)
         totals = np.bincount(codes, data.weights)
         factors = _class_weights(self.class_weight, labels.tolist(), totals)
-        kept, weights = totals * factors > 0, data.weights * factors[codes]
+        kept = totals * factors > 0
+        weights = data.weights * factors[codes]
         if kept.sum() < 2:
             raise InputError(
                 f"y has {kept.sum()} class with a positive weight: {labels[kept].tolist()}. "
                 "The number of classes has to be greater than one, so add rows of another."
             )
-        self.classes_, self.class_weight_ = labels[kept], factors[kept]
+        self.classes_ = labels[kept]
+        self.class_weight_ = factors[kept]
         return data._replace(weights=weights), np.where(weights > 0, np.cumsum(kept)[codes] - 1, -1)
 
 
@@ -246,16 +248,23 @@ class SVC(_Classifier):
         n_jobs: int | None = None,
         max_time: float | None = None,
     ) -> None:
-        self.C, self.kernel, self.degree, self.gamma, self.coef0 = C, kernel, degree, gamma, coef0
-        self.probability, self.class_weight, self.random_state = probability, class_weight, random_state
-        self.decision_function_shape, self.break_ties = decision_function_shape, break_ties
-        self.tol, self.n_jobs, self.max_time = tol, n_jobs, max_time
-        self.shrinking, self.cache_size, self.verbose, self.max_iter = (
-            shrinking,
-            cache_size,
-            verbose,
-            max_iter,
-        )
+        self.C = C
+        self.kernel = kernel
+        self.degree = degree
+        self.gamma = gamma
+        self.coef0 = coef0
+        self.probability = probability
+        self.class_weight = class_weight
+        self.random_state = random_state
+        self.decision_function_shape = decision_function_shape
+        self.break_ties = break_ties
+        self.tol = tol
+        self.n_jobs = n_jobs
+        self.max_time = max_time
+        self.shrinking = shrinking
+        self.cache_size = cache_size
+        self.verbose = verbose
+        self.max_iter = max_iter
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Solve and certify the SVM of each pair of classes.
@@ -293,7 +302,8 @@ class SVC(_Classifier):
         ]
         calibration = self._calibration(data, codes) if self._calibrates() else None
         fits = self._train(partial(svm, C=C), data, tasks, pair_C=C, calibration=calibration)
-        parts, scheme = [fit.part for fit in fits], "binary" if binary else "ovo"
+        parts = [fit.part for fit in fits]
+        scheme = "binary" if binary else "ovo"
         machine = Machine.of(parts, data.kernel, data.X, scheme, self.classes_, codes)
         self._machine = replace(
             machine, platt=None if calibration is None else np.array([fit.platt for fit in fits])
@@ -412,9 +422,17 @@ class KernelLogisticRegression(_Classifier):
         n_jobs: int | None = None,
         max_time: float | None = None,
     ) -> None:
-        self.C, self.kernel, self.degree, self.gamma, self.coef0 = C, kernel, degree, gamma, coef0
-        self.fit_intercept, self.class_weight = fit_intercept, class_weight
-        self.tol, self.max_iter, self.n_jobs, self.max_time = tol, max_iter, n_jobs, max_time
+        self.C = C
+        self.kernel = kernel
+        self.degree = degree
+        self.gamma = gamma
+        self.coef0 = coef0
+        self.fit_intercept = fit_intercept
+        self.class_weight = class_weight
+        self.tol = tol
+        self.max_iter = max_iter
+        self.n_jobs = n_jobs
+        self.max_time = max_time
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Solve and certify the problem of each class against the rest.
@@ -441,11 +459,13 @@ class KernelLogisticRegression(_Classifier):
         >>> print(KernelLogisticRegression().fit(X, y).certificate_.verdict)
         optimal
         """
-        lam, offset = 1 / number(self.C, "C", above=0), flag(self.fit_intercept, "fit_intercept")
+        lam = 1 / number(self.C, "C", above=0)
+        offset = flag(self.fit_intercept, "fit_intercept")
         data, codes = self._labelled(X, y, sample_weight)
         binary = len(self.classes_) == 2
         tasks = [_task(label, codes, codes >= 0, k) for k, label in enumerate(self.classes_.tolist())]
         fits = self._train(partial(logistic, lam=lam, offset=offset), data, tasks[1:] if binary else tasks)
-        parts, scheme = [fit.part for fit in fits], "binary" if binary else "ovr"
+        parts = [fit.part for fit in fits]
+        scheme = "binary" if binary else "ovr"
         self._machine = replace(Machine.of(parts, data.kernel, data.X, scheme, self.classes_), logistic=True)
         return self

@@ -64,7 +64,8 @@ def _gamma(gamma: Any, X: Matrix, weights: Array) -> float:
 
 def _variance(X: Matrix, p: Array) -> float:
     """Of all the entries, with row i drawn with probability p_i."""
-    d, used = X.shape[1], X[p > 0]
+    d = X.shape[1]
+    used = X[p > 0]
     if used.min() == used.max():
         return 0.0  # rounding in the mean would otherwise pass for spread
     mean = float((p @ X).sum()) / d
@@ -102,7 +103,8 @@ def parameters(node: Any, prefix: str = "kernel") -> dict[str, Any]:
 
 def changed(node: Any, changes: dict[str, Any], prefix: str = "kernel") -> Any:
     """A copy of the kernel with these parameters. A part is replaced before its own fields are."""
-    children, inside = _children(node), [key for key in changes if key.startswith(f"{prefix}__")]
+    children = _children(node)
+    inside = [key for key in changes if key.startswith(f"{prefix}__")]
     if not inside:
         return node
     for key in inside:

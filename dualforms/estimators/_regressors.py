@@ -107,14 +107,18 @@ class SVR(RegressorMixin, KernelEstimator):  # type: ignore[misc]
         max_iter: int = -1,
         max_time: float | None = None,
     ) -> None:
-        self.C, self.kernel, self.degree, self.gamma, self.coef0 = C, kernel, degree, gamma, coef0
-        self.epsilon, self.tol, self.max_time = epsilon, tol, max_time
-        self.shrinking, self.cache_size, self.verbose, self.max_iter = (
-            shrinking,
-            cache_size,
-            verbose,
-            max_iter,
-        )
+        self.C = C
+        self.kernel = kernel
+        self.degree = degree
+        self.gamma = gamma
+        self.coef0 = coef0
+        self.epsilon = epsilon
+        self.tol = tol
+        self.max_time = max_time
+        self.shrinking = shrinking
+        self.cache_size = cache_size
+        self.verbose = verbose
+        self.max_iter = max_iter
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Solve and certify the problem.
@@ -143,7 +147,8 @@ class SVR(RegressorMixin, KernelEstimator):  # type: ignore[misc]
         data = self._data(X, y, sample_weight, y_numeric=True)
         rows = np.flatnonzero(data.weights)
         (fit,) = self._train(state, data, [Task(0, rows, inputs.vector(data.y, "y", len(data.y))[rows])])
-        self._machine, self.n_iter_ = Machine.of([fit.part], data.kernel, data.X, "single"), fit.iterations
+        self._machine = Machine.of([fit.part], data.kernel, data.X, "single")
+        self.n_iter_ = fit.iterations
         self.shape_fit_, self.fit_status_ = data.X.shape, int(self.certificate_.verdict != "optimal")
         return self
 
@@ -228,9 +233,16 @@ class KernelRidge(MultiOutputMixin, RegressorMixin, KernelEstimator):  # type: i
         n_jobs: int | None = None,
         max_time: float | None = None,
     ) -> None:
-        self.alpha, self.kernel, self.degree, self.gamma, self.coef0 = alpha, kernel, degree, gamma, coef0
-        self.kernel_params, self.fit_intercept = kernel_params, fit_intercept
-        self.tol, self.n_jobs, self.max_time = tol, n_jobs, max_time
+        self.alpha = alpha
+        self.kernel = kernel
+        self.degree = degree
+        self.gamma = gamma
+        self.coef0 = coef0
+        self.kernel_params = kernel_params
+        self.fit_intercept = fit_intercept
+        self.tol = tol
+        self.n_jobs = n_jobs
+        self.max_time = max_time
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Solve and certify the problem of each target.
@@ -257,7 +269,8 @@ class KernelRidge(MultiOutputMixin, RegressorMixin, KernelEstimator):  # type: i
         """
         state = partial(ridge, offset=flag(self.fit_intercept, "fit_intercept"))
         data = self._data(X, y, sample_weight, y_numeric=True, multi_output=True)
-        Y, rows = inputs.matrix(data.y.reshape(len(data.y), -1), "y"), np.flatnonzero(data.weights)
+        Y = inputs.matrix(data.y.reshape(len(data.y), -1), "y")
+        rows = np.flatnonzero(data.weights)
         tasks = [Task(t, rows, Y[rows, t], lam) for t, lam in enumerate(_penalties(self.alpha, Y.shape[1]))]
         parts = [fit.part for fit in self._train(state, data, tasks)]
         self._machine = Machine.of(parts, data.kernel, data.X, "single" if data.y.ndim == 1 else "targets")

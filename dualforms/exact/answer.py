@@ -132,7 +132,9 @@ class ExactSolution(Displayable):
         return Ratios.of(rationals(dense(self.problem.X[self.support])))
 
     def _coefficient(self, kernel: Polynomial, monomial: list[int]) -> Fraction:
-        order, rest, X = len(monomial), kernel.degree - len(monomial), self._rows
+        order = len(monomial)
+        rest = kernel.degree - len(monomial)
+        X = self._rows
         repeats = math.prod(math.factorial(k) for k in (rest, *Counter(monomial).values()))
         weight = rational(kernel.gamma) ** order * rational(kernel.coef0) ** rest
         moment = self._b[self.support].dot(Ratios(X.top[:, monomial].prod(axis=1), X.bottom**order))

@@ -12,19 +12,27 @@ from dualforms._core.types import Array, Indices
 @compiled("contract")
 def _combine(K: Array, rows: Indices, V: Array, out: Array, start: int, stop: int) -> None:
     for p in range(0, len(rows), 4):  # four rows at once, to read and write `out` a quarter as often
-        a, b = K[rows[p], start:stop], K[rows[p + 1], start:stop]
-        c, d = K[rows[p + 2], start:stop], K[rows[p + 3], start:stop]
+        a = K[rows[p], start:stop]
+        b = K[rows[p + 1], start:stop]
+        c = K[rows[p + 2], start:stop]
+        d = K[rows[p + 3], start:stop]
         for v in range(len(out)):
-            into, wa, wb, wc, wd = out[v, start:stop], V[p, v], V[p + 1, v], V[p + 2, v], V[p + 3, v]
+            into = out[v, start:stop]
+            wa = V[p, v]
+            wb = V[p + 1, v]
+            wc = V[p + 2, v]
+            wd = V[p + 3, v]
             for k in range(stop - start):
                 into[k] += wa * a[k] + wb * b[k] + wc * c[k] + wd * d[k]
 
 
 def combine(K: Array, rows: Indices, V: Array, out: Array) -> None:
     """out += V' K[rows]."""
-    extra, view = -len(rows) % 4, K.view()
+    extra = -len(rows) % 4
+    view = K.view()
     view.flags.writeable = False  # one compiled version then serves the matrix and the cache
-    rows, V = np.append(rows, rows[:1].repeat(extra)), np.vstack([V, np.zeros((extra, V.shape[1]))]).copy("C")
+    rows = np.append(rows, rows[:1].repeat(extra))
+    V = np.vstack([V, np.zeros((extra, V.shape[1]))]).copy("C")
     n = K.shape[1]
     step = n if n * len(rows) < 2**19 else min(8192, -(-n // 2))
     in_parallel(lambda start, stop: _combine(view, rows, V, out, start, stop), n, step)
@@ -40,6 +48,8 @@ def _gather(K: Array, i: Indices, j: Array, out: Array) -> None:
 
 def gather(K: Array, i: Indices, j: Indices) -> Array:
     """K[i][:, j]."""
-    out, i, columns = np.empty((len(i), len(j))), np.array(i, dtype=np.intp), j.astype(np.uint64)
+    out = np.empty((len(i), len(j)))
+    i = np.array(i, dtype=np.intp)
+    columns = j.astype(np.uint64)
     in_parallel(lambda a, b: _gather(K, i[a:b], columns, out[a:b]), len(i), 256)
     return out

@@ -113,7 +113,9 @@ class Gram(Displayable, ABC):
     diagonal: Array  # of `block`
 
     def __init__(self, kernel: Kernel, X: Rows) -> None:
-        self.kernel, self.X, self.n = kernel, X, int(X.shape[0])
+        self.kernel = kernel
+        self.X = X
+        self.n = int(X.shape[0])
 
     @property
     @abstractmethod

@@ -16,12 +16,14 @@ class RowCache:
     """Holds at most half the memory budget, and drops the rows that were used longest ago."""
 
     def __init__(self, pairs: Pairs) -> None:
-        self.pairs, self.n = pairs, pairs.A.shape[0]
+        self.pairs = pairs
+        self.n = pairs.A.shape[0]
         self.capacity = int(min(self.n, max(1, budget() / 2 // (8 * self.n))))
         self._rows: Array | None = None
         self._slot = np.full(self.n, -1)
         self._owner, self._used = np.full(self.capacity, -1), np.zeros(self.capacity, dtype=int)
-        self._clock, self._lock = 0, threading.Lock()
+        self._clock = 0
+        self._lock = threading.Lock()
 
     def __reduce__(self) -> tuple[Any, ...]:
         return RowCache, (self.pairs,)
@@ -52,10 +54,12 @@ class RowCache:
         self._clock += 1
         held = self._slot[j]
         self._used[held[held >= 0]] = self._clock
-        missing, step = j[held < 0], max(64, BLOCK_ENTRIES // self.n)
+        missing = j[held < 0]
+        step = max(64, BLOCK_ENTRIES // self.n)
         spare = np.argsort(self._used, kind="stable")[: len(missing)] if len(missing) else missing
         for start in range(0, len(missing), step):
-            rows, slots = missing[start : start + step], spare[start : start + step]
+            rows = missing[start : start + step]
+            slots = spare[start : start + step]
             dropped = self._owner[slots]
             self._slot[dropped[dropped >= 0]], self._owner[slots] = -1, -1
             self._rows[slots] = self.pairs.block(rows)

@@ -61,7 +61,8 @@ class FeatureGram(Gram):
             found = np.linalg.eigvalsh(self.matrix if self.size > self.n else dense(L.T @ L)).clip(0)
             level = max(L.shape) * EPS
         else:
-            found, level = np.linalg.svd(L, compute_uv=False)[::-1] ** 2, (max(L.shape) * EPS) ** 2
+            found = np.linalg.svd(L, compute_uv=False)[::-1] ** 2
+            level = (max(L.shape) * EPS) ** 2
         values = np.concatenate([np.zeros(self.n - len(found)), found])
         return GramRecord(float(values[0]), int((values > level * values[-1]).sum()), 0.0, False, values)
 

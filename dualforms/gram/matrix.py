@@ -341,7 +341,8 @@ def _symmetrise(K: Array, step: int = 256) -> None:
     """In place, by tiles that stay in the processor's cache."""
     for i in range(0, len(K), step):
         for j in range(0, i + 1, step):
-            lower, upper = K[i : i + step, j : j + step], K[j : j + step, i : i + step]
+            lower = K[i : i + step, j : j + step]
+            upper = K[j : j + step, i : i + step]
             mean = lower / 2 + upper.T / 2
             lower[:], upper[:] = mean, mean.T
 

@@ -49,12 +49,17 @@ def converted(
         if not linear:
             raise InputError(f"The model's weights are no sum over its rows, as LIBSVM needs. {_KEEP}.")
         machine = _by_weights(machine, scaling)
-    vectors, coef, sizes = _vectors(machine, first_index), machine.coef, machine.n_support
+    vectors = _vectors(machine, first_index)
+    coef = machine.coef
+    sizes = machine.n_support
     if machine.classes is None:
         return Model("epsilon_svr", machine.kernel, -machine.intercept, coef, vectors)
     if machine.scheme == "binary":  # LIBSVM's positive class comes first, with the positive coefficients
-        order, positive = np.argsort(coef[0] <= 0, kind="stable"), np.count_nonzero(coef > 0)
-        vectors, coef, names = vectors[order], coef[:, order], names[::-1]
+        order = np.argsort(coef[0] <= 0, kind="stable")
+        positive = np.count_nonzero(coef > 0)
+        vectors = vectors[order]
+        coef = coef[:, order]
+        names = names[::-1]
         sizes = np.array([positive, len(order) - positive])
     assert sizes is not None
     odds = np.array([[1.0, 0.0]]) if machine.logistic else machine.platt
@@ -95,7 +100,8 @@ def _by_weights(machine: Machine, scaling: tuple[Array, Array] | None) -> Machin
         W, centre, intercept = machine.explicit
         intercept = intercept - W @ centre
     else:
-        W, intercept = csr_array(_by_pair(machine, pairs)) @ csr_array(machine.vectors), machine.intercept
+        W = csr_array(_by_pair(machine, pairs)) @ csr_array(machine.vectors)
+        intercept = machine.intercept
     if scaling is not None:
         W = csr_array(W).multiply(1 / scaling[1]).tocsr()
         intercept = intercept - W @ scaling[0]

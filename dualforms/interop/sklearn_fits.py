@@ -70,7 +70,8 @@ def targets(model: Any, y: Any, n: int, expected: int) -> Array:
 
 def reached_limit(model: Any, part: int = 0) -> int | None:
     """`max_iter`, if the model's solver used all of it."""
-    used, limit = getattr(model, "n_iter_", None), model.max_iter
+    used = getattr(model, "n_iter_", None)
+    limit = model.max_iter
     if used is None or limit is None or limit < 0:
         return None
     counts = np.atleast_1d(used)

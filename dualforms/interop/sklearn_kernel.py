@@ -32,28 +32,34 @@ SAME_ROW = 1e-6
 def svc(model: Any, X: Any, y: Any, sample_weight: Any) -> Fits:
     """One soft-margin SVM for each pair of classes, with C_i = C times the class and sample weights."""
     kernel, X, s = _libsvm_data(model, X, sample_weight)
-    codes, labels = class_codes(model, y, len(s)), model.classes_.tolist()
-    support, stored = _support(model, X, s), np.repeat(np.arange(len(model.n_support_)), model.n_support_)
+    codes = class_codes(model, y, len(s))
+    labels = model.classes_.tolist()
+    support = _support(model, X, s)
+    stored = np.repeat(np.arange(len(model.n_support_)), model.n_support_)
     if (empty := np.bincount(codes, s) == 0).any():
         raise InputError(
             f"sample_weight is zero for all of class {labels[empty.argmax()]!r}. Drop that class."
         )
     if (wrong := codes[support] != stored).any():
         k = int(np.argmax(wrong))
-        now, then = labels[codes[support[k]]], labels[stored[k]]
+        now = labels[codes[support[k]]]
+        then = labels[stored[k]]
         raise other_data(model, f"row {support[k]} has the label {now!r}, and was fitted as {then!r}")
-    coefficients, weights = inputs.dense(model.dual_coef_), s * model.class_weight_[codes]
+    coefficients = inputs.dense(model.dual_coef_)
+    weights = s * model.class_weight_[codes]
     binary = len(labels) == 2
 
     def fit(part: int, i: int, j: int) -> Fit:
         # With more than two classes the earlier one of a pair is positive. With two, it is the later.
-        sign, b = 1.0 if binary else -1.0, np.zeros(len(s))
+        sign = 1.0 if binary else -1.0
+        b = np.zeros(len(s))
         b[support] = sign * pairwise.coefficients(coefficients, stored, i, j)
         rows = np.flatnonzero((codes == i) | (codes == j))
         data = X if binary else X[np.ix_(rows, rows)] if model.kernel == "precomputed" else X[rows]
         problem = problems.svm(data, codes[rows], kernel, model.C, sample_weight=weights[rows])
         name = "SVC" if binary else f"SVC, {labels[i]!r} against {labels[j]!r}"
-        w0, limit = sign * model.intercept_[part], reached_limit(model, part)
+        w0 = sign * model.intercept_[part]
+        limit = reached_limit(model, part)
         return Fit(name, problem, problem.y * b[rows], w0, rows=None if binary else rows, limit=limit)
 
     pairs = enumerate(combinations(range(len(labels)), 2))
@@ -72,12 +78,14 @@ def svr(model: Any, X: Any, y: Any, sample_weight: Any) -> Fits:
 def kernel_ridge(model: Any, X: Any, y: Any, sample_weight: Any) -> Fits:
     """Ridge with lam = alpha and no offset."""
     kernel = _pairwise_kernel(model)
-    X, n = kernel.rows(X, "X"), len(model.dual_coef_)
+    X = kernel.rows(X, "X")
+    n = len(model.dual_coef_)
     _require_shape(model, X, model.X_fit_.shape)
     if (row := _first_difference(model.X_fit_, X, np.arange(n))) is not None:
         raise other_data(model, f"row {row} of X differs from the row that it stores")
     A = model.dual_coef_.reshape(n, -1)
-    Y, strengths = targets(model, y, n, A.shape[1]), np.broadcast_to(model.alpha, A.shape[1])
+    Y = targets(model, y, n, A.shape[1])
+    strengths = np.broadcast_to(model.alpha, A.shape[1])
     if not (strengths > 0).all():
         raise InputError("This KernelRidge has alpha=0, so it has no dual. Fit it with a positive alpha.")
 
@@ -93,7 +101,8 @@ def _libsvm_data(model: Any, X: Any, sample_weight: Any) -> tuple[Kernel, Rows, 
     if callable(model.kernel):
         kernel: Kernel = kernels.Function(model.kernel)
     else:
-        name, gamma = model.kernel, float(model._gamma)
+        name = model.kernel
+        gamma = float(model._gamma)
         kernel = _native(name, gamma, model.degree, model.coef0) or _borrowed(
             name, gamma=gamma, degree=model.degree, coef0=model.coef0
         )
@@ -142,7 +151,8 @@ def _require_shape(model: Any, X: Rows, shape: tuple[int, ...]) -> None:
 
 def _support(model: Any, X: Rows, s: Array) -> Indices:
     """The rows of the support vectors. LIBSVM drops rows of weight zero, and numbers those that are left."""
-    given, kept = model.support_.astype(np.intp), np.flatnonzero(s > 0)
+    given = model.support_.astype(np.intp)
+    kept = np.flatnonzero(s > 0)
     readings = [kept[given], given] if given.max(initial=0) < len(kept) else [given]
     if callable(model.kernel) or model.kernel == "precomputed":
         return np.asarray(readings[0])
@@ -154,7 +164,8 @@ def _support(model: Any, X: Rows, s: Array) -> Indices:
 
 def _first_difference(stored: Any, X: Rows, rows: Indices) -> int | None:
     """The first of `rows` at which X is not the stored row."""
-    sizes, step = inputs.dense(abs(X).max(axis=0)).ravel(), max(1, 2**21 // X.shape[1])
+    sizes = inputs.dense(abs(X).max(axis=0)).ravel()
+    step = max(1, 2**21 // X.shape[1])
     stored = stored.tocsr() if inputs.is_sparse(stored) else np.asarray(stored)
     for start in range(0, len(rows), step):
         part = rows[start : start + step]

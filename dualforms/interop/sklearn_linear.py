@@ -30,8 +30,10 @@ def ridge(model: Any, X: Any, y: Any, sample_weight: Any) -> Fits:
     """|y - f|^2 + alpha |w|^2, which is twice our objective at lam = alpha."""
     if model.positive:
         raise _unsupported(model, "positive=True", "bounds on w")
-    X, W = _rows(model, X), _weights(model)
-    Y, strengths = targets(model, y, X.shape[0], len(W)), np.broadcast_to(model.alpha, len(W))
+    X = _rows(model, X)
+    W = _weights(model)
+    Y = targets(model, y, X.shape[0], len(W))
+    strengths = np.broadcast_to(model.alpha, len(W))
     if not (strengths > 0).all():
         raise _unsupported(model, "alpha=0", "no penalty")
 
@@ -51,7 +53,8 @@ def ridge(model: Any, X: Any, y: Any, sample_weight: Any) -> Fits:
 
 def logistic_regression(model: Any, X: Any, y: Any, sample_weight: Any) -> Fits:
     """C sum log(1 + exp(-y f)) + |w|^2 / 2, which is C times our objective at lam = 1 / C."""
-    penalty, C = _setting(model, "penalty", "deprecated"), _setting(model, "C", None)
+    penalty = _setting(model, "penalty", "deprecated")
+    C = _setting(model, "C", None)
     lam = float(model.alpha if C is None else 1 / C)  # from scikit-learn 1.10, alpha = 1 / C
     if penalty is None or lam == 0:
         raise _unsupported(model, "C=inf, alpha=0 or penalty=None", "no penalty")
@@ -81,7 +84,8 @@ def linear_svc(model: Any, X: Any, y: Any, sample_weight: Any) -> Fits:
     X = _rows(model, X)
     codes = class_codes(model, y, X.shape[0])
     s = row_weights(sample_weight, len(codes))
-    by_class, binary = _class_weights(model, codes, s), len(model.classes_) == 2
+    by_class = _class_weights(model, codes, s)
+    binary = len(model.classes_) == 2
 
     def state(k: int, X: Matrix, offset: bool) -> Problem:
         weights = s * np.where(binary | (codes == k), by_class[codes], 1.0)
@@ -99,7 +103,9 @@ def linear_svc(model: Any, X: Any, y: Any, sample_weight: Any) -> Fits:
 
 
 def _fit(model: Any, X: Matrix, state: Any, k: int, *, penalised: bool) -> Fit:
-    name, w, w0 = type(model).__name__, _weights(model)[k], _offset(model, k)
+    name = type(model).__name__
+    w = _weights(model)[k]
+    w0 = _offset(model, k)
     # LIBLINEAR reports the most iterations that any class took, which says nothing of one class.
     limit = reached_limit(model) if len(model.classes_) == 2 else None
     if not (penalised and model.fit_intercept):

@@ -34,12 +34,18 @@ class Packed(NamedTuple):
 def _packed(X: Matrix, c: float) -> Packed:
     n, d = X.shape
     if is_sparse(X):
-        starts, columns, values = X.indptr, X.indices, X.data
+        starts = X.indptr
+        columns = X.indices
+        values = X.data
     elif 2 * np.count_nonzero(X) < X.size:
         present = X != 0
-        starts, columns, values = np.append(0, present.sum(axis=1).cumsum()), present.nonzero()[1], X[present]
+        starts = np.append(0, present.sum(axis=1).cumsum())
+        columns = present.nonzero()[1]
+        values = X[present]
     else:
-        starts, columns, values = np.arange(n + 1) * d, np.tile(np.arange(d, dtype=np.uint32), n), X.ravel()
+        starts = np.arange(n + 1) * d
+        columns = np.tile(np.arange(d, dtype=np.uint32), n)
+        values = X.ravel()
     return Packed(starts.astype(np.uint64), columns.astype(np.uint32), values.copy(), -c * squared_norms(X))
 
 
@@ -60,7 +66,8 @@ def _evaluate(A: Packed, i: Indices, tiles: Array, V: Array, out: Array) -> None
     sizes, whose sums are compensated so that their error does not grow with the number of tiles.
     """
     starts, columns, values, exponents = A
-    size, width = tiles.shape[1] * LANES, out.shape[1]
+    size = tiles.shape[1] * LANES
+    width = out.shape[1]
     spare = np.empty(LANES)
     for first in range(0, len(i), 256):
         lost = np.zeros((256, len(V)))
@@ -113,7 +120,8 @@ class Fused:
     """Blocks and products of the RBF matrix between the rows of A and of B."""
 
     def __init__(self, gamma: float, A: Matrix, B: Matrix) -> None:
-        self.c, self.d = gamma * math.log2(math.e), A.shape[1]
+        self.c = gamma * math.log2(math.e)
+        self.d = A.shape[1]
         self.A = _packed(A, self.c)
         self.B = self.A if B is A else _packed(B, self.c)
 
@@ -126,7 +134,8 @@ class Fused:
         return tiles
 
     def _run(self, i: Indices, j: Indices, V: Array, out: Array) -> Array:
-        tiles, i = self._tiles(np.array(j, dtype=np.intp)), np.array(i, dtype=np.intp)
+        tiles = self._tiles(np.array(j, dtype=np.intp))
+        i = np.array(i, dtype=np.intp)
         step = max(64, SLICE // max(len(j), 1), min(len(i) // 16, 32 * SLICE // max(len(j), 1)))
         in_parallel(lambda a, b: _evaluate(self.A, i[a:b], tiles, V, out[a:b]), len(i), step)
         return out
@@ -141,8 +150,11 @@ class Fused:
 
     def symmetric_product(self, v: Array, i: Indices) -> Array:
         """K[i, i] @ v at half the cost. Each slice has its own sums, so thread order changes nothing."""
-        n, i = len(i), np.array(i, dtype=np.intp)
-        tiles, weights, step = self._tiles(i), np.append(v, np.zeros(padded(n) - n)), 256 * (n // 16384 + 1)
+        n = len(i)
+        i = np.array(i, dtype=np.intp)
+        tiles = self._tiles(i)
+        weights = np.append(v, np.zeros(padded(n) - n))
+        step = 256 * (n // 16384 + 1)
         parts = np.zeros((-(-n // step), padded(n)))
 
         def work(k: int, _: int) -> None:

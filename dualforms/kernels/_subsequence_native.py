@@ -21,13 +21,15 @@ from dualforms._core.simd import LANES, fma, load, splat, store, where_equal
 from dualforms._core.types import Array, Rows
 
 # Padding. The two differ from each other and from every symbol, so padding never matches.
-PAD_X, PAD_Z = -1.0, -2.0
+PAD_X = -1.0
+PAD_Z = -2.0
 
 
 @compiled()
 def _batch(x: Array, z: Array, length: int, decay: float, out: Array) -> None:
     """out[p] = K(x[:, p], z[:, p]) / decay^(2 (length - 1)) for each pair p."""
-    m, found = len(z), splat(0.0)
+    m = len(z)
+    found = splat(0.0)
     level = (m + 1) * LANES
     S = np.zeros(length * level)  # S[k, j + 1, p], after a first level of ones
     S[:level] = 1.0
@@ -66,7 +68,8 @@ def gram(A: Rows, B: Rows, length: int, decay: float) -> Array:
     if len(B) < min(len(A), LANES):
         return np.ascontiguousarray(gram(B, A, length, decay).T)
     codes: dict[Any, int] = {}
-    left, right = _encode(A, codes), _encode(B, codes)
+    left = _encode(A, codes)
+    right = _encode(B, codes)
     groups = _batches(right)
     stacks = [_stack([right[j] for j in group], PAD_Z) for group in groups]
     order = np.concatenate(_batches(left))
@@ -92,7 +95,8 @@ def diagonal(X: Rows, length: int, decay: float) -> Array:
     encoded = _encode(X, {})
     values = np.empty(len(X))
     for group in _batches(encoded):
-        out, members = np.empty(LANES), [encoded[i] for i in group]
+        out = np.empty(LANES)
+        members = [encoded[i] for i in group]
         _batch(_stack(members, PAD_X), _stack(members, PAD_Z), length, decay, out)
         values[group] = out[: len(group)]
     return values * decay ** (2 * (length - 1))

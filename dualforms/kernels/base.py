@@ -274,7 +274,9 @@ class Pairs:
     """Whether computing a value costs about as little as reading a stored one."""
 
     def __init__(self, kernel: Kernel, A: Rows, B: Rows) -> None:
-        self.kernel, self.A, self.B = kernel, A, B
+        self.kernel = kernel
+        self.A = A
+        self.B = B
 
     def block(self, i: Indices | None = None, j: Indices | None = None) -> Array:
         A = select(self.A, i)
@@ -283,7 +285,8 @@ class Pairs:
         if step >= A.shape[0] or A.dtype == object or not self.kernel.psd:
             return self._checked(A, B, i)
         # In pieces, so that a kernel's temporaries stay small and Ctrl-C is seen.
-        K, rows = np.empty((A.shape[0], B.shape[0])), np.arange(A.shape[0]) if i is None else i
+        K = np.empty((A.shape[0], B.shape[0]))
+        rows = np.arange(A.shape[0]) if i is None else i
         for start in range(0, len(K), step):
             part = slice(start, start + step)
             K[part] = self._checked(A[part], B, rows[part])
@@ -294,7 +297,8 @@ class Pairs:
         rows = np.arange(self.A.shape[0]) if i is None else i
         out = np.zeros((len(rows), *V.shape[1:]))
         if len(V):
-            B, step = select(self.B, j), max(16, BLOCK_ENTRIES // len(V))
+            B = select(self.B, j)
+            step = max(16, BLOCK_ENTRIES // len(V))
             for start in range(0, len(rows), step):
                 part = rows[start : start + step]
                 out[start : start + step] = self._checked(self.A[part], B, part) @ V

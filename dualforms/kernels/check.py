@@ -110,7 +110,8 @@ def check(kernel: Any, X: Any) -> KernelCheck:
     require(40.0 * rows.shape[0] ** 2, f"Checking a kernel on {rows.shape[0]:,} rows", "Check a sample")
     kernel.diagonal(rows)  # refuses a precomputed matrix that is not square
     K = kernel(rows)
-    pair, K = spectrum.asymmetric_pair(K), (K + K.T) / 2
+    pair = spectrum.asymmetric_pair(K)
+    K = (K + K.T) / 2
     scaled, s = spectrum.unit_diagonal(K)
     values, vectors = np.linalg.eigh(scaled)
     raw_values, raw_vectors = np.linalg.eigh(K)

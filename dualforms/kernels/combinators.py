@@ -71,14 +71,16 @@ class _Binary(Kernel):
         return np.asarray(self._join(self.left.diagonal(X), self.right.diagonal(X)))
 
     def n_features(self, d: int) -> int | None:
-        a, b = self.left.n_features(d), self.right.n_features(d)
+        a = self.left.n_features(d)
+        b = self.right.n_features(d)
         return None if a is None or b is None else int(self._join(a, b))
 
     def rounding(self, X: Rows) -> float | Array:
         return 1 + self.left.rounding(X) + self.right.rounding(X)
 
     def finer(self, X: Rows, convert: Convert) -> Any:
-        a, b = self.left.finer(X, convert), self.right.finer(X, convert)
+        a = self.left.finer(X, convert)
+        b = self.right.finer(X, convert)
         return None if a is None or b is None else self._join(a, b)
 
 
@@ -129,7 +131,8 @@ class Product(_Binary):
         return a * b
 
     def features(self, X: Rows) -> Matrix:
-        a, b = dense(self.left.features(X)), dense(self.right.features(X))
+        a = dense(self.left.features(X))
+        b = dense(self.right.features(X))
         return (a[:, :, None] * b[:, None, :]).reshape(len(a), -1)
 
     def feature_names(self, names: Sequence[str]) -> list[str]:

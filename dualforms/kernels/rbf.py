@@ -21,7 +21,8 @@ EXP_ROUNDING = 4
 # Up to this many multiplications, subtracting costs nothing that a user would notice.
 SMALL = 2e6
 # Compiled code is not worth loading for fewer entries, and its tiles outgrow the cache on more columns.
-LEAST_FUSED, WIDEST_FUSED = 2**16, 2048
+LEAST_FUSED = 2**16
+WIDEST_FUSED = 2048
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,8 @@ class RBF(Kernel):
         if A.shape[0] * math.prod(B.shape) <= SMALL:
             return _subtracted(A, B)
         left, right = centred(A, B)
-        a, b = squared_norms(left), squared_norms(right)
+        a = squared_norms(left)
+        b = squared_norms(right)
         if not self.gamma * max(a.max(), b.max()) <= MOST_CANCELLATION:
             return _subtracted(A, B)
         distances = inner(-2 * left, right)

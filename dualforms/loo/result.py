@@ -77,7 +77,8 @@ class LeaveOneOut(Displayable):
     @property
     def jaakkola_haussler(self) -> float | None:
         """For a classifier with no offset, the share misclassified once their own term leaves f."""
-        problem, rows = self.solution.problem, self.solution.certificate.rows
+        problem = self.solution.problem
+        rows = self.solution.certificate.rows
         applies = problem.loss.classifier and not problem.offset and problem.penalty == "l2"
         if not (applies and certified(self.solution)) or problem.gram.was_projected:
             return None

@@ -276,7 +276,8 @@ class Loss(ABC):
 
         It solves b + rate (p - f) = -C l'(p), and lands exactly on a kink when f belongs there.
         """
-        rate, far = typical(b, costs) / self.unit(y), np.full(len(y), FAR)
+        rate = typical(b, costs) / self.unit(y)
+        far = np.full(len(y), FAR)
         return crossing(lambda p: costs * self.slope(y, p) + b + rate * (p - f) >= 0, -far, far)[1]
 
     def offsets(self, y: Array, g: Array, costs: Array) -> tuple[float, float]:

@@ -20,7 +20,8 @@ def crossing(beyond: Callable[[Array], Array], low: Array, high: Array) -> tuple
         for _ in range(64):
             middle = (a >> 1) + (b >> 1) + (a & b & 1)
             found = beyond(_reordered(middle).view(np.float64))
-            a, b = np.where(found, a, middle), np.where(found, middle, b)
+            a = np.where(found, a, middle)
+            b = np.where(found, middle, b)
     return _reordered(a).view(np.float64), _reordered(b).view(np.float64)
 
 

@@ -45,13 +45,15 @@ class Hinge(PiecewiseLoss):
 
     def stretch(self, y: Array, f: Array, error: Array, costs: Array, penalty: float) -> float:
         """Of the factors that put some row on the margin, the one that lowers the objective most."""
-        margins, C = (y * f - error)[costs > 0], costs[costs > 0]
+        margins = (y * f - error)[costs > 0]
+        C = costs[costs > 0]
         if np.isinf(C).any():
             least = float(margins.min())
             return (1 + 8 * EPS) / least if 0 < least < 1 else 1.0
         short = np.flatnonzero(margins < 1)
         order = short[np.argsort(-margins[short])]
-        m, C = margins[order], C[order]
+        m = margins[order]
+        C = C[order]
         # Stretching by 1 / m[k] clears rows up to k, and leaves sum C (1 - s m) over the later ones.
         later, later_m = (np.cumsum(v[::-1])[::-1] - v for v in (C, C * m))
         s = 1 / m[m > 0.5]

@@ -117,7 +117,8 @@ def check(loss: Loss, y: Any = None) -> LossCheck:
 
 def _sample(loss: Loss, targets: Array) -> tuple[Array, Array]:
     """Points at many scales, near the targets and near zero, at which the loss is of a usable size."""
-    rng, y = np.random.default_rng(0), np.resize(targets, max(POINTS, len(targets)))
+    rng = np.random.default_rng(0)
+    y = np.resize(targets, max(POINTS, len(targets)))
     size = np.where(rng.random(len(y)) < 0.5, 1.0, loss.unit(targets))
     f = y * (rng.random(len(y)) < 0.5) + size * rng.normal(size=len(y)) * 10 ** rng.uniform(-2, 1, len(y))
     usable = (np.abs(loss.value(y, f)) < FAR) & (np.abs(loss.slope(y, f)) < FAR)
@@ -139,7 +140,8 @@ def _faults(loss: Loss, y: Array, f: Array) -> Iterator[str]:
     )
     for step in (-1e-4, 1e-4, -1.0, 1.0):
         z = f + step * loss.unit(y)
-        there, tangent = loss.value(y, z), value + slope * (z - f)
+        there = loss.value(y, z)
+        tangent = value + slope * (z - f)
         if (bad := there < tangent - TOL * (size + np.abs(tangent))).any():
             place = f"y = {y[bad][0]:g}, f = {f[bad][0]:g}"
             yield f"The loss is not convex, or its slope is wrong: it dips below its tangent at {place}."
@@ -162,7 +164,8 @@ def _conjugate_faults(loss: Loss, y: Array, u: Array, start: Array) -> Iterator[
         np.where(right, FAR, start),
     )
     a, b = (u * f - loss.value(y, f) for f in ends)
-    truth, f = np.fmax(a, b), np.where(a >= b, *ends)
+    truth = np.fmax(a, b)
+    f = np.where(a >= b, *ends)
     size = np.abs(truth) + np.abs(u) * (np.abs(f) + np.abs(y)) + loss.rounding(y, f) / TOL
     size += 1e-4 * np.median(size)
     claims = [loss.conjugate(y, u)]

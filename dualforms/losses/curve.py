@@ -22,7 +22,8 @@ class Curve:
     """`what` and `letter` name the function and its argument in errors."""
 
     def __init__(self, formula: Formula, y: Array, what: str = "loss", letter: str = "f") -> None:
-        self.y, self.what = y, what
+        self.y = y
+        self.what = what
         self._function = compiled(_stated(formula, y, cp.Variable(len(y), name=letter), what))
 
     def _jet(self, x: Array, errors: bool = False) -> Jet:
@@ -100,10 +101,12 @@ class Curve:
             return np.where(right, slope >= u, slope > u)
 
         a, b = crossing(beyond, np.where(right, start, -FAR), np.where(right, FAR, start))
-        lows, highs = [], []
+        lows = []
+        highs = []
         with np.errstate(all="ignore"):
             for x in (a, b):
-                attained, error = u * x - self.value(x), self.error(x) + EPS * np.abs(u * x)
+                attained = u * x - self.value(x)
+                error = self.error(x) + EPS * np.abs(u * x)
                 lows.append(attained - error)
                 highs.append(attained + error + np.abs(u - self.slope(x)) * (b - a))
             missed = np.maximum(np.maximum(u - self.slope(b), self.slope(a) - u), 0) * FAR
@@ -112,15 +115,18 @@ class Curve:
 
     def samples(self, count: int) -> Array:
         """`count` vectors of points, at several scales around the targets and around zero."""
-        rng, shape = np.random.default_rng(0), (count, len(self.y))
+        rng = np.random.default_rng(0)
+        shape = (count, len(self.y))
         size = np.where(rng.random(shape) < 0.5, 1.0, np.abs(self.y) + np.std(self.y))
         steps = rng.normal(size=shape) * 10 ** rng.uniform(-2, 1, shape) * size
         return np.asarray(steps + np.where(rng.random(shape) < 0.5, self.y, self.inside))
 
     def has_kink(self, x: Array, z: Array) -> bool:
         """Whether the slope jumps between x and z. Each halving follows the half where it rises more."""
-        low, high = np.minimum(x, z), np.maximum(x, z)
-        at_low, at_high = self.slope(low), self.slope(high)
+        low = np.minimum(x, z)
+        high = np.maximum(x, z)
+        at_low = self.slope(low)
+        at_high = self.slope(high)
         if not np.isfinite(self.value(low) + self.value(high)).all():
             return True  # the edge of a domain, which Newton's method must not step across
         size = np.maximum(np.abs(at_low), np.abs(at_high))
@@ -128,8 +134,10 @@ class Curve:
             middle = (low + high) / 2
             slope = self.slope(middle)
             left = slope - at_low > at_high - slope
-            low, at_low = np.where(left, low, middle), np.where(left, at_low, slope)
-            high, at_high = np.where(left, middle, high), np.where(left, slope, at_high)
+            low = np.where(left, low, middle)
+            at_low = np.where(left, at_low, slope)
+            high = np.where(left, middle, high)
+            at_high = np.where(left, slope, at_high)
         return bool((at_high - at_low > 1e-7 * size).any())
 
 

@@ -64,7 +64,10 @@ def from_cvxpy(
 
 class CvxpyLoss(Loss):
     def __init__(self, formula: Formula, conjugate: Formula | None, classifier: bool, name: str) -> None:
-        self._formula, self._conjugate, self.classifier, self.name = formula, conjugate, classifier, name
+        self._formula = formula
+        self._conjugate = conjugate
+        self.classifier = classifier
+        self.name = name
         self.accuracy = ACCURACY if conjugate is None else 0.0
         self._curves: dict[tuple[bytes, bool], Curve] = {}
         self._fingerprint: tuple[Array, Array, Array] | None = None
@@ -189,7 +192,8 @@ class CvxpyLoss(Loss):
 
             def beyond(w0: Array) -> Array:
                 slope = curve.slope(g + w0)
-                total, size = costs @ slope, costs @ np.abs(slope)
+                total = costs @ slope
+                size = costs @ np.abs(slope)
                 tie = side * 8 * EPS * size if np.isfinite(size) else 0.0
                 return np.array([total > tie if side > 0 else total >= tie])
 

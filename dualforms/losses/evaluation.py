@@ -118,12 +118,14 @@ def compiled(node: Expression) -> Function:
     if not node.variables():
         constant = Jet(np.asarray(dense(node.value), dtype=float), None, None)
         return lambda x, errors: constant
-    parts, step = [compiled(arg) for arg in node.args], _step(node)
+    parts = [compiled(arg) for arg in node.args]
+    step = _step(node)
     return lambda x, errors: step([part(x, errors) for part in parts], errors)
 
 
 def _step(atom: Any) -> Callable[[list[Jet], bool], Jet]:
-    shape, rules = atom.shape, ELEMENTWISE | ALONG_AN_AXIS
+    shape = atom.shape
+    rules = ELEMENTWISE | ALONG_AN_AXIS
     name = next((kind.__name__ for kind in type(atom).__mro__ if kind.__name__ in rules), None)
     if name is None:
         return lambda args, errors: (_linear if isinstance(atom, AffAtom) else _by_cvxpy)(atom, args)
@@ -174,7 +176,8 @@ def _by_cvxpy(atom: Any, args: list[Jet]) -> Jet:
     for x, arg in live:
         x.save_value(np.asarray(arg.value))
     copy = atom.copy(inputs)
-    value, gradients = np.reshape(copy.value, atom.shape), copy.grad
+    value = np.reshape(copy.value, atom.shape)
+    gradients = copy.grad
     if any(g is None for g in gradients.values()) or not all(c.value(0) for c in copy.domain):
         return Jet(*[np.full(atom.shape, np.nan)] * 3)
 

@@ -93,7 +93,8 @@ class PiecewiseLoss(Loss):
         box = self.box(y)
         if box.curvature:
             return None
-        lower, upper = scale_bounds(box.lower, costs), scale_bounds(box.upper, costs)
+        lower = scale_bounds(box.lower, costs)
+        upper = scale_bounds(box.upper, costs)
         size = typical(b, costs)
         rate = size / self.unit(y)
         moved = b + rate * (box.target - f)
@@ -122,7 +123,8 @@ class PiecewiseLoss(Loss):
         # No row is on a curved piece, so the objective is flat until one reaches it.
         ends = np.concatenate([r - box.epsilon - box.curvature * box.upper, r - box.epsilon])
         ends = np.concatenate([ends, r + box.epsilon - box.curvature * box.lower, r + box.epsilon])
-        low, high = ends[ends <= root].max(initial=-np.inf), ends[ends >= root].min(initial=np.inf)
+        low = ends[ends <= root].max(initial=-np.inf)
+        high = ends[ends >= root].min(initial=np.inf)
         return (float(low), float(high)) if np.isfinite(high - low) else (root, root)
 
 
@@ -143,11 +145,13 @@ def _slack_interval(box: Box, r: Array, *, middle_if_empty: bool) -> tuple[float
 
 def _weighted_quantiles(box: Box, r: Array, costs: Array) -> tuple[float, float]:
     """The slope in w0 starts at -sum C upper and rises at each kink. Find where it crosses zero."""
-    kinks, rises = r, costs * (box.upper - box.lower)
+    kinks = r
+    rises = costs * (box.upper - box.lower)
     if box.epsilon:
         kinks = np.concatenate([r - box.epsilon, r + box.epsilon])
         rises = np.concatenate([costs * box.upper, -costs * box.lower])
-        kinks, rises = kinks[rises > 0], rises[rises > 0]
+        kinks = kinks[rises > 0]
+        rises = rises[rises > 0]
     order = np.argsort(kinks)
     risen = running_sum(rises[order])
     needed = exact_sum(costs * box.upper)

@@ -183,7 +183,8 @@ def _upper(
     At large C a margin just short of 1 costs far more than stretching (w, w0) to mend it. A stretch by s
     is charged s - 1 in relative gap, so it cannot turn a wrongly scaled answer into a pass.
     """
-    loss, y = problem.loss, problem.y
+    loss = problem.loss
+    y = problem.y
     penalty = (point.norm2 + point.norm2_error) / 2
     residual_error = 2 * EPS * np.minimum(np.abs(y - f), np.abs(loss.reference(y) - f))
 

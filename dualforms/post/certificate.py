@@ -244,7 +244,8 @@ class Certificate(Displayable):
         residuals = np.nan_to_num(np.array([c.rows for c in judged]), nan=np.inf, posinf=np.inf)
         with np.errstate(over="ignore"):
             severity = residuals / np.array([[c.limit] for c in judged])
-        which, data = severity.argmax(axis=0), self.rows
+        which = severity.argmax(axis=0)
+        data = self.rows
         return [
             Row(
                 int(i),

@@ -207,7 +207,9 @@ def _limited_by_rounding(found: Bounds, tol: float) -> bool:
 
 def _certificate(evidence: Evidence, verdict: Verdict, conditions: tuple[Condition, ...]) -> Certificate:
     scales = evidence.scales
-    problem, gram, found = scales.problem, scales.gram, scales.found
+    problem = scales.problem
+    gram = scales.gram
+    found = scales.found
     lam = problem.lam
     limited = _limited_by_rounding(found, evidence.tol)
     shift = gram.shift(found.w) if np.isfinite(found.f).all() else math.nan

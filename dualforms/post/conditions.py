@@ -104,7 +104,8 @@ def _primal_feasibility(scales: Scales, leeway: Array) -> Condition:
 
 
 def _dual_feasibility(scales: Scales) -> list[Condition]:
-    problem, b = scales.problem, scales.b
+    problem = scales.problem
+    b = scales.b
 
     def measured(excess: Array, size: Array | float) -> Array:
         """Against the net multipliers where it is more than rounding, so that heavy pairs hide nothing."""
@@ -146,7 +147,8 @@ def _stationarity(scales: Scales) -> tuple[Condition, float]:
 
 def _shares(scales: Scales, leeway: Array) -> Array:
     """The least that each row's share can be, for an f_i within `leeway`."""
-    problem, f = scales.problem, scales.found.f
+    problem = scales.problem
+    f = scales.found.f
     b = np.clip(scales.b, *dual_bounds(problem))
     lower, upper = suited(problem, f, leeway)
     near = np.abs(b - np.clip(b, lower, upper)) <= 2 * ALLOWED_IMBALANCE * np.abs(b)
@@ -158,7 +160,9 @@ def _shares(scales: Scales, leeway: Array) -> Array:
 
 
 def _slackness(scales: Scales, leeway: Array, shares: Array) -> list[Condition]:
-    problem, found, used = scales.problem, scales.found, scales.used
+    problem = scales.problem
+    found = scales.found
+    used = scales.used
     name = "complementary slackness"
     y = problem.y[used]
     f = found.f[used]

@@ -24,7 +24,8 @@ def reasons(
     scales: Scales, verdict: Verdict, lacks_weights: bool, limited: bool, leeway: Array
 ) -> Iterator[str]:
     """At most one: the first thing that keeps the bounds from meaning what they seem to."""
-    gram, found = scales.gram, scales.found
+    gram = scales.gram
+    found = scales.found
     undecided = verdict == Verdict.UNDECIDED
     if gram.was_projected:
         yield f"This judges the projected problem. The Gram matrix was {gram.record}."
@@ -73,7 +74,8 @@ def assumptions(scales: Scales) -> Iterator[str]:
 
 def caveats(scales: Scales, verdict: Verdict, shift: float, tol: float) -> Iterator[str]:
     """Where the point that was judged differs, by enough to matter, from the numbers that a user holds."""
-    problem, found = scales.problem, scales.found
+    problem = scales.problem
+    found = scales.found
     if EPS * abs(shift) > tol * scales.unit / 100:
         yield (
             f"Far from the origin, w0 is rounded by about {EPS * abs(shift):.0e}. This judges "
@@ -94,7 +96,8 @@ def caveats(scales: Scales, verdict: Verdict, shift: float, tol: float) -> Itera
 
 def _expansion_error(scales: Scales) -> float:
     """How far w0 + sum b_i K(x, x_i) can be from the f that was judged; 0 where that is negligible."""
-    gram, found = scales.gram, scales.found
+    gram = scales.gram
+    found = scales.found
     if scales.problem.penalty == "l1":
         return 0.0  # w is no sum over the rows, as the manual says
     miss = np.abs(found.mismatch)

@@ -68,7 +68,8 @@ def blurred(scales: Scales, standard: Standard, error: Array) -> bool:
 
 def by_gap(scales: Scales, distance: float, standard: Standard) -> bool:
     """From a bound on |w - w*|. If no w.phi(x_i) is off by more than e, then neither is the best w0."""
-    found, used = scales.found, scales.used
+    found = scales.found
+    used = scales.used
     moved = distance * float(scales.gram.norms[used].max()) + float(found.uncertainty[used].max())
     low, high = found.offsets
     bound = 2 * moved + max(low - found.w0, found.w0 - high, 0.0)
@@ -77,7 +78,8 @@ def by_gap(scales: Scales, distance: float, standard: Standard) -> bool:
 
 def by_residuals(scales: Scales, standard: Standard) -> bool:
     """Whether multipliers that suit f, give or take a sliver, also add up to w, give or take a sliver."""
-    problem, found = scales.problem, scales.found
+    problem = scales.problem
+    found = scales.found
     share = standard.smooth if problem.loss.smooth else standard.kinked
     rounding = found.error + np.maximum(scales.rounding, found.last_digit) / 2
     scale = np.minimum(_reach(scales, standard), scales.unit + LEAST_SHARE * scales.spread)

@@ -88,7 +88,8 @@ class Scales:
     @cached_property
     def net(self) -> Array:
         """The multipliers' sizes, less what cancels between contradictory copies of a row."""
-        problem, b = self.problem, self.b
+        problem = self.problem
+        b = self.b
         group = first_copies(problem.X)
         lower, upper = dual_bounds(problem)
         # On a curved piece of the loss such a pair holds f in place, so it is part of the model.

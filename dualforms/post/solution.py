@@ -144,7 +144,8 @@ class Solution(Displayable):
     @property
     def selected_names(self) -> list[str]:
         """The names of the `selected` features. Columns without names are x0, x1 and so on."""
-        problem, selected = self.problem, self.selected
+        problem = self.problem
+        selected = self.selected
         columns = problem.feature_names or [f"x{j}" for j in range(problem.X.shape[1])]
         names = problem.kernel.feature_names(columns)
         return [names[j] for j in selected]
@@ -157,7 +158,8 @@ class Solution(Displayable):
     @cached_property
     def _settled(self) -> Array:
         """b with exact zeros, even if the answer was not polished."""
-        dual, b = BoxDual.of(self.problem), self._candidate.b
+        dual = BoxDual.of(self.problem)
+        b = self._candidate.b
         if self.polished:
             return b
         return pieces(self.problem, b, self._found.f).b if dual is None else snapped(dual, b, self._found.f)
@@ -180,7 +182,8 @@ class Solution(Displayable):
     @property
     def loo_bound(self) -> float | None:
         """For a certified SVM with w != 0, a bound on the leave-one-out error rate of the weighted rows."""
-        problem, certificate = self.problem, self.certificate
+        problem = self.problem
+        certificate = self.certificate
         applies = problem.loss.classifier and not problem.loss.smooth and BoxDual.of(problem) is not None
         applies = applies and problem.penalty == "l2"
         nonzero = np.ptp(self._found.f) > 1e-12 + 2 * self._found.error.max() or not problem.offset
@@ -269,7 +272,8 @@ class Solution(Displayable):
             yield "alpha", "not unique: other multipliers give the same w"
 
     def _row_table(self) -> Iterator[Table]:
-        rows, problem = self.certificate.rows, self.problem
+        rows = self.certificate.rows
+        problem = self.problem
         if problem.n > _ROWS_LISTED:
             return
         classes = problem.classes

@@ -144,9 +144,11 @@ class Problem(Displayable):
             self.lam = _strength(lam, "lam")
             self.C = 1 / self.lam
         elif isinstance(C, numbers.Real) and math.inf == C and self._has_hard_margin():
-            self.C, self.lam = math.inf, 1.0
+            self.C = math.inf
+            self.lam = 1.0
         else:
-            self.C, self.lam = _strength(C, "C"), 1.0
+            self.C = _strength(C, "C")
+            self.lam = 1.0
 
     def _has_hard_margin(self) -> bool:
         kinked = not self.loss.smooth and self.loss.box(self.y) is not None
@@ -375,7 +377,8 @@ def _really_indefinite(problem: Problem) -> bool:
     with np.errstate(over="ignore"):
         single = np.array_equal(K, K.astype(np.float32))
     # Each entry is held to its own row's scale, so that a large row cannot hide a fault among small ones.
-    sizes, change = np.sqrt(np.abs(np.diagonal(K))), np.abs(problem.gram.matrix - K)
+    sizes = np.sqrt(np.abs(np.diagonal(K)))
+    change = np.abs(problem.gram.matrix - K)
     return bool(
         (change > (1e-5 if single else 1e-8) * np.outer(sizes, sizes) + 1e-14 * sizes.max() ** 2).any()
     )

@@ -198,7 +198,8 @@ def _with(certificate: Certificate, constraint: Condition) -> Certificate:
 def _no_answer(problem: Problem, gram: Gram, answer: Answer, tol: float) -> Certificate:
     """Infeasible, with the bracket that the zero model gives."""
     zero = certify(problem, Candidate(np.zeros(problem.n)), tol, gram)
-    alpha, blank = answer.alpha, np.full(problem.n, np.nan)
+    alpha = answer.alpha
+    blank = np.full(problem.n, np.nan)
     rows = np.zeros(problem.n) if alpha is None else np.where(np.abs(alpha) <= HUGE, 0.0, np.inf)
     return replace(
         zero,

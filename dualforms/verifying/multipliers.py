@@ -81,9 +81,12 @@ def _by_least_squares(
     for band in BANDS[:bands]:
         lower, upper = suited(problem, f, band * unit(problem))
         if problem.hard_margin:
-            lower, upper = np.minimum(lower, 0), np.maximum(upper, 0)
-        dual, many = replace(whole, lower=lower, upper=upper), (lower < upper).sum() > MOST_FITTED
-        b, converged = dual.balanced(b), False
+            lower = np.minimum(lower, 0)
+            upper = np.maximum(upper, 0)
+        dual = replace(whole, lower=lower, upper=upper)
+        many = (lower < upper).sum() > MOST_FITTED
+        b = dual.balanced(b)
+        converged = False
         if many:
             b, converged = _by_quasi_newton(gram, dual, b, f, w0)
             yield b
@@ -95,16 +98,20 @@ def _by_quasi_newton(gram: FeatureGram, dual: BoxDual, b: Array, f: Array, w0: f
     """L-BFGS-B on the free rows. w0 is the equality's multiplier, so a mild penalty keeps sum b near zero."""
     from scipy.optimize import Bounds, minimize
 
-    rows, g = np.flatnonzero(dual.lower < dual.upper), gram.values(gram.weights(b))
-    Phi, side = gram.Phi[rows], np.sign(dual.target - f)
+    rows = np.flatnonzero(dual.lower < dual.upper)
+    g = gram.values(gram.weights(b))
+    Phi = gram.Phi[rows]
+    side = np.sign(dual.target - f)
     lower, upper = dual.piece(0 * b, rows, side)
     gradient = (dual.target - dual.epsilon * side - g - w0 * dual.offset)[rows]
-    rho, total = dual.offset * float(gram.diagonal[rows].mean()), float(b.sum())
+    rho = dual.offset * float(gram.diagonal[rows].mean())
+    total = float(b.sum())
     scale = dual.unit / positive(gram.diagonal[rows]).mean()  # a step that moves a margin by about a unit
 
     def objective(x: Array) -> tuple[float, Array]:
         step = scale * x
-        moved, excess = Phi @ (Phi.T @ step), total + step.sum()
+        moved = Phi @ (Phi.T @ step)
+        excess = total + step.sum()
         value = step @ (moved / 2 - gradient) + rho * excess**2 / 2
         return value / (scale * dual.unit), (moved - gradient + rho * excess) / dual.unit
 

@@ -20,6 +20,8 @@ DIGITS = {8: "eight", 6: "six"}
 HARMLESS = 1e-6
 # A vector within this of a row, as a part of each feature's size, is likely to be that row with fewer digits.
 SIMILAR = 1e-2
+# Vectors written with this many decimals can be further than that from their rows.
+FEW_DECIMALS = (1, 2, 3)
 
 
 def other_data(evidence: str) -> InputError:
@@ -110,12 +112,26 @@ class _Points:
             raise other_data(f"its support vector {k + 1} is row {rows[0]}, which has another label")
         rows, distances = self._within(k, SIMILAR)
         if not len(rows):
+            self._refuse_few_decimals(k)
             raise other_data(f"its support vector {k + 1} is none of the rows")
         raise InputError(
             f"Support vector {k + 1} is none of the rows, but agrees with row {rows[distances.argmin()]} to "
             f"about {math.ceil(-math.log10(distances.min()))} digits, and six are needed. Save the model and "
             "the data with more digits, and check that the data are scaled as in training."
         )
+
+    def _refuse_few_decimals(self, k: int) -> None:
+        """Raise if the vectors are written with few decimals, and a row rounds to this one."""
+        values = self.vectors.data
+        decimals = next((d for d in FEW_DECIMALS if np.array_equal(values.round(d), values)), None)
+        if decimals is None:
+            return
+        apart = abs(self.X - self.vectors[np.full(self.X.shape[0], k)]).max(axis=1).toarray().ravel()
+        if len(rows := np.flatnonzero((apart <= 10.0**-decimals / 2) & (self.codes == self.stored[k]))):
+            raise InputError(
+                f"Support vector {k + 1} is none of the rows, but could be row {rows[0]} rounded to "
+                f"{10.0**-decimals:g}, and six digits are needed. Save the model with more digits."
+            )
 
     def _refuse_surplus(self, members: Indices, places: Indices, digits: int) -> None:
         rows, _ = self._within(members[0], 10.0 ** (1 - digits))

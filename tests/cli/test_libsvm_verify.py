@@ -126,6 +126,9 @@ def test_digits_are_blamed_where_they_are_the_cause(blobs, train):
     rewrite(path := train(X, y, "-c 1"), "{:.3g}".format)
     with pytest.raises(InputError, match=r"^Support vector 1 .* about 3 digits"):
         libsvm.verify(path, X, y, C=1)
+    rewrite(path := train(X / 10, y, "-c 1"), "{:.1f}".format)
+    with pytest.raises(InputError, match=r"^Support vector 1 .* rounded to 0.1, and six digits"):
+        libsvm.verify(path, X / 10, y, C=1)
     X = np.vstack([X, X + np.array([0, 0, 2e-4])]) + np.array([0, 0, 1e3])
     y = np.tile(y, 2)
     rewrite(path := train(X, y, "-c 1"), "{:g}".format)

@@ -123,7 +123,8 @@ def check(work: Dualisation, problem: Any, mapping: Mapping[Any, Any] | None, sa
     pairs = list(_pairs(work, primal, _guessed(work, primal) if mapping is None else mapping))
     results = []
     for reference, own in _references(work, pairs):
-        results.append(_Marking(work, reference, program, own, samples).result())
+        with np.errstate(all="ignore"):  # cvxpy evaluates each objective at the solver's point
+            results.append(_Marking(work, reference, program, own, samples).result())
         if results[-1].passed:
             return results[-1]
     return results[0]
@@ -176,12 +177,15 @@ def _pairs(work: Dualisation, theirs: Primal, mapping: Any) -> Iterator[_Pair]:
 
 
 def _references(work: Dualisation, pairs: list[_Pair]) -> Iterator[tuple[Program, list[_Pair]]]:
-    """The untidied dual, in which every multiplier is an unknown. A ball also has the book's."""
+    """The untidied dual if a mapped multiplier is not in the tidy one. A ball has both."""
     tidy = work.oriented(work.program)
     if work.ball is not None and len(pairs) == 1 and pairs[0].ours.shape == work.ball.weights.shape:
         yield tidy, [pairs[0]._replace(ours=work.ball.weights)]
         if pairs[0].ours == work.ball.weights or work.original is not work:
             return
+    if work.ball is None and all(pair.ours.unknowns <= set(tidy.unknowns) for pair in pairs):
+        yield tidy, pairs
+        return
     untidied = Twin(work).program
     if untidied is not None and all(pair.ours.unknowns <= set(untidied.unknowns) for pair in pairs):
         yield untidied, pairs
@@ -240,13 +244,8 @@ class _Marking:
         if search.fault is not None:
             kind, message, witness = search.fault
             return DualCheck(False, kind, message, _split(witness, pairs), notes)
-        if search.both_empty:
-            return DualCheck(
-                True, None, "Neither dual has a feasible point, so there is nothing to sample.", None, notes
-            )
-        if 2 * search.compared < self._samples:
-            message = f"The solver settled {search.compared} of {self._samples} points. Rescale the data."
-            return DualCheck(False, "undecided", message, None, notes)
+        if search.doubt:
+            return DualCheck(False, "undecided", search.doubt, None, notes)
         message = (
             f"The feasible sets and the objectives agree at {search.compared} sampled points. "
             "A pass rests on sampling, and is not a proof."

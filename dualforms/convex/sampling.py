@@ -17,9 +17,14 @@ from dualforms.convex.algebra.functions import FUNCTIONS, function
 from dualforms.convex.algebra.numbers import DOMAIN_SLACK, Evaluator
 from dualforms.convex.algebra.relations import Program, Relation, nonnegative
 from dualforms.convex.algebra.terms import Leaf, Term, nodes, unknown
+from dualforms.convex.facets import coefficients
 from dualforms.errors import SolverError
 
 _SOLVER = "CLARABEL"
+# A point that breaks no constraint by more than this share of its terms is inside, with no need of a solver.
+_INSIDE = 1e-10
+# A height is not settled if the solver's figure and the objective at its point differ by this share.
+_STEADY = 1e-7
 
 
 class Height(NamedTuple):
@@ -42,6 +47,7 @@ class Surface:
         self._emitter = Emitter()
         self._point = cp.hstack([flat(self._emitter(term)) for term in chosen])
         self._target = cp.Parameter(self._point.size)
+        self._gain = cp.Parameter(nonneg=True)
         self._objective = self._emitter(program.objective)
         self._constraints = [*map(self._emitter.constraint, self.relations)]
         self._constraints += self._emitter.epigraphs
@@ -52,7 +58,27 @@ class Surface:
 
     @cached_property
     def _height(self) -> Any:
-        return cp.Problem(cp.Maximize(self._objective), [*self._constraints, self._point == self._target])
+        objective = cp.Maximize(self._gain * self._objective)
+        return cp.Problem(objective, [*self._constraints, self._point == self._target])
+
+    @cached_property
+    def _coordinates(self) -> tuple[Any, Array] | None:
+        """M and m with point = M x + m, if each entry of the unknowns x can be read off the point."""
+        mapped = frozenset().union(*(term.unknowns for term in self.chosen))
+        if mapped != set(self.program.unknowns):
+            return None
+        M, shift = coefficients(self.chosen, self.program.unknowns)
+        is_square = M.shape[0] == M.shape[1] == M.count_nonzero()
+        return (M, shift) if is_square and abs(M).sum(axis=0).all() and abs(M).sum(axis=1).all() else None
+
+    def _at(self, point: Array) -> Evaluator | None:
+        if self._coordinates is None:
+            return None
+        M, shift = self._coordinates
+        unknowns = self.program.unknowns
+        x = M.T @ (point - shift) / (M * M).sum(axis=0)
+        parts = np.split(x, np.cumsum([node.size for node in unknowns])[:-1])
+        return Evaluator(dict(zip(unknowns, parts, strict=True)), DOMAIN_SLACK)
 
     def best(self) -> Array | None:
         problem = cp.Problem(cp.Maximize(self._objective + 0 * cp.sum(self._point)), self._constraints)
@@ -68,16 +94,28 @@ class Surface:
         return np.array(self._point.value) if _solved(self._nearest) == "optimal" else None
 
     def distance(self, point: Array) -> float | None:
+        at = self._at(point)
+        free = not any(node.data.symmetric for node in self.program.unknowns)  # no relation states that
+        if at and free and all(relation.relative_violation(at) <= _INSIDE for relation in self.relations):
+            return 0.0
         nearest = self.nearest(point)
         return None if nearest is None else float(np.abs(nearest - point).max())
 
-    def height(self, point: Array) -> Height | None:
+    def height(self, point: Array, unit: float) -> Height | None:
+        """At a feasible point. The solver works in this `unit`, since its accuracy is absolute below 1."""
+        if (at := self._at(point)) is not None:
+            value = float(at(self.program.objective))
+            return Height(value, at) if math.isfinite(value) else None
+        self._gain.value = 1 / unit
         self._target.value = point
         status = _solved(self._height)
         if status != "optimal":
             return Height(math.inf, None) if status == "unbounded" else None
         values = {node: variable.value for node, variable in self._emitter.variables.items()}
-        return Height(float(self._height.solution.opt_val), Evaluator(values, DOMAIN_SLACK))
+        at = Evaluator(values, DOMAIN_SLACK)
+        parts = [float(at(part)) for part in self.program.objective.summands()]
+        drift = abs(sum(parts) - unit * float(self._height.solution.opt_val))
+        return Height(sum(parts), at) if drift <= _STEADY * (sum(map(abs, parts)) + unit) < math.inf else None
 
     def broken_by(self, point: Array) -> list[Relation]:
         """The constraints that must give way for the point to be feasible, the one that gives most first."""

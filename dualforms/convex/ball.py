@@ -46,8 +46,8 @@ def enclosing_ball(primal: Primal) -> Ball | None:
         return None
     X, centre = found
     constraint = others[0] if others else None
-    leaf = constraint.multipliers[0].parts[0].node.data if constraint else Leaf(meaning="the distances")
-    alpha = unknown(X.shape[:1], Leaf(leaf.name, "<=", meaning=f"{leaf.meaning}, squared"))
+    leaf = constraint.multipliers[0].parts[0].node.data if constraint else Leaf(meaning="distance <= radius")
+    alpha = unknown(X.shape[:1], Leaf(leaf.name, "<=", meaning=f"{leaf.meaning}, with both sides squared"))
     spread = linear.inner(squares(X, 1), alpha) - squares(linear.matmul(alpha, X))
     objective = scale * (spread if is_squared else call("power", spread, p=Fraction(1, 2)))
     dual = Program(True, objective, (equal(linear.total(alpha), ones()), nonnegative(alpha)))

@@ -238,7 +238,7 @@ class _Marking:
         sign = 1 if theirs.maximise else -1
         surface = Surface(Program(True, sign * theirs.objective, theirs.relations), [p.theirs for p in pairs])
         leaves = [node for node in nodes(theirs.terms) if node.op in ("unknown", "data")]
-        page = Page(Notation(leaves, theirs, None), TEXT)
+        page = Page(Notation(leaves, theirs, None, theirs.objective), TEXT)
         search = Search(self._ours, Side(surface, None, theirs.objective, sign, page), self._samples)
         notes = tuple(self._notes(pairs))
         if search.fault is not None:

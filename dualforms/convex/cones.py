@@ -5,6 +5,7 @@ from __future__ import annotations
 import copy
 
 import cvxpy as cp
+import numpy as np
 from cvxpy.reductions.dcp2cone.canonicalizers import CANON_METHODS
 from cvxpy.utilities.solver_context import SolverInfo
 
@@ -65,10 +66,20 @@ def through_cones(node: Node, reader: Reader) -> Term:
             original = original.args[0]
     if type(original) not in CANON_METHODS:
         raise InputError(f"cvxpy has no cones for {quoted(original)}, so it has no dual. Restate that term.")
+    if kind_of(original) == "tr_inv":
+        return reader(_trace_of_inverse(original.args[0], reader))
     context = _EVERY_CONE if kind_of(original) == "SuppFunc" else None
     replacement, constraints = CANON_METHODS[type(original)](original, original.args, solver_context=context)
     reader.inner += constraints
     return reader(replacement)
+
+
+def _trace_of_inverse(X: Expression, reader: Reader) -> Expression:
+    """By one Schur complement, as in the books. cvxpy has one for each column."""
+    T = cp.Variable(X.shape, symmetric=True)
+    identity = np.eye(X.shape[0])
+    reader.inner.append(cp.bmat([[X, identity], [identity, T]]) >> 0)
+    return cp.trace(T)
 
 
 def _implicit(original: Expression, reader: Reader) -> Expression:

@@ -86,9 +86,9 @@ def _huber(node: Node, weight: Weight) -> Conjugate:
 
 
 def _power(node: Node, weight: Weight) -> Conjugate | None:
-    if not weight.positive:
-        return None
     p = node.data.p
+    if not weight.positive:
+        return _root(node, weight.t) if p == 0.5 else None
     p = Fraction(p) if isinstance(p, int) else p
     q = p / (p - 1)
     u = slope(node.shape)
@@ -98,6 +98,11 @@ def _power(node: Node, weight: Weight) -> Conjugate | None:
         return Conjugate((u,), inner(scale, call("power", size, p=q)))
     value = inner(scale, call("power", u, p=q))
     return Conjugate((-u,), value if p > 0 else -value, (nonnegative(u),))
+
+
+def _root(node: Node, t: Term) -> Conjugate:
+    u = slope(node.shape)
+    return Conjugate((-u,), 0.25 * total(call("square_over", t, u)), (nonnegative(u),))
 
 
 def _exp(node: Node, weight: Weight) -> Conjugate:

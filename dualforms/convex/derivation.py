@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from dualforms.convex.algebra import linear
 from dualforms.convex.algebra.relations import Program, Relation
 from dualforms.convex.algebra.rewriting import Substitution
-from dualforms.convex.algebra.terms import Node, Term, add, of, zero
+from dualforms.convex.algebra.terms import Node, Term, add, nodes, of, zero
 from dualforms.convex.cones import dual_cone
 from dualforms.convex.dualising import Dualisation
 from dualforms.convex.gradients import slope_at_optimum
@@ -17,7 +17,7 @@ from dualforms.convex.steps import Derivation, Step
 from dualforms.convex.strong_duality import strong_duality
 from dualforms.convex.sweep import Atom
 from dualforms.convex.tidying import Tidier
-from dualforms.convex.writing.legend import legend
+from dualforms.convex.writing.legend import gram_line, legend
 from dualforms.convex.writing.statements import MOST_RELATIONS, Page, Rows, headed
 from dualforms.convex.writing.styles import LATEX, TEXT
 
@@ -91,12 +91,14 @@ class _Drafts:
         )
         if self._conjugated:
             reason = (
-                "Each of these terms is the best of a family of linear ones, which brings in a new unknown."
+                "Each of these terms is the best of a family of linear ones. Put one of the family in its "
+                "place in L: that still gives a bound, and brings in a new unknown to choose."
             )
             yield _Draft("Conjugates", reason, self._conjugates)
         reason = f"{best} L over each primal variable, with the other unknowns held."
         yield _Draft("Stationarity", reason, self._stationarity)
-        reason = f"Put those conditions in. Where they cannot hold, L {worst} without limit."
+        reason = f"Put those conditions in: where they cannot hold, L {worst} without limit."
+        reason += " The multipliers keep their signs." if work.primal.constraints else ""
         yield _Draft("Dual function", reason, self._function)
         if work.ball is not None:
             reason = (
@@ -170,9 +172,8 @@ class _Drafts:
             over = ", ".join(page.label(of(u)) for u in sorted(slopes, key=lambda u: u.serial))
             best = page.style("best", "min" if self._sign < 0 else "max", over, page.formula(linearised))
             rows += page.sided(page.formula(weighted), f"= {best}")
-            rows += [
-                ("", page.style.words("  with ") + line) for line in page.relations(atom.conjugate.domain)
-            ]
+            start = 2 * page.indent + page.style.words("with ")
+            rows += [(start + line,) for line in page.relations(atom.conjugate.domain)]
         return rows
 
     def _rows(self, page: Page) -> Iterator[tuple[Node, list[str]]]:
@@ -193,7 +194,11 @@ class _Drafts:
     def _function(self, page: Page) -> Rows:
         program = self._work.oriented(self._solved.program)
         value = [("", line) for line in page.lines(program.objective, "g =")]
-        return value + headed(page.style.words("if"), [(line,) for line in page.relations(program.relations)])
+        rows = value + headed(page.style.words("if"), [(line,) for line in page.relations(program.relations)])
+        gram = self._work.gram
+        if gram is not None and any(map(gram.use, nodes(program.terms))):
+            rows.append((page.style.words("where"), gram_line(page)))
+        return rows
 
     def _later_steps(self) -> list[Any]:
         return self._work.tidier.steps[len(self._solved.steps) :]
@@ -230,7 +235,7 @@ class _Drafts:
 
     def _slope(self, page: Page, atom: Atom) -> list[str]:
         """A smooth atom's slope is its derivative. Any other's attains the best in its conjugate."""
-        if (found := slope_at_optimum(atom)) is not None:
+        if (found := slope_at_optimum(atom, nested=True)) is not None:
             return page.equation(of(found[0]), self._differentiated(found[1]))
         return page.equation(*map(self._differentiated, self._fenchel(atom)))
 

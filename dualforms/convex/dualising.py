@@ -112,7 +112,7 @@ class Dualisation:
             yield "The distances were squared first, as books do. That changes no solution."
         names = self.primal.names
         shown = {node.data.name for node in nodes(self.primal.program.terms) if node.op == "data"}
-        shown |= {name.rpartition("_")[0] for name in shown if name} | names.offered
+        shown |= {name.rpartition("_")[0] for name in shown if name} | names.offered.keys()
         if unused := [name for name in (*names.arrays, *names.lists, *names.scalars) if name not in shown]:
             yield (
                 f"Not shown by name, since no constant of the problem is clearly it: {', '.join(unused)}. "
@@ -180,7 +180,9 @@ class Dualisation:
     def notation(self) -> Notation:
         terms = [*self.primal.program.terms, *self.lagrangian.dual.terms, *self.program.terms]
         leaves = [node for node in nodes(terms) if node.op in ("unknown", "data")]
-        return Notation(sorted(leaves, key=lambda node: node.serial), self.program, self.gram)
+        return Notation(
+            sorted(leaves, key=lambda node: node.serial), self.program, self.gram, self.primal.objective
+        )
 
     def name(self, unknown: Node) -> str:
         return self.notation(unknown).text

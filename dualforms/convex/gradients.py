@@ -10,11 +10,14 @@ from dualforms.convex.algebra.terms import Node, Term, of, ones
 from dualforms.convex.sweep import Atom
 
 
-def slope_at_optimum(atom: Atom) -> tuple[Node, Term] | None:
-    """The atom's unknown, and its value in the primal's variables. None where there may be a kink."""
+def slope_at_optimum(atom: Atom, nested: bool = False) -> tuple[Node, Term] | None:
+    """The atom's unknown, and its value in the primal's variables. None where there may be a kink.
+
+    An atom of a curved argument has one only with `nested`: the atoms inside it are weighted by that unknown.
+    """
     node, weight, conjugate = atom
     slope, *others = conjugate.slopes
-    if slope is None or any(others) or node.bends or not weight:
+    if slope is None or any(others) or (node.bends and not nested) or not weight:
         return None
     own = slope.unknowns - weight.unknowns
     if node.op == "quad" and len(own) == 1 and slope.parts[0].node not in own:  # Dorn's copy of the argument

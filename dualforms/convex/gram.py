@@ -38,7 +38,8 @@ def _leaf(matrix: Term) -> Node | None:
     node = matrix.node
     if node is not None and node.op == "transpose":
         node = node.args[0].node
-    return node if node is not None and node.op == "data" else None
+    is_data = node is not None and node.op == "data" and not node.data.letters  # and not of our own making
+    return node if is_data else None
 
 
 def _use(node: Node) -> Use | None:

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Callable, Collection
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -17,7 +18,19 @@ from dualforms.convex.algebra.functions import function
 from dualforms.convex.algebra.numbers import Evaluator, evaluate, signs, trends
 from dualforms.convex.algebra.relations import Program, Relation
 from dualforms.convex.algebra.rewriting import Substitution
-from dualforms.convex.algebra.terms import LINEAR, Node, Part, Term, add, in_order, nodes, of, raised, zero
+from dualforms.convex.algebra.terms import (
+    LINEAR,
+    Node,
+    Part,
+    Term,
+    add,
+    in_order,
+    nodes,
+    of,
+    raised,
+    uniform,
+    zero,
+)
 
 # A row with more parts is left alone: solving it would lengthen the dual, at a cost that grows as its square.
 _LONGEST_ROW = 64
@@ -233,6 +246,8 @@ class Tidier:
         """|a| is a where a >= 0 is stated, -|u| <= 0 says nothing, and |u| <= t makes t >= 0 needless."""
         nonnegative = self._nonnegative()
         for key, relation in list(self._entries.items()):
+            if relation.kind == "==" and len(relation.term.parts) == 1:
+                self._store(key, _with_unit_coefficient(relation))
             if relation.kind != "<=":
                 continue
             if relation.term.affine:
@@ -252,9 +267,11 @@ class Tidier:
 
 
 def _with_unit_coefficient(relation: Relation) -> Relation:
-    varying = relation.term.split()[0]
-    if len(varying.parts) != 1 or not varying.shape or varying.parts[0].node.op == "put":
+    varying, fixed = relation.term.split()
+    if len(varying.parts) != 1 or (fixed and not varying.shape) or varying.parts[0].node.op == "put":
         return relation
+    if relation.kind == "<=" and (scalar := uniform(relation.term)) is not None:  # every entry says the same
+        relation = replace(relation, args=(scalar,))
     return relation.mapped(lambda term: term.scaled(1 / abs(varying.parts[0].number)))
 
 

@@ -8,6 +8,7 @@ from typing import Any
 from dualforms.errors import InputError
 from dualforms.forms.edited import EditedForm
 from dualforms.forms.stated import StatedForm
+from dualforms.gram import FeatureGram
 from dualforms.problem import Problem
 
 
@@ -54,4 +55,7 @@ def _with_form_names(
         data |= {} if problem.uses_C else {"lambda": problem.lam}
     renamed = {id(value) for value in (names or {}).values()}
     constraints = {name: c for name, c in form.constraints.items() if id(c) not in renamed}
-    return {**{name: Offered(value) for name, value in data.items()}, **constraints, **(names or {})}
+    centred = isinstance(problem.gram, FeatureGram) and problem.gram.centre.any()
+    meanings = {"Phi": "has the rows phi(x_i)" + (", less their median" if centred else "")}
+    offered = {name: Offered(value, meanings.get(name, "")) for name, value in data.items()}
+    return {**offered, **constraints, **(names or {})}

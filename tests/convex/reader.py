@@ -1,17 +1,22 @@
 """Reads the LaTeX of a dual back into numbers, as a person would. It shares no code with the writer."""
 
+import contextlib
 import itertools
 import re
 
 import numpy as np
 
-TOKEN = re.compile(r"\\mathbf\{1\}|\\operatorname\{\w+\}|\\[a-zA-Z]+|\d+\.?\d*|\S")
-ENDS = {"", "+", "-", ")", "}", ",", r"\rVert", r"\rvert"}
+TOKEN = re.compile(
+    r"\\\\|\\(?:begin|end)\{bmatrix\}|\\mathbf\{1\}|\\operatorname\{[\w\\]+\}|\\[a-zA-Z]+|\d+\.?\d*|\S"
+)
+ENDS = {"", "+", "-", ")", "}", ",", "&", "\\\\", r"\end{bmatrix}", r"\rVert", r"\rvert"}
+EACH = r",\quad \text{for each }i"
 FUNCTIONS = {
-    r"\log": np.log,
+    r"\log": lambda z: np.log(np.where(z, z, 1e-300)),  # so that 0 log 0 is 0
     r"\exp": np.exp,
     r"\operatorname{tr}": np.trace,
-    r"\operatorname{vec}": lambda M: M.reshape(-1, 1),
+    r"\operatorname{geo\_mean}": lambda z: np.prod(z) ** (1 / z.size),
+    r"\operatorname{vec}": lambda M: M.reshape(-1, 1, order="F"),
     r"\operatorname{diag}": lambda M: np.diag(M.ravel()) if M.shape[1] == 1 else np.diag(M)[:, None],
 }
 
@@ -116,14 +121,42 @@ class Reader:
                 value = np.linalg.inv(value) if power == -1 else value**power
         return value
 
-    def entry(self, value, letters):
-        return column(value[tuple(self.indices[letter] for letter in letters)])
+    def entry(self, value, subscripts):
+        """Subscripts such as ij, or 2, 3:5 and : between commas, counted from 1."""
+        index = []
+        for item in subscripts if subscripts.isalpha() else subscripts.split(","):
+            first, colon, last = item.partition(":")
+            if colon:
+                index.append(slice(int(first) - 1, int(last)) if first else slice(None))
+            else:
+                index.append(self.indices[item] if item.isalpha() else int(item) - 1)
+        return column(value[tuple(index)])
+
+    def size(self):
+        inside = self.sum()
+        self.take(r"\rvert")
+        return abs(inside)
+
+    def matrix(self):
+        rows = [[self.sum()]]
+        while (mark := self.take("&", "\\\\", r"\end{bmatrix}")) != r"\end{bmatrix}":
+            rows += [] if mark == "&" else [[]]
+            rows[-1].append(self.sum())
+        return np.block(rows)
+
+    def maximum(self):
+        self.take("(")
+        values = [self.sum()]
+        while self.take(",", ")") == ",":
+            values.append(self.sum())
+        return np.max(np.broadcast_arrays(*values), axis=0)
 
     def norm(self):
         inside = self.sum()
         self.take(r"\rVert")
         order = self.raw_group() if self.skips("_") else "2"
-        assert inside.shape[1] == 1 or order == "F"
+        if inside.shape[1] > 1 and order != "F":
+            return column(np.linalg.norm(inside, {"2": 2, "*": "nuc"}[order]))
         return column(np.linalg.norm(inside.ravel(), {"F": 2, r"\infty": np.inf}.get(order) or float(order)))
 
     def primary(self):
@@ -133,6 +166,8 @@ class Reader:
         self.take()
         if token[0].isdigit():
             return column(float(token))
+        if token == r"\cdot":  # before a power of ten
+            return column(1)
         if token == r"\log" and self.skips(r"\det"):
             return column(np.linalg.slogdet(self.group("(", ")"))[1])
         if token in FUNCTIONS:
@@ -144,24 +179,31 @@ class Reader:
             r"\sqrt": lambda: np.sqrt(self.group()),
             r"\sum": self.summation,
             r"\lVert": self.norm,
+            r"\lvert": self.size,
+            r"\max": self.maximum,
+            r"\begin{bmatrix}": self.matrix,
         }
         return special[token]() if token in special else self.symbol(token.lstrip("\\"))
 
     def symbol(self, name):
-        if self.tokens[self.at] == "_" and self.tokens[self.at + 2].isdigit():
-            self.take()
-            number = self.raw_group()
-            if f"{name}_{number}" not in self.names:
-                return column(self.names[name][int(number) - 1])
-            name = f"{name}_{number}"
-        if self.tokens[self.at : self.at + 2] == ["^", "*"]:
-            self.at += 2
-            name += "_star"
-        return column(self.names[name])
+        """As many subscripts as make a known name belong to it, and the others pick entries."""
+        subscripts = self.raw_group().split(",") if self.skips("_") else []
+        star = "_star" * (self.tokens[self.at : self.at + 2] == ["^", "*"])
+        self.at += 2 * bool(star)
+        for k in range(len(subscripts), -1, -1):
+            whole = f"{name}{star}_{','.join(subscripts[:k])}" if k else name + star
+            if whole in self.names:
+                break
+        value = self.names[whole]
+        rest = subscripts[k:]
+        if isinstance(value, list):
+            value = value[int(rest.pop(0)) - 1]
+        return self.entry(column(value), ",".join(rest)) if rest else column(value)
 
 
-def value(latex, names):
+def value(latex, names, **indices):
     reader = Reader(latex, names)
+    reader.indices = indices
     result = reader.sum()
     reader.take("")
     return np.asarray(result)
@@ -178,12 +220,21 @@ def sections(block):
     return found
 
 
-def violations(line, names):
+def _for_each(relation, names):
+    with contextlib.suppress(IndexError):
+        for i in itertools.count():
+            yield from violations(relation, names, i=i)
+
+
+def violations(line, names, **indices):
     """How far each relation on a line is from holding."""
+    if line.endswith(EACH):
+        yield max(_for_each(line.removesuffix(EACH), names))
+        return
     for relation in line.split(r",\quad"):
         pieces = re.split(r"(\\le\b|\\ge\b|\\succeq|=)", relation)
         for left, sign, right in zip(pieces[::2], pieces[1::2], pieces[2::2], strict=False):
-            excess = value(left, names) - value(right, names)
+            excess = value(left, names, **indices) - value(right, names, **indices)
             if sign == r"\succeq":
                 excess = -np.linalg.eigvalsh(excess)
             yield float({"=": np.abs(excess), r"\ge": -excess}.get(sign, excess).max())

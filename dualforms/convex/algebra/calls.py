@@ -10,6 +10,10 @@ from dualforms.convex.algebra import linear
 from dualforms.convex.algebra.functions import ALONG, ENTRYWISE, FUNCTIONS, Options
 from dualforms.convex.algebra.terms import Node, Term, common, full, of, raised, uniform, zero
 
+# Of the even functions that are homogeneous in their first argument.
+_DEGREES = dict.fromkeys(["square", "square_over", "squares_over", "quad", "quad_over"], 2)
+_DEGREES |= dict.fromkeys(["abs", "norm", "sigma_max", "nuclear"], 1)
+
 
 def call(name: str, *args: Term, axis: int | None = None, p: Any = None, bends: tuple[int, ...] = ()) -> Term:
     """A function of `FUNCTIONS`. `bends` is as in `Node`, and matters only in a primal problem."""
@@ -83,6 +87,8 @@ def _fused(node: Node) -> Term | None:
         return None
     if node.op in ("square", "abs") and inside.op == "abs":
         return call(node.op, *inside.args, bends=inside.bends)
+    if node.op == "abs" and inside.op == "norm":
+        return node.args[0]
     if node.op == "square" and inside.op == "norm" and inside.data.p == 2:
         return linear.total(call("square", *inside.args, bends=inside.bends), inside.data.axis)
     if node.op == "max" and inside.op == "abs":
@@ -96,7 +102,7 @@ def _homogeneous(node: Node) -> Term | None:
         number, factors, P = common(node.args[1])
         if number != 1:
             return number * recall(node, node.args[0], P.scaled(1, factors), *node.args[2:])
-    degree = {"square": 2, "square_over": 2, "squares_over": 2, "quad": 2, "abs": 1, "norm": 1}.get(node.op)
+    degree = _DEGREES.get(node.op)
     if degree is None or not node.args[0].affine:
         return None
     if not node.args[0] and not node.op.endswith("_over"):

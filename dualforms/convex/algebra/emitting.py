@@ -143,6 +143,8 @@ class Emitter:
             return cp.sum(self(node.args[1]))
         if node.op == "rel_entr" and node.args[1] == ones(node.shape):
             return -cp.entr(self(node.args[0]))
+        if node.op == "matmul" and (left := node.args[0].node) and left.op == "diag" and left.unknowns:
+            return cp.multiply(shaped(self(left.args[0]), (left.shape[0], 1)), self(node.args[1]))
         if node.op == "quad_over":
             return cp.quad_over_lin(_root(node.args[1]) @ self(node.args[0]), self(node.args[2]))
         args = [self(arg) for arg in node.args]

@@ -73,8 +73,12 @@ def product(a: Term, b: Term) -> Term:
     if a.shape and not b.shape:
         return product(b, a)
     if b.shape and not a.shape:
-        return _pairs(lambda s, c: _made("times", c.shape, s, c), a, b, b.shape)
+        return _pairs(_times, a, b, b.shape)
     return _pairs(_mul, a, b, a.shape)
+
+
+def _times(scalar: Node, array: Node) -> Term:
+    return of(array) if scalar.op == "ones" else _made("times", array.shape, scalar, array)
 
 
 def _mul(a: Node, b: Node) -> Term:
@@ -93,10 +97,13 @@ def inner(a: Term, b: Term) -> Term:
 def _inner(a: Node, b: Node) -> Term:
     if a.op == b.op == "ones":
         return full(a.size)
-    if b.op == "ones" or (a.unknowns and not b.unknowns):
+    constants = not a.unknowns and not b.unknowns and a.op == b.op == "data"
+    if b.op == "ones" or (a.unknowns and not b.unknowns) or (constants and a.serial > b.serial):
         return _inner(b, a)
     if a.op == "ones" and b.op == "mul":
         return inner(*b.args)
+    if a.op == "put" and b.unknowns and not a.unknowns:
+        return inner(a.args[0], take(of(b), a.data.array))
     plain = b.op in ("times", "outer", "diag", "put", "transpose") or is_reshape(b)
     summed = b.op == "diagonal" or (b.op == "matmul" and b.args[1] == ones(b.args[1].shape))
     if b.unknowns and not a.unknowns and (plain or (summed and a.op == "ones")):
@@ -120,14 +127,23 @@ def _matmul(a: Node, b: Node) -> Term:
         return of(b)
     if of(b) == eye(b.shape[0]):
         return of(a)
-    if a.op == "matmul" and (vector or b.unknowns):
+    if a.op == "matmul" and (vector or b.unknowns or a.unknowns):
         return matmul(a.args[0], matmul(a.args[1], of(b)))
     if a.op in ("outer", "ones"):
         column, row = a.args or (ones(a.shape[:1]), ones(a.shape[1:]))
         return product(inner(row, of(b)), column) if vector else outer(column, matmul(row, of(b)))
     if b.op == "outer":
         return outer(matmul(of(a), b.args[0]), b.args[1])
+    if b.op == "mul" and not vector and (weights := _row_weights(b)) and b.args[0] == transpose(of(a)):
+        return matmul(of(a), matmul(diag(weights), b.args[0]))  # A'diag(v) A, which is plainly symmetric
     return _made("matmul", a.shape[:1] + b.shape[1:], a, b)
+
+
+def _row_weights(mul: Node) -> Term | None:
+    """v, if the node is M .* (v 1')."""
+    node = mul.args[1].node
+    repeats = node is not None and node.op == "outer" and node.args[1] == ones(node.shape[1:])
+    return node.args[0] if node is not None and repeats else None
 
 
 def outer(a: Term, b: Term) -> Term:
@@ -164,6 +180,9 @@ def _plainly_symmetric(node: Node) -> bool:
         return bool(node.data.symmetric)
     if node.op in ("abs", "square", "inverse"):
         return is_symmetric(node.args[0])
+    if node.op == "take" and is_symmetric(node.args[0]):  # a block on its diagonal
+        rows, columns = np.unravel_index(node.data.array, node.args[0].shape, order="F")
+        return np.array_equal(rows, columns.T)
     return node.op == "diag"
 
 
@@ -271,10 +290,17 @@ def _take(node: Node, places: Indices) -> Term:
             return take(node.args[0], picked)
         if (picked < 0).all():
             return zero(places.shape)
-        return put(
-            take(node.args[0], picked[picked >= 0]), positions(places.shape)[picked >= 0], places.shape
-        )
+        found = _as_block(picked >= 0)
+        return put(take(node.args[0], picked[found]), positions(places.shape)[found], places.shape)
     return _made("take", places.shape, node, data=Positions(places))
+
+
+def _as_block(mask: Any) -> Any:
+    """An index that picks what the mask does, and keeps a rectangle's shape."""
+    if mask.ndim != 2:
+        return mask
+    block = np.ix_(mask.any(axis=1), mask.any(axis=0))
+    return block if mask[block].all() else mask
 
 
 def put(term: Term, places: Any, shape: Shape) -> Term:

@@ -35,6 +35,7 @@ class Leaf:
     value: Any = None  # of a fixed constant: a dense or sparse array
     parameter: Any = None  # of a live constant: the cvxpy Parameter
     meaning: str = ""  # for a legend
+    letters: str = ""  # the customary ones, for a constant with no name
 
 
 class Node:
@@ -181,7 +182,9 @@ def multiplied(left: Factors, right: Factors) -> Factors:
     powers = dict(left)
     for node, power in right:
         powers[node] = powers.get(node, 0) + power
-    return tuple(sorted(((n, p) for n, p in powers.items() if p), key=lambda pair: pair[0].serial))
+    # Equal nodes may have been made at different times, so only leaves are ordered by age.
+    kept = ((node, power) for node, power in powers.items() if power)
+    return tuple(sorted(kept, key=lambda pair: (pair[0].depth, 0 if pair[0].args else pair[0].serial)))
 
 
 def raised(factors: Factors, power: int) -> Factors:

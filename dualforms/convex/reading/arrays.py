@@ -29,6 +29,8 @@ class Arrays:
     def __init__(self, names: Names) -> None:
         self._names = names
         self._named = {name: leaf(value, name) for name, value in names.arrays.items()}
+        for name in self._named.keys() & names.offered.keys():
+            self._named[name].parts[0].node.data.meaning = names.offered[name]
         self._items: dict[tuple[str, int], Term] = {}
         self._seen: dict[Any, list[tuple[Matrix, Term]]] = {}
 
@@ -52,6 +54,14 @@ class Arrays:
             if value.ndim == 2 and _equal(value.T, known):
                 return linear.transpose(self._named[name])
         return None
+
+    def described(self, value: Matrix, meaning: str, letters: str) -> Term:
+        """An array of our own making, with its line for the legend, unless the user has named it."""
+        found = self.named(value) or self._unnamed(value, None)
+        if (node := found.node) is not None and node.op == "data" and node.data.name is None:
+            node.data.meaning = meaning
+            node.data.letters = letters
+        return found
 
     def _entry(self, number: float) -> Term:
         """A number with many digits is shown as the entry of a named vector that it is."""
@@ -130,7 +140,7 @@ class Arrays:
         if None in rows:
             return None
         picks = sparse.csr_array((np.ones(len(rows)), (np.arange(len(rows)), rows)), (len(rows), len(known)))
-        return linear.matmul(self._unnamed(picks, None), term)
+        return linear.matmul(self.described(picks, "picks rows", "S T"), term)
 
     def _row_norms(self, value: Matrix, known: Matrix, term: Term) -> Term | None:
         if known.ndim != 2 or value.shape != known.shape[:1] or value.size < _TELLING:

@@ -32,6 +32,7 @@ from dualforms.convex.reading import loops
 from dualforms.convex.reading.affine import broadcast, kind_of, read_affine
 from dualforms.convex.reading.arrays import Arrays
 from dualforms.convex.reading.atoms import expanded_distances, read_atom
+from dualforms.convex.reading.differences import with_differences
 from dualforms.convex.reading.names import Names
 from dualforms.convex.reading.refusals import complex_error, quoted
 from dualforms.convex.reading.scalars import named_scalars
@@ -168,7 +169,8 @@ class Reader:
                 terms += [broadcast(self(arg), arg.shape, expression.shape) for arg in group]
             else:
                 terms.append(broadcast(linear.total(stacked), (), expression.shape))
-        return add(terms, squeezed(expression.shape))
+        total = add(terms, squeezed(expression.shape))
+        return total if self._literal else with_differences(total, self.arrays)
 
     def _hidden_broadcast(self, product: Expression) -> Term | None:
         """cvxpy repeats a row or a column by a product with ones, which must not take a user's name."""

@@ -18,6 +18,7 @@ class Offered(NamedTuple):
     """A value in `names` that we supplied, so that the user is not told if the problem lacks it."""
 
     value: Any
+    meaning: str = ""  # for the legend
 
 
 def own_name(leaf: Any) -> str | None:
@@ -59,7 +60,7 @@ class Names:
         self.expressions: dict[str, Any] = {}
         self.groups: dict[str, list[Any]] = {}  # lists of constraints
         self.of: dict[int, str] = {}  # by the id() of a variable, a parameter or a single constraint
-        self.offered: set[str] = set()
+        self.offered: dict[str, str] = {}  # with their meanings
         self._present = {id(constraint) for constraint in problem.constraints}
         self._leaves = {id(leaf) for leaf in (*problem.variables(), *problem.parameters())}
         for name, value in (names or {}).items():
@@ -76,7 +77,7 @@ class Names:
 
     def _sort(self, name: str, value: Any) -> None:
         if isinstance(value, Offered):
-            self.offered.add(name)
+            self.offered[name] = value.meaning
             self._sort(name, value.value)
         elif isinstance(value, cp.Constraint):
             self._claim(name, value, self._present, "problem.constraints")

@@ -9,7 +9,7 @@ import numpy as np
 
 from dualforms.convex.algebra import linear
 from dualforms.convex.algebra.calls import call, recall
-from dualforms.convex.algebra.functions import ENTRYWISE, FUNCTIONS
+from dualforms.convex.algebra.functions import ALONG, ENTRYWISE, FUNCTIONS
 from dualforms.convex.algebra.numbers import Evaluator, evaluate
 from dualforms.convex.algebra.relations import Program, Relation
 from dualforms.convex.algebra.terms import LINEAR, Leaf, Node, Part, Term, add, full, nodes, of, ones, unknown
@@ -50,7 +50,7 @@ class Entries:
         self._done: dict[Node, Any] = {}
 
     def __call__(self, term: Term) -> Any:
-        parts = [(part, self._node(part.node)) for part in term.parts]
+        parts = [(_with_numbers(part), self._node(part.node)) for part in term.parts]
         return _array(
             term.shape,
             lambda i: _sorted(add((entries[i].scaled(p.number, p.factors) for p, entries in parts), ())),
@@ -58,8 +58,7 @@ class Entries:
 
     def whole(self, term: Term) -> Term:
         """A scalar as it is, and an array as a node that is written in brackets."""
-        entries = self(term).ravel(order="F")
-        return of(Node("array", tuple(entries), term.shape)) if term.shape else entries[0]
+        return _bracketed(self(term))
 
     def relations(self, relation: Relation) -> list[Relation]:
         if relation.kind not in ("<=", "=="):
@@ -87,6 +86,10 @@ class Entries:
         if node.op in FUNCTIONS and FUNCTIONS[node.op].kind == ENTRYWISE and node.op != "inverse":
             args = [np.broadcast_to(self(arg), node.shape) for arg in node.args]
             return _array(node.shape, lambda i: recall(node, *(arg[i] for arg in args)))
+        if node.op in FUNCTIONS and FUNCTIONS[node.op].kind == ALONG and node.shape:
+            fibres = np.moveaxis(self(node.args[0]), node.data.axis, -1)
+            options = node.data._replace(axis=None)
+            return _array(node.shape, lambda i: of(Node(node.op, (_bracketed(fibres[i]),), (), options)))
         same = of(Node(node.op, tuple(map(self.whole, node.args)), node.shape, node.data))
         return _array(node.shape, lambda i: linear.take(same, linear.positions(node.shape)[i]))
 
@@ -131,6 +134,22 @@ class Entries:
         if node.op == "quad":
             return form
         return _product(call("power", self.whole(node.args[2]), p=-1), form)
+
+
+def _with_numbers(part: Part) -> Part:
+    """Coefficients that were worked out from arrays, such as sum(c), are given by their values."""
+    worked = tuple(
+        (node, power)
+        for node, power in part.factors
+        if not node.live and any(inside.shape for inside in nodes(node.args))
+    )
+    number = float(evaluate(ones().scaled(part.number, worked)))
+    return Part(number, tuple(factor for factor in part.factors if factor not in worked), part.node)
+
+
+def _bracketed(array: Any) -> Term:
+    entries: tuple[Term, ...] = tuple(array.ravel(order="F"))
+    return of(Node("array", entries, array.shape)) if array.shape else entries[0]
 
 
 def _array(shape: tuple[int, ...], entry: Any) -> Any:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dualforms.convex.algebra.functions import ALONG, ENTRYWISE, FUNCTIONS
-from dualforms.convex.algebra.terms import Node, Term, ones
+from dualforms.convex.algebra.terms import Node, Term, common, ones, raised
 from dualforms.convex.writing.operators import OperatorWriter
 from dualforms.convex.writing.sums import ATOM, HADAMARD, POWER, PRODUCT, Formula
 
@@ -56,6 +56,11 @@ class Writer(OperatorWriter):
 
     def _over_entries(self, node: Node, index: str) -> Formula:
         style = self.style
+        if (array := node.args[0].node) is not None and array.op == "array":
+            entries = [self(entry) for entry in array.args]
+            if node.op == "max":
+                return self._call("max", *entries)
+            return self._call("log", " + ".join(style.function("exp", entry) for entry in entries))
         over = ("j" if index == "i" else "i") if node.shape else "ijklmn"[: len(node.args[0].shape)]
         entry = self._term(node.args[0], over + index if node.data.axis == 0 else index + over)
         if node.op == "max":
@@ -84,10 +89,8 @@ class Writer(OperatorWriter):
                 return self._fraction(Formula("1", ATOM), args[0])
             case "power":
                 return self._power(args[0], style.number(float(node.data.p)))
-            case "rel_entr" if node.args[1] == ones(node.shape):
-                return times(args[0], self._call("log", args[0].written))
             case "rel_entr":
-                return times(args[0], self._call("log", self._fraction(*args).written))
+                return times(args[0], self._call("log", self._ratio(z, node.args[1], index)))
             case "logistic":
                 return self._call("log", f"1 + {style.function('exp', args[0].written)}")
             case "square_over":
@@ -95,9 +98,18 @@ class Writer(OperatorWriter):
             case "exp_over":
                 t = node.args[1]
                 shifted = len((z + t).parts) < len(z.parts)  # exp(u / t - 1), as it was before it was stored
-                ratio = self._fraction(self._term(z + t, index) if shifted else args[0], args[1]).written
-                return times(args[1], self._call("exp", f"{ratio} - 1" if shifted else ratio))
+                power = self._fraction(self._term(z + t, index) if shifted else args[0], args[1]).written
+                return times(args[1], self._call("exp", f"{power} - 1" if shifted else power))
         return self._call(_NAMES.get(node.op, node.op), *(arg.written for arg in args))
+
+    def _ratio(self, top: Term, bottom: Term, index: str) -> str:
+        """With no fraction in the denominator, and no denominator of 1."""
+        divisors = raised(tuple(factor for factor in common(bottom)[1] if factor[1] < 0), -1)
+        top = top.scaled(1, divisors)
+        bottom = bottom.scaled(1, divisors)
+        if bottom == ones(bottom.shape):
+            return self(top, index)
+        return self._fraction(self._term(top, index), self._term(bottom, index)).written
 
     def _reduction(self, node: Node, z: Formula, index: str) -> Formula:
         style = self.style
@@ -114,7 +126,8 @@ class Writer(OperatorWriter):
             case "sigma_max" | "nuclear":
                 return Formula(style("_", norm, "2" if node.op == "sigma_max" else "*"), POWER)
             case "squares_over":
-                top = self._power(Formula(style("_", norm, "F") if matrix else norm, ATOM), "2")
+                size = Formula(style("_", norm, "F") if matrix else norm, ATOM)
+                top = self._power(size if node.args[0].shape else z, "2")
                 return self._fraction(top, self._term(node.args[1]))
             case "quad" | "quad_over":
                 left = style("'", self._base(z))

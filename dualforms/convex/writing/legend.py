@@ -20,8 +20,8 @@ def legend(page: Page, unknowns: list[Node], atoms: Mapping[Node, Term], gram: b
     """
     lines = [_unknown(page, node, atoms.get(node)) for node in unknowns[:MOST_RELATIONS]]
     if gram and page.write.notation.gram:
-        lines.insert(0, _gram(page))
-    invented = [node for node in page.write.leaves if node.op == "data" and node.data.name is None]
+        lines.insert(0, gram_line(page))
+    invented = [node for node in page.write.leaves if node.op == "data" and _is_unexplained(node)]
     lines += [_constant(page, node) for node in invented[:MOST_RELATIONS]]
     for places, size in list(page.write.selections)[:MOST_RELATIONS]:
         symbol = page.style.symbol(page.write.notation.selection((places, size)))
@@ -35,26 +35,41 @@ def legend(page: Page, unknowns: list[Node], atoms: Mapping[Node, Term], gram: b
     return lines
 
 
+def _is_unexplained(constant: Node) -> bool:
+    return constant.data.name is None or bool(constant.data.meaning)
+
+
 def _size(shape: tuple[int, ...]) -> str:
     return " x ".join(f"{length:,}" for length in shape)
 
 
+def _sized(page: Page, node: Node) -> str:
+    """A symbol and its size."""
+    symbol = page.write(of(node))
+    symmetric = node.op == "unknown" and node.data.symmetric
+    if not node.shape:
+        return symbol
+    if not page.style.is_latex:
+        return f"{symbol} ({'symmetric, ' if symmetric else ''}{_size(node.shape)})"
+    lengths = r" \times ".join(map(str, node.shape[:1] if symmetric else node.shape))
+    return rf"{symbol} \in \mathbf{{{'S' if symmetric else 'R'}}}^{{{lengths}}}"
+
+
 def _unknown(page: Page, node: Node, atom: Term | None) -> str:
     words = page.style.words
-    size = f" ({'symmetric, ' if node.data.symmetric else ''}{_size(node.shape)})" if node.shape else ""
-    symbol = page.write(of(node))
+    symbol = _sized(page, node)
     if atom is not None:
-        return symbol + words(f"{size} is dual to ") + page.formula(atom)
+        return symbol + words(" is dual to ") + page.formula(atom)
     if node.data.role == "variable":
-        return symbol + words(f"{size} is a variable")
+        return symbol + words(" is a variable")
     if node.data.name == node.data.meaning and page.write.notation(node).name == node.data.name:
-        return symbol + words(f"{size} is the multiplier of the constraint so named")
+        return symbol + words(" is the multiplier of the constraint so named")
     return symbol + words(
-        f"{size} is {'a' if node.data.role == 'cone' else 'the'} multiplier of {node.data.meaning}"
+        f" is {'a' if node.data.role == 'cone' else 'the'} multiplier of {node.data.meaning}"
     )
 
 
-def _gram(page: Page) -> str:
+def gram_line(page: Page) -> str:
     notation = page.write.notation
     gram = notation.gram
     assert gram is not None
@@ -71,11 +86,12 @@ def _gram(page: Page) -> str:
 
 def _constant(page: Page, node: Node) -> str:
     symbol = page.write(of(node))
+    if node.data.meaning:
+        return _sized(page, node) + page.style.words(f" {node.data.meaning}")
     if not node.live and len(node.shape) <= 2 and max(node.shape) <= _WRITTEN_OUT:
         return f"{symbol} = {_numbers(page, of(node))}"
-    size = f" ({_size(node.shape)})" if node.shape else ""
     kind = f"the parameter {node.data.parameter.name()}" if node.live else "a constant with no name"
-    return symbol + page.style.words(f"{size} is {kind}")
+    return _sized(page, node) + page.style.words(f" is {kind}")
 
 
 def _numbers(page: Page, term: Term) -> str:

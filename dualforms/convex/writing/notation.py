@@ -6,7 +6,7 @@ import itertools
 from collections.abc import Hashable, Iterator
 
 from dualforms.convex.algebra.relations import Program
-from dualforms.convex.algebra.terms import Node, nodes
+from dualforms.convex.algebra.terms import Node, Term, nodes, of
 from dualforms.convex.gram import Gram
 from dualforms.convex.writing.styles import Symbol
 
@@ -18,7 +18,7 @@ _LETTERS = {
     "psd": ("z", "Z Y"),
     "slope": ("u v s r", "U V"),
     "variable": ("x y z t", "X Y W"),
-    "data": ("c b d a q h r g", "A B C D F G H P Q"),
+    "data": ("b d a q h r g c", "A B C D F G H P Q"),
     "parameter": ("p theta", "P Theta"),
     "selection": ("S", "S T E"),
 }
@@ -29,10 +29,13 @@ class Notation:
     """Call it on a leaf for its symbol. Those not yet met take the next free letter.
 
     `leaves` are those of the primal and the untidied dual. The unknowns of `dual` choose first.
+    `objective` is the primal's.
     """
 
-    def __init__(self, leaves: list[Node], dual: Program, gram: Gram | None) -> None:
+    def __init__(self, leaves: list[Node], dual: Program, gram: Gram | None, objective: Term) -> None:
         self.gram = gram
+        linear = (p.node for p in objective.parts if p.node.op == "inner" and p.node.affine)
+        self._costs = {node.args[0].node for node in linear}
         self._symbols: dict[Hashable, Symbol] = {}
         self._taken: set[str] = set()
         self._numbers: dict[str, Iterator[int]] = {}
@@ -43,6 +46,8 @@ class Notation:
         self.K = self._first_free(["K", "G", "Q"]) if gram else Symbol("K")
         uses = [gram.use(node) for node in nodes(dual.terms)] if gram else []
         self._kernel = frozenset().union(*(use.v.unknowns for use in uses if use and use.v))
+        signed = (node for node in nodes(dual.terms) if node.op == "mul" and _is_labels(node.args[0].node))
+        self._kernel |= {unknown for node in signed for unknown in node.unknowns}
         variables = [leaf for leaf in leaves if leaf.data.role == "variable"]
         multipliers = [leaf for leaf in leaves if leaf.op == "unknown" and leaf.data.role != "slope"]
         self._pending = [dual.unknowns, variables, multipliers]
@@ -85,11 +90,23 @@ class Notation:
         worded = [leaf for leaf in group if leaf.data.name is not None and not leaf.shape]
         apart = len(group) == 1 or (len(group) <= 2 and bool(group[0].shape)) or kind in ("data", "parameter")
         if not worded and (apart or (kind == "variable" and len(group) <= len(letters))):
-            self._symbols |= {leaf: self._first_free(letters) for leaf in group}
+            self._symbols |= {leaf: self._first_free([*self._customary(leaf), *letters]) for leaf in group}
             return
         letter = self._first_free(letters)
         for k, leaf in enumerate(group, 1):
             self._symbols[leaf] = self._claim(letter.under(leaf.data.name if leaf in worded else k))
+
+    def _customary(self, leaf: Node) -> list[str]:
+        """D for differences, c for costs, y for labels and X for the rows of a Gram matrix."""
+        if leaf.op != "data" or leaf.live:
+            return []
+        if leaf.data.letters:
+            return str(leaf.data.letters).split()
+        if leaf in self._costs:
+            return ["c" if len(leaf.shape) == 1 else "C"]
+        if self._kernel and _is_labels(leaf):
+            return ["y"]
+        return ["X"] if self.gram and self.gram.occurs_in([of(leaf)]) else []
 
     def _kind(self, leaf: Node) -> str:
         if leaf.op == "data":
@@ -110,6 +127,12 @@ class Notation:
             symbol = wanted.under(next(self._numbers.setdefault(wanted.latex, itertools.count(2))))
         self._taken.add(symbol.latex)
         return symbol
+
+
+def _is_labels(node: Node | None) -> bool:
+    if node is None or node.op != "data" or node.live or len(node.shape) != 1:
+        return False
+    return bool((abs(node.data.value) == 1).all())
 
 
 def _shows_as_named(leaf: Node) -> bool:

@@ -62,7 +62,7 @@ class OperatorWriter(SumWriter):
                 return Formula("I", ATOM)
             case (("diag" | "diagonal" | "cumsum"), [inside]):
                 axis = [f"{node.data + 1}"] if node.op == "cumsum" and len(node.shape) > 1 else []
-                return self._call(node.op.removesuffix("onal"), self(inside), *axis)
+                return Formula(style.function(node.op.removesuffix("onal"), self(inside), *axis), ATOM)
             case "take", [inside]:
                 return self._take(node, inside)
             case "put", [inside]:
@@ -100,7 +100,10 @@ class OperatorWriter(SumWriter):
         curved = any(part.node.op in FUNCTIONS for part in b.parts) or not b.affine
         if (curved and a.constant) or len(a.shape) > 2 or (plain and len(a.shape) == 2):
             entry = self._tight(b, PRODUCT, index)
-            entry = entry if plain else style.beside(self._tight(a, PRODUCT, index), entry)
+            if a.node is not None and a.node.op == "power" and a.node.data.p == -1:
+                entry = self._fraction(self._term(b, index), self._term(a.node.args[0], index)).written
+            elif not plain:
+                entry = style.beside(self._tight(a, PRODUCT, index), entry)
             return Formula(style("sum over", index, entry), PRODUCT)
         if len(a.shape) == 1:
             left = style("'", style("ones")) if plain else self._transposed(a)
@@ -125,10 +128,38 @@ class OperatorWriter(SumWriter):
             place = ",".join(_slices(node.data.array, node.shape) or ())
             unit = self.style("_", "e" if len(node.shape) == 1 else "E", place)
             return self._product("" if inside == ones() else self._tight(inside, POWER), unit)
+        if len(node.shape) <= 2 and _slices(node.data.array, node.shape) is not None:
+            return self._block(node, inside)
         column = self._operand(inside) if len(inside.shape) == 1 else self.style.function("vec", self(inside))
         return self._shaped(
             node, self._product(self.style("'", self._selection(node.data, node.size)), column)
         )
+
+    def _block(self, node: Node, inside: Term) -> Formula:
+        """One row or column of a matrix as a product with a unit vector, or a block among zeros."""
+        style = self.style
+        runs = [np.unique(axis) for axis in np.unravel_index(node.data.array, node.shape, order="F")]
+        if len(inside.shape) < len(node.shape):
+            axis = 0 if len(runs[0]) == 1 else 1
+            line = linear.put(inside, runs[1 - axis], (node.shape[1 - axis],))
+            unit = linear.put(ones(), runs[axis], (node.shape[axis],))
+            return self._operator(Node("outer", (line, unit) if axis else (unit, line), node.shape))
+        # The lengths before the block, of the block (None) and after it, along each axis.
+        lengths = [
+            [k for k in (int(run[0]), None, size - 1 - int(run[-1])) if k != 0]
+            for run, size in zip(runs, node.shape, strict=True)
+        ]
+        rows, columns = lengths if len(lengths) == 2 else (lengths[0], [None])
+
+        def cell(i: int | None, j: int | None) -> str:
+            if i is None and j is None:
+                return self(inside)
+            # Between two blocks of zeros, the place of the block needs their lengths.
+            needed = [k for k, side in ((i, rows), (j, columns)) if k is not None and len(side) == 3]
+            return style.below("0", list(map(str, needed))) if len(needed) == 1 else "0"
+
+        cells = [[cell(i, j) for j in columns] for i in rows]
+        return Formula(style.matrix(cells, stacked=True), ATOM)
 
     def _shaped(self, node: Node, column: Formula) -> Formula:
         return column if len(node.shape) == 1 else self._call("mat", column.written)

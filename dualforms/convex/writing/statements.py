@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 from dualforms._core import tex
+from dualforms.convex.algebra import linear
 from dualforms.convex.algebra.functions import ALONG, FUNCTIONS, Options
 from dualforms.convex.algebra.relations import Program, Relation
 from dualforms.convex.algebra.rewriting import gathered
@@ -115,9 +116,8 @@ class Page:
 
     def relations(self, relations: Iterable[Relation], strict: bool = False) -> list[str]:
         """Two bounds on one thing are chained, and in a problem by entries the plain signs share a line."""
-        listed = [
-            r for whole in relations for r in (self.entries.relations(whole) if self.entries else [whole])
-        ]
+        split = self.entries.relations if self.entries else _by_entries
+        listed = [relation for whole in relations for relation in split(whole)]
         shown = listed[:MOST_RELATIONS]
         lines: list[str] = []
         signs: list[str] = []
@@ -214,6 +214,18 @@ class Page:
 
 def headed(head: str, rows: Sequence[Sequence[str]]) -> Rows:
     return [("" if k else head, *row) for k, row in enumerate(rows)]
+
+
+def _by_entries(relation: Relation) -> list[Relation]:
+    """A vector that was put together from scalars, such as tr(F_i Z) + c_i, has a line for each."""
+    term = relation.term
+    if relation.kind not in ("<=", "==") or len(term.shape) != 1 or term.size > MOST_RELATIONS:
+        return [relation]
+    parts = term.split()[0].parts
+    if not parts or any(part.node.op != "put" or part.node.args[0].shape for part in parts):
+        return [relation]
+    entries = (linear.take(term, i) for i in range(term.size))
+    return [Relation(relation.kind, (entry,)) for entry in entries if entry]
 
 
 def _by_degree(term: Term) -> Term:

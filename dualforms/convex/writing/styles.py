@@ -53,7 +53,8 @@ class Symbol(NamedTuple):
             name = self.name
             star = ""
         below = ",".join(
-            s if re.fullmatch(r"[0-9:]+|[ij]{2}", s) else _letter(s) or tex.text(s) for s in subscripts
+            s if re.fullmatch(r"[0-9:]+|[ij]{2}|ijkl?m?n?", s) else _letter(s) or tex.text(s)
+            for s in subscripts
         )
         base = _letter(name) or "{" + tex.text(name) + "}"
         return base + (f"_{{{below}}}" if below else "") + ("^*" if star else "")
@@ -140,7 +141,8 @@ class Style:
         """An entry or a slice of an array."""
         if self.is_latex:
             return symbol.under(*subscripts).latex
-        return self.below(self.symbol(symbol), subscripts)
+        base = self.symbol(symbol)
+        return self.below(f"({base})" if "_" in base else base, subscripts)
 
     def below(self, base: str, subscripts: Sequence[str]) -> str:
         joined = ",".join(subscripts)
@@ -182,10 +184,11 @@ class Style:
         mantissa, exponent = digits.split("e")
         return rf"{mantissa} \cdot 10^{{{int(exponent)}}}"
 
-    def matrix(self, rows: list[list[str]]) -> str:
+    def matrix(self, rows: list[list[str]], stacked: bool = False) -> str:
+        """In text a column is a list, unless its entries are `stacked` blocks."""
         if self.is_latex:
             return tex.grid(rows)
-        if len(rows[0]) == 1:
+        if len(rows[0]) == 1 and not stacked:
             return "[" + ", ".join(row[0] for row in rows) + "]"
         return "[" + "; ".join(", ".join(row) for row in rows) + "]"
 

@@ -15,6 +15,8 @@ from dualforms.convex.writing.styles import Style, as_fraction
 SUM, HADAMARD, PRODUCT, POWER, ATOM = range(5)
 # A longer sum is cut, and says so.
 MOST_PARTS = 40
+_FRACTIONS = ("square_over", "squares_over", "quad_over")
+_SHORT = ("unknown", "data", "mul")
 
 
 class Formula(NamedTuple):
@@ -65,14 +67,23 @@ class SumWriter(ABC):
         """Without its sign."""
         coefficient = self._coefficient(part)
         node = part.node
-        if node.op == "ones" and not (node.shape and self.style.is_latex and not index):
+        square = len(node.shape) == 2 and node.shape[0] == node.shape[1]  # 1 would be taken for I
+        if node.op == "ones" and not (node.shape and (self.style.is_latex or square) and not index):
             return coefficient or Formula("1", ATOM)
+        if (k := _whole_divisor(part)) and node.op in _FRACTIONS:
+            return self._node(
+                Node(node.op, (*node.args[:-1], k * node.args[-1]), node.shape, node.data), index
+            )
         formula = self._node(node, index)
+        short = node.op in _SHORT or (node.op in ("outer", "times") and formula.level == ATOM)
+        if not self.style.is_latex and short and any(power < 0 for _, power in part.factors):
+            return self._coefficient(part, self._at(PRODUCT, formula)) or formula  # s/lam, not 1/lam s
         if coefficient is None:
             return Formula(self._at(HADAMARD, formula), PRODUCT) if in_sum else formula
         return Formula(self.style.beside(self._at(PRODUCT, coefficient), self._at(PRODUCT, formula)), PRODUCT)
 
-    def _coefficient(self, part: Part) -> Formula | None:
+    def _coefficient(self, part: Part, last: str = "") -> Formula | None:
+        """`last` joins the numerator."""
         style = self.style
         size = abs(part.number)
         if not part.factors:
@@ -92,7 +103,8 @@ class SumWriter(ABC):
                 self._factor(node, sign * p, len(part.factors)) for node, p in part.factors if sign * p > 0
             ]
             sides.append([style.number(number), *powers] if number != 1 else powers)
-        top, bottom = (style.beside(*side) for side in sides)
+        top = style.beside(*sides[0], last)
+        bottom = style.beside(*sides[1])
         if not bottom:
             alone = len(sides[0]) == 1 and part.factors[0][1] == 1
             return Formula(top, max(self._node(part.factors[0][0], "").level, PRODUCT) if alone else PRODUCT)
@@ -112,6 +124,8 @@ class SumWriter(ABC):
         return Formula(self.style("/", self._at(PRODUCT, top), self._at(POWER, bottom)), PRODUCT)
 
     def _power(self, base: Formula, exponent: str) -> Formula:
+        if base.written == "1":
+            return base
         if not self.style.is_latex and not re.fullmatch(r"-?[\d.]+", exponent):
             exponent = f"({exponent})"
         return Formula(self.style("^", self._base(base), exponent.replace(r"\tfrac", r"\frac")), POWER)
@@ -141,6 +155,12 @@ class SumWriter(ABC):
 
     @abstractmethod
     def _node(self, node: Node, index: str) -> Formula: ...
+
+
+def _whole_divisor(part: Part) -> int | None:
+    """k, if the coefficient is plus or minus 1/k."""
+    ratio = None if part.factors else as_fraction(abs(part.number))
+    return ratio.denominator if ratio and ratio.numerator == 1 < ratio.denominator else None
 
 
 def _positive_first(parts: tuple[Part, ...]) -> tuple[Part, ...]:

@@ -16,7 +16,7 @@ from dualforms.convex.algebra import linear
 from dualforms.convex.algebra.calls import reciprocal
 from dualforms.convex.algebra.functions import function
 from dualforms.convex.algebra.numbers import Evaluator, evaluate, signs, trends
-from dualforms.convex.algebra.relations import Program, Relation
+from dualforms.convex.algebra.relations import Program, Relation, entry_by_entry
 from dualforms.convex.algebra.rewriting import Substitution
 from dualforms.convex.algebra.terms import (
     LINEAR,
@@ -94,7 +94,7 @@ class Tidier:
 
     def tidy(self) -> Tidier:
         """Apply every rule, the most telling first, until none applies."""
-        rules = (self.solve_for_slopes, self._drop_slacks, self._merge_copies, self._press)
+        rules = (self._stack, self.solve_for_slopes, self._drop_slacks, self._merge_copies, self._press)
         while any(rule() for rule in rules):
             pass
         self._use_known_sums()
@@ -224,6 +224,14 @@ class Tidier:
         return end
 
     # Simplifications that remove no unknown.
+
+    def _stack(self) -> bool:
+        found = list(entry_by_entry(self._entries))
+        for (first, *others), relation in found:
+            self._store(first, relation)
+            for key in others:
+                self._store(key, None)
+        return bool(found)
 
     def _use_known_sums(self) -> None:
         """Inside a function, a sum that a constraint fixes is its value, as with a denominator sum(a) = 1."""

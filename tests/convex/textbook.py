@@ -138,20 +138,35 @@ def _(spelling):
 def margins(w, w0, spelling):
     if spelling == "diag":
         return np.diag(y) @ (X @ w + w0)
+    if spelling == "row sums":
+        return cp.multiply(y, cp.sum(cp.multiply(X, w[None, :]), axis=1) + w0)
     if spelling == "signed rows":
         return (y[:, None] * X) @ w + y * w0
     return cp.multiply(y[:, None] if spelling == "columns" else y, X @ w + w0)
 
 
 @case(
-    "SVM", n, "plain", "norm squared", "attribute", "loop", "columns", "diag", "signed rows", "norm of slacks"
+    "SVM",
+    n,
+    "plain",
+    "norm squared",
+    "attribute",
+    "loop",
+    "columns",
+    "diag",
+    "signed rows",
+    "norm of slacks",
+    "list of slacks",
+    "row sums",
 )
 def _(spelling):
     column = (1,) if spelling == "columns" else ()
     w = cp.Variable((d, *column), name="w")
     w0 = cp.Variable(name="b")
     xi = cp.Variable((n, *column), name="xi", nonneg=spelling == "attribute")
-    if spelling == "loop":
+    if spelling == "list of slacks":
+        xi = [cp.Variable() for _ in range(n)]
+    if spelling in ("loop", "list of slacks"):
         rows = [c for i in range(n) for c in (y[i] * (X[i] @ w + w0) >= 1 - xi[i], xi[i] >= 0)]
         margin = rows[::2]
     else:
@@ -238,12 +253,14 @@ def _(spelling):
     return minimise(R2, rows, X=X)
 
 
-@case("ball by its radius", n, "plain", "loop", "cones", "max")
+@case("ball by its radius", n, "plain", "loop", "cones", "max", "maximum")
 def _(spelling):
     centre = cp.Variable(d, name="c")
     R = cp.Variable(name="R", nonneg=spelling == "loop")
     if spelling == "max":
         return minimise(cp.max(cp.hstack([cp.norm(X[i] - centre) for i in range(n)])), X=X)
+    if spelling == "maximum":
+        return minimise(cp.maximum(*(cp.norm(X[i] - centre) for i in range(n))), X=X)
     rows = {
         "plain": [cp.norm(X - centre[None, :], axis=1) <= R],
         "loop": [cp.norm(centre - X[i]) <= R for i in range(n)],
@@ -288,7 +305,7 @@ def _(spelling):
     return minimise(penalty + C * cp.sum(xi), rows, X=X, Y=Y, C=C)
 
 
-@case("logistic regression", n, "plain", "loop", "log_sum_exp")
+@case("logistic regression", n, "plain", "loop", "log_sum_exp", "loop of pairs")
 def _(spelling):
     w = cp.Variable(d, name="w")
     w0 = cp.Variable(name="b")
@@ -296,6 +313,7 @@ def _(spelling):
     loss = {
         "plain": cp.sum(cp.logistic(-m)),
         "loop": sum(cp.logistic(-y[i] * (X[i] @ w + w0)) for i in range(n)),
+        "loop of pairs": sum(cp.log_sum_exp(cp.hstack([0, -m[i]])) for i in range(n)),
         "log_sum_exp": cp.sum(cp.log_sum_exp(cp.vstack([np.zeros(n), -m]), axis=0)),
     }[spelling]
     return minimise(loss + lam * half_square(w, spelling), X=X, y=y, lam=lam)

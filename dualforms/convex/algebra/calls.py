@@ -42,6 +42,8 @@ def reciprocal(term: Term) -> Term:
     number, factors, rest = common(term)
     if len(rest.parts) == 1 and rest.parts[0].node.op == "ones":
         return rest.scaled(1 / number, raised(factors, -1))
+    if (node := rest.node) is not None and node.op == "power" and node.data.p == -1:
+        return node.args[0].scaled(1 / number, raised(factors, -1))
     return of(Node("power", (rest,), rest.shape, Options(p=-1))).scaled(1 / number, raised(factors, -1))
 
 

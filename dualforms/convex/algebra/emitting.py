@@ -55,6 +55,8 @@ class Emitter:
     def constraint(self, relation: Relation) -> Any:
         if relation.kind in ("<=", "=="):
             varying, fixed = relation.term.split()
+            if relation.kind == "<=" and all(part.number < 0 for part in varying.parts):
+                return self(-varying) >= self(fixed)
             left = self(varying)
             return left <= self(-fixed) if relation.kind == "<=" else left == self(-fixed)
         args = [self(arg) for arg in relation.args]
@@ -114,7 +116,7 @@ class Emitter:
 
     def _part(self, part: Part) -> Expression:
         fixed = tuple((factor, power) for factor, power in part.factors if not factor.live)
-        number = float(self._numbers(ones().scaled(part.number, fixed)))
+        number = float(self._numbers(ones().scaled(part.number, fixed))) if fixed else part.number
         result = self._node(part.node)
         for factor, power in part.factors:
             for _ in range(abs(power) if factor.live else 0):

@@ -129,19 +129,26 @@ def _matmul(a: Node, b: Node) -> Term:
         return of(a)
     if a.op == "matmul" and (vector or b.unknowns or a.unknowns):
         return matmul(a.args[0], matmul(a.args[1], of(b)))
+    if a.op == "mul" and vector and b.op == "ones" and (w := _row_weights(transpose(a.args[1]))):
+        return matmul(a.args[0], w)  # each row's sum of X .* (1 w')
     if a.op in ("outer", "ones"):
         column, row = a.args or (ones(a.shape[:1]), ones(a.shape[1:]))
         return product(inner(row, of(b)), column) if vector else outer(column, matmul(row, of(b)))
     if b.op == "outer":
         return outer(matmul(of(a), b.args[0]), b.args[1])
-    if b.op == "mul" and not vector and (weights := _row_weights(b)) and b.args[0] == transpose(of(a)):
+    if (
+        b.op == "mul"
+        and not vector
+        and (weights := _row_weights(b.args[1]))
+        and b.args[0] == transpose(of(a))
+    ):
         return matmul(of(a), matmul(diag(weights), b.args[0]))  # A'diag(v) A, which is plainly symmetric
     return _made("matmul", a.shape[:1] + b.shape[1:], a, b)
 
 
-def _row_weights(mul: Node) -> Term | None:
-    """v, if the node is M .* (v 1')."""
-    node = mul.args[1].node
+def _row_weights(matrix: Term) -> Term | None:
+    """v, if the matrix is v 1'."""
+    node = matrix.node
     repeats = node is not None and node.op == "outer" and node.args[1] == ones(node.shape[1:])
     return node.args[0] if node is not None and repeats else None
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -10,8 +10,9 @@ from typing import Any
 import numpy as np
 
 from dualforms._core.types import Array
+from dualforms.convex.algebra.linear import spread
 from dualforms.convex.algebra.numbers import Evaluator
-from dualforms.convex.algebra.terms import Node, Term, in_order
+from dualforms.convex.algebra.terms import Node, Term, add, in_order
 
 
 @dataclass(frozen=True)
@@ -84,6 +85,24 @@ def equal(left: Term, right: Term) -> Relation:
 
 def nonnegative(term: Term) -> Relation:
     return Relation("<=", (-term,))
+
+
+def entry_by_entry(relations: Mapping[int, Relation]) -> Iterator[tuple[list[int], Relation]]:
+    """The keys of scalar relations that say the same of every entry of some vectors, and the one for all."""
+    alike: dict[tuple[str, Term], dict[int, int]] = {}
+    for key, relation in relations.items():
+        varying, fixed = relation.term.split()
+        picks = [part.node for part in varying.parts]
+        if relation.kind not in ("<=", "==") or fixed.shape or any(node.op != "take" for node in picks):
+            continue
+        places = {(node.args[0].shape, int(node.data.array)) for node in picks}
+        if len(places) == 1:
+            shape, place = places.pop()
+            wholes = [part.node.args[0].scaled(part.number, part.factors) for part in varying.parts]
+            alike.setdefault((relation.kind, add([*wholes, spread(fixed, shape)], shape)), {})[place] = key
+    for (_, term), keys in alike.items():
+        if len(keys) == term.size:
+            yield list(keys.values()), replace(relations[keys[0]], args=(term,))
 
 
 @dataclass(frozen=True)

@@ -94,7 +94,8 @@ def _joined(parts: list[Part]) -> Part:
     side = 0 if node.args[0].unknowns else 1
     inside = add((p.node.args[side].scaled(p.number, p.factors) for p in parts), node.args[side].shape)
     number, factors, inside = common(inside)
-    if inside and min(inside.parts, key=_first_unknown).number < 0:
+    mixed = node.op == "mul" and any(part.number > 0 for part in inside.parts)
+    if inside and not mixed and min(inside.parts, key=_first_unknown).number < 0:
         number = -number
         inside = -inside
     args = tuple(inside if k == side else arg for k, arg in enumerate(node.args))

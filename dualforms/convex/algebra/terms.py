@@ -10,6 +10,7 @@ import itertools
 import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -22,6 +23,7 @@ LINEAR = frozenset(
     {"group", "inner", "matmul", "outer", "times", "mul", "transpose"}
     | {"diag", "diagonal", "take", "put", "cumsum"}
 )
+_SHAPES_KEPT = 64
 _serials = itertools.count()
 
 
@@ -94,10 +96,14 @@ class Term:
         self.shape = shape
         self._key = (frozenset(parts), shape)
         self._hash = hash(self._key)
-        self.depth: int = max((part.node.depth for part in parts), default=0)
         self.unknowns: frozenset[Node] = _union([part.node.unknowns for part in parts])
-        self.affine: bool = all(part.node.affine for part in parts)
-        self.live: bool = any(p.node.live or any(f.live for f, _ in p.factors) for p in parts)
+        self.depth: int = 0
+        self.affine: bool = True
+        self.live: bool = False
+        for _, factors, node in parts:  # one pass, since most of the time of dualising goes here
+            self.depth = max(self.depth, node.depth)
+            self.affine &= node.affine
+            self.live |= node.live or (bool(factors) and any(factor.live for factor, _ in factors))
 
     def __hash__(self) -> int:
         return self._hash
@@ -149,6 +155,8 @@ class Term:
     def split(self) -> tuple[Term, Term]:
         """The parts with unknowns, and the constant ones."""
         varying = tuple(part for part in self.parts if part.node.unknowns)
+        if len(varying) == len(self.parts):
+            return self, zero(self.shape)
         fixed = tuple(part for part in self.parts if not part.node.unknowns)
         return Term(varying, self.shape), Term(fixed, self.shape)
 
@@ -208,10 +216,12 @@ def of(node: Node) -> Term:
     return Term((Part(1.0, (), node),), node.shape)
 
 
+@lru_cache(maxsize=_SHAPES_KEPT)
 def zero(shape: Shape = ()) -> Term:
     return Term((), shape)
 
 
+@lru_cache(maxsize=_SHAPES_KEPT)
 def ones(shape: Shape = ()) -> Term:
     return of(Node("ones", (), shape))
 

@@ -64,8 +64,8 @@ class Arrays:
         return found
 
     def _entry(self, number: float) -> Term:
-        """A number with many digits is shown as the entry of a named vector that it is."""
-        if float(f"{number:.6g}") != number:
+        """A number is shown as the entry of a named vector that it is, unless it is a whole or a half."""
+        if 2 * number % 1:
             for name, known in self._names.arrays.items():
                 if known.ndim == 1 and number in known:
                     return linear.take(self._named[name], np.argmax(known == number))

@@ -116,6 +116,8 @@ class Reader:
             return self.arrays.term(expression.value)
         if kind == "AddExpression":
             return self._sum(expression)
+        if kind == "maximum" and not expression.shape and len(self.loops.groups(expression.args)) == 1:
+            return self(cp.max(cp.hstack(expression.args)))
         if kind in ("Hstack", "Vstack") and (stacked := self.loops.stack(expression)) is not None:
             return stacked
         if kind == "MulExpression" and (repeated := self._hidden_broadcast(expression)) is not None:

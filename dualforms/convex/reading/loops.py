@@ -23,6 +23,8 @@ from dualforms.convex.reading.names import as_array
 FEWEST = 3
 # A problem with no more unknowns than this, and no named array, is shown entry by entry, as it was written.
 SMALL = 12
+# Fewer scalar variables than this are more likely to mean different things.
+_FEWEST_LISTED = 6
 
 
 class _Reader(Protocol):
@@ -51,6 +53,9 @@ class Loops:
         self._reader = reader
         self._small = not has_names and sum(v.size for v in problem.variables()) <= SMALL
         self._small = self._small and len(problem.constraints) <= SMALL
+        # A list of scalars beside a vector, such as a slack for each row, is as good as a vector.
+        scalars = sum(v.size == 1 for v in problem.variables())
+        self._lists = not self._small and _FEWEST_LISTED <= scalars < len(problem.variables())
         self._outlines: dict[int, tuple[Any, int]] = {}
         self._known: dict[Hashable, int] = {}
 
@@ -77,7 +82,9 @@ class Loops:
     def _outlined(self, part: Any) -> int:
         kind = kind_of(part)
         key: Hashable
-        if isinstance(part, cp.Variable) or kind in ("PartialProblem", "indicator"):
+        if isinstance(part, cp.Variable) and part.size == 1 and self._lists:
+            key = (kind, part.shape)
+        elif isinstance(part, cp.Variable) or kind in ("PartialProblem", "indicator"):
             key = id(part)
         elif isinstance(part, cp.Expression) and part.is_constant():
             key = part.shape
@@ -117,6 +124,9 @@ class Loops:
             return self._numbers(column)
         if any(kind_of(expression) == "AddExpression" for expression in column):
             return self._sum(column)
+        if self._lists and all(isinstance(e, cp.Variable) and e.size == 1 for e in column):
+            entries = (linear.put(self._reader(e), i, (len(column),)) for i, e in enumerate(column))
+            return _Rows(add(entries, (len(column),)), True)
         if not first.args or kind_of(first) in ("PartialProblem", "indicator"):
             raise _Unstackable
         if any(type(e) is not type(first) or len(e.args) != len(first.args) for e in column):
@@ -176,6 +186,13 @@ class Loops:
             return -args[0].term
         if kind == "MulExpression" and all(arg.size > 1 for arg in atom.args):
             return self._matrix_product(atom, *args)
+        if kind == "Hstack":
+            _require(all(arg.size == 1 for arg in atom.args) and len(args) > 1)
+            places = linear.positions((count, len(args)))
+            columns = (
+                linear.put(_repeated(a, count), places[:, k], places.shape) for k, a in enumerate(args)
+            )
+            return add(columns, places.shape)
         if kind == "Sum" or kind in atoms.REDUCING:
             return self._reduction(atom, args)
         _require(kind in ("multiply", "DivExpression", "MulExpression", *atoms.ENTRYWISE))
@@ -256,6 +273,7 @@ def _settings(atom: Expression) -> list[Any]:
         "DivExpression",
         "MulExpression",
         "Sum",
+        "Hstack",
         "Trace",
         "psd_wrap",
         "QuadForm",

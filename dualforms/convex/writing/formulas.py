@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
+import math
+
+from dualforms.convex.algebra.calls import number_of
 from dualforms.convex.algebra.functions import ALONG, ENTRYWISE, FUNCTIONS
-from dualforms.convex.algebra.terms import Node, Term, common, ones, raised
+from dualforms.convex.algebra.terms import Node, Term, common, raised
 from dualforms.convex.writing.operators import OperatorWriter
+from dualforms.convex.writing.styles import as_fraction
 from dualforms.convex.writing.sums import ATOM, HADAMARD, POWER, PRODUCT, Formula
 
 _NAMES = {"maximum": "max", "log_det": "log det"}
@@ -104,10 +108,12 @@ class Writer(OperatorWriter):
 
     def _ratio(self, top: Term, bottom: Term, index: str) -> str:
         """With no fraction in the denominator, and no denominator of 1."""
-        divisors = raised(tuple(factor for factor in common(bottom)[1] if factor[1] < 0), -1)
-        top = top.scaled(1, divisors)
-        bottom = bottom.scaled(1, divisors)
-        if bottom == ones(bottom.shape):
+        number, factors, _ = common(bottom)
+        divisor = ratio.denominator if (ratio := as_fraction(number)) else 1
+        divisors = raised(tuple(factor for factor in factors if factor[1] < 0), -1)
+        top = top.scaled(divisor, divisors)
+        bottom = bottom.scaled(divisor, divisors)
+        if math.isclose(number_of(bottom) or 0, 1):
             return self(top, index)
         return self._fraction(self._term(top, index), self._term(bottom, index)).written
 

@@ -49,7 +49,8 @@ def sides(relation: Relation) -> Sides:
     positive = _only(varying, lambda part: part.number > 0)
     if not fixed and len(parts) > 1 and positive:
         return Sides(positive, sign, positive - varying)
-    if fixed and all(p.number > 0 and (p.node.op != "ones" or p.factors) for p in fixed.parts):
+    named = all(p.node.op != "ones" or (p.factors and not fixed.shape) for p in fixed.parts)
+    if fixed and named and all(p.number > 0 for p in fixed.parts):
         return Sides(varying + fixed, sign, zero(fixed.shape))
     return Sides(varying, sign, -fixed)
 

@@ -192,7 +192,8 @@ def _run(problem: Problem, solver: solvers.Solver, start: Candidate, monitor: Mo
     if (certified(solution) and settled) or at_limit(solution) or monitor.late():
         return _Run(solution)
     # The forms and most polishes take w from b or from K, and so lose the digits that this solver kept.
-    kept = ending.orthogonal and solution.verdict in (Verdict.OPTIMAL, Verdict.UNDECIDED)
+    gap_is_rounding = solution.verdict == Verdict.UNDECIDED and not found.relative_gap <= tol
+    kept = ending.orthogonal and (certified(solution) or gap_is_rounding)
     if kept and not polishes_weights(problem):
         return _Run(solution, final=True)
     with contextlib.suppress(TooLargeError):

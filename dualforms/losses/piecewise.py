@@ -2,15 +2,21 @@
 
 from __future__ import annotations
 
+import math
 from abc import abstractmethod
 from typing import Any
 
 import numpy as np
 
 from dualforms._core.double import running_sum
-from dualforms._core.summation import exact_sum
+from dualforms._core.summation import exact_sum, fine_product
 from dualforms._core.types import EPS, Array, Expression
 from dualforms.losses.base import TERM_EPS, Box, Loss, typical, within
+
+# A mean this many times smaller than its largest term has lost digits,
+CANCELLED = 1e3
+# and below this size a term can be split in two without overflow.
+SPLITTABLE = 1e290
 
 
 class PiecewiseLoss(Loss):
@@ -115,7 +121,7 @@ class PiecewiseLoss(Loss):
         if low <= high:
             return low, high
         if not box.epsilon and np.isinf(box.lower).all() and np.isinf(box.upper).all():
-            mean = float(r[0] + np.average(r - r[0], weights=costs))
+            mean = _mean(r, costs)
             return mean, mean
         root = super().offsets(y, g, costs)[0]
         if self.curvature(y, g + root).any():
@@ -126,6 +132,16 @@ class PiecewiseLoss(Loss):
         low = ends[ends <= root].max(initial=-np.inf)
         high = ends[ends >= root].min(initial=np.inf)
         return (float(low), float(high)) if np.isfinite(high - low) else (root, root)
+
+
+def _mean(r: Array, costs: Array) -> float:
+    """The weighted mean, refined once where large terms have cancelled in it."""
+    mean = float(r[0] + np.average(r - r[0], weights=costs))
+    if not CANCELLED * abs(mean) < np.abs(r).max() < SPLITTABLE:
+        return mean
+    weights = np.ldexp(costs, -math.frexp(costs.max())[1])
+    missing = fine_product(np.concatenate([r, np.full(len(r), -mean)])[None, :], np.tile(weights, 2))
+    return mean + float(missing.high[0] / weights.sum())
 
 
 def scale_bounds(bound: Array, costs: Array) -> Array:

@@ -23,8 +23,9 @@ from dualforms.problem.repeats import first_copies
 
 # A constraint within this is met "to rounding", and rounding in f past this many units is no excuse.
 ROUNDING = 1e-9
-# A polish leaves the rows on one margin within this many units of each other. They count as tied.
+# A polish leaves the rows on one margin within this many units of each other, and this many roundings.
 TIED = 1e-11
+POLISH_DIGITS = 16
 # How many times its own last digit an f may be off, and still be right "to rounding".
 LAST_DIGITS = 16
 # A row's loss counts towards the objective up to this many units or spreads from where it would vanish.
@@ -59,7 +60,9 @@ class Scales:
     def spread(self) -> float:
         """The robust spread of f, which is 0 where f is constant to rounding."""
         deviations = self.deviations[self.used]
-        tied = min(TIED * self.unit, ROUNDING * float(deviations.max()))
+        # A polish parts the rows on one margin by a few roundings of the terms that cancel in their f.
+        parted = POLISH_DIGITS * EPS * median(self.gram.norms[self.used]) * self.gross_length
+        tied = min(TIED * self.unit, ROUNDING * float(deviations.max()), parted)
         return robust_spread(deviations, np.maximum(self.rounding[self.used], tied))
 
     @cached_property

@@ -90,22 +90,24 @@ def _candidate(problem: Problem, gram: Gram, answer: Answer, alpha: Array) -> Ca
     b = problem.signs * alpha
     if answer.w is not None or not isinstance(gram, FeatureGram) or problem.penalty == "l1":
         return _with_weights(gram, b, answer.w, answer.w0)
-    w = gram.measure_weights(b, gram.refining_cost <= MOST_FOR_AIM)[0]
+    centred, error = gram.measure_weights(b, gram.refining_cost <= MOST_FOR_AIM)
+    w = centred
     lengths = gram.norms
     # A given w0 belongs to the expansion in uncentred features.
     if answer.w0 is not None and not (answer.balanced and imbalance(b) <= BALANCED):
         w = w + gram.centre * exact_sum(b)
     if answer.w0 is not None:
         lengths = lengths + np.linalg.norm(gram.centre)
-    candidate = _with_weights(gram, b, w, answer.w0)
+    candidate = replace(_with_weights(gram, b, w, answer.w0), derived=True)
+    # How far the last digits of b, and of the features, can move w.
+    noise = EPS * float(lengths @ np.abs(b)) + float(np.linalg.norm(error))
     # An answer that is worse than none at all owes its rounding to its own size.
-    length = max(float(np.linalg.norm(gram.weights(b)) - 2 * EPS * gram.norms @ np.abs(b)), 0.0)
-    if dual_terms(problem, b).sum() - length**2 / 2 < dual_terms(problem, 0 * b).sum():
-        return replace(candidate, derived=True)
-    last_digits = EPS * lengths * float(lengths @ np.abs(b))
+    shortest = max(float(np.linalg.norm(centred)) - noise, 0.0)
+    if dual_terms(problem, b).sum() - shortest * shortest / 2 < dual_terms(problem, 0 * b).sum():
+        return candidate
     if answer.w0 is None and problem.offset:  # the best offset passes any row's error on to the others
-        last_digits = last_digits + last_digits[problem.costs > 0].max()
-    return replace(candidate, rounding=candidate.rounding + last_digits, derived=True)
+        lengths = lengths + lengths[problem.costs > 0].max()
+    return replace(candidate, rounding=candidate.rounding + noise * lengths)
 
 
 def _with_weights(gram: Gram, b: Array, w: Array | None, w0: float | None) -> Candidate:

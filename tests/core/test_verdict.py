@@ -226,3 +226,10 @@ def test_a_constant_model_at_a_moderate_C():
 def test_an_exponential_loss_that_overflows_in_both_classes():
     problem = dfm.Problem(SIX, SIX_LABELS, losses.Exponential(), C=1)
     assert dfm.verify(problem, alpha=np.ones(6), w=[-1e4], w0=0).verdict not in PASS
+
+
+def test_the_offset_of_a_constant_fit_is_the_exact_mean():
+    y = [0.1, 0.2, 0.4, 1e7 + 0.3, -1e7]
+    solution = dfm.solve(dfm.ridge(np.zeros((5, 1)), y, sample_weight=[1, 1, 1, 3, 3]))
+    exact = sum(Fraction(target) * weight for target, weight in zip(y, [1, 1, 1, 3, 3], strict=True)) / 9
+    assert solution.w0 == pytest.approx(float(exact), rel=1e-14, abs=0)

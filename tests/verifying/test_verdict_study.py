@@ -24,6 +24,24 @@ def test_no_verdict_or_bracket_is_false(benchmark, first):
     assert all(trial.answers for trial in trials)
 
 
+RARE = {
+    "an exponential loss overflows in both classes": 263,
+    "heavy rows cancel in the offset": 815,
+    "a derived offset passes rounding on": 891,
+    "a far row follows a residual that the free rows hide": 1503,
+    "Newton in orthonormal coordinates loses the near rows": 1517,
+    "one far row holds all the others nearly level": 2259,
+    "the features are rounded before they are centred": 4413,
+}
+
+
+@pytest.mark.parametrize("seed", RARE.values(), ids=RARE)
+def test_rare_problems(benchmark, seed):
+    trial = benchmark("study").trial(seed)
+    assert trial.answers
+    assert not trial.failures
+
+
 def test_the_oracle_finds_a_known_optimum(benchmark):
     X = np.array([[0.0], [1], [3], [4], [6], [5]])
     case = benchmark("problems").Case(X, np.array([-1.0, -1, 1, 1, 1, -1]), np.ones(6), "Hinge", C=1.0)

@@ -1,12 +1,14 @@
 """Whether `kkt`'s verdicts and brackets are true, on shifted and rescaled problems with planted optima.
 
-    python benchmarks/kkt_study.py [--count 2000] [--first 0] [--jobs 1]
+    python benchmarks/kkt_study.py [--count 2000] [--first 0] [--jobs 1] [--every-solver]
 
-Each problem is judged at its planted optimum, at a spoilt one, and at each solver's answer.
+Each problem is judged at its planted optimum, at a spoilt one, and at a solver's answer. The solvers
+that can take a problem have it in turn, or all of them with --every-solver.
 Exits with 1 on a false pass, a false alarm or a wrong bracket, or if 2% of the verdicts are `undecided`.
 """
 
 import argparse
+import functools
 import sys
 import warnings
 from collections import Counter, defaultdict
@@ -17,6 +19,7 @@ import numpy as np
 from joblib import Parallel, delayed
 from kkt_planted import SOLVERS, Planted
 from tabulate import tabulate
+from tqdm import tqdm
 
 import dualforms as dfm
 
@@ -26,6 +29,7 @@ RIGHT = 1e-4
 WRONG = 2e-2
 MOST_UNDECIDED = 0.02
 VERDICTS = [str(verdict) for verdict in dfm.Verdict]
+installed = functools.cache(cp.installed_solvers)
 
 
 class Outcome(NamedTuple):
@@ -62,7 +66,7 @@ def holds_optimum(planted, report):
     return not near or report.bracket[0] - rounding <= optimum <= report.bracket[1] + rounding
 
 
-def trial(seed):
+def trial(seed, every_solver=True):
     planted = Planted(seed)
     rng = np.random.default_rng([seed, 1])
     multipliers = [cone.y for cone in planted.cones]
@@ -70,9 +74,12 @@ def trial(seed):
     outcomes = [judge(planted, seed, "planted")]
     planted.put(10 ** rng.uniform(-3, 1) * rng.normal(size=planted.n), multipliers)
     outcomes.append(judge(planted, seed, "spoilt"))
-    for solver in set(SOLVERS[planted.family]) & set(cp.installed_solvers()):
+    able = [solver for solver in SOLVERS[planted.family] if solver in installed()]
+    for solver in np.roll(able, seed // 8).tolist():
         if solved(planted.problem, solver):
             outcomes.append(judge(planted, seed, solver))
+            if not every_solver:
+                break
     return outcomes
 
 
@@ -95,9 +102,13 @@ def main():
     parser.add_argument("--count", type=int, default=2000)
     parser.add_argument("--first", type=int, default=0)
     parser.add_argument("--jobs", type=int, default=1)
+    parser.add_argument("--every-solver", action="store_true")
     options = parser.parse_args()
     seeds = range(options.first, options.first + options.count)
-    outcomes = [o for found in Parallel(options.jobs)(map(delayed(trial), seeds)) for o in found]
+    trials = Parallel(options.jobs, return_as="generator")(
+        delayed(trial)(s, options.every_solver) for s in seeds
+    )
+    outcomes = [outcome for found in tqdm(trials, total=len(seeds), mininterval=10) for outcome in found]
     counts = defaultdict(Counter)
     for outcome in outcomes:
         counts[outcome.truth, outcome.source][outcome.verdict] += 1

@@ -108,7 +108,7 @@ def _evaluated(model: Model, steps: Array) -> tuple[Array, Array]:
     whole = np.pad(steps, ((0, 0), (0, model.z.size - 2)))
     whole = np.array([model.change(step) for step in whole]).T if model.atoms else whole.T
     objective = model.statement.sign * (model.objective + model.cost @ whole)
-    margins = model.s[: model.m, None] + model.J[: model.m] @ whole
+    margins = model.s[: model.m, None] + model.A @ whole
     for block in (block for block in model.constraints if block.is_cone):
         for column in margins.T:
             s = np.nan_to_num(column[block.rows])
@@ -135,7 +135,7 @@ def _shade(ax: Axes, model: Model, X: Array, Y: Array, margins: Array) -> Patch:
     Y = fine(Y)
     inside = np.ones(X.shape)
     equalities = []
-    steepness = peaks(model.J[: model.m])
+    steepness = peaks(model.A)
     for block in model.constraints:
         for row in block.rows[:, 0]:
             if block.kind != "==":
@@ -162,10 +162,10 @@ def _contours(ax: Axes, X: Array, Y: Array, objective: Array, here: float) -> An
 def _forces(model: Model, y: Array, rows: dict[str, Any]) -> tuple[Array, list[tuple[str, Array]]]:
     """Minus each term of the Lagrangian's gradient: the objective's pull, and each constraint's push."""
     owners = [(name, [row]) for name, own in rows.items() for row in own]
-    curved = peaks(model.J[: model.m], 1.0 * (np.arange(model.z.size) >= 2)) > 0
+    curved = peaks(model.A, 1.0 * (np.arange(model.z.size) >= 2)) > 0
     owners = [(name, own) for name, own in owners if not curved[rows[name]].any()]
     owners += [(name, own) for name, own in rows.items() if curved[own].any()]
-    pushes = [(y[: model.m] * np.isin(model.cone[: model.m], own)) @ model.J[: model.m] for _, own in owners]
+    pushes = [(y[: model.m] * np.isin(model.cone[: model.m], own)) @ model.A for _, own in owners]
     forces = np.array([-model.cost, *pushes])
     for k, atom in reversed(list(enumerate(model.atoms))):  # an atom's force goes to those that weight it
         own = np.concatenate([block.rows.ravel() for block in model.blocks if block.atom == k])

@@ -104,6 +104,13 @@ def test_an_optimum_that_has_no_multipliers():
     assert "tight" not in str(report)
 
 
+def test_an_infinite_slope_has_no_multiplier():
+    x = cp.Variable()
+    report = dfm.kkt(cp.Problem(cp.Maximize(cp.sqrt(x)), [x <= 0]), at={x: 0})
+    assert (report.verdict, report.slater) == ("optimal", False)
+    assert np.isnan(report.constraints["constraint 0"].multiplier)
+
+
 def test_a_poor_point_is_suboptimal_though_slaters_condition_fails():
     x = cp.Variable(2)
     problem = cp.Problem(cp.Minimize(x[0] + cp.square(x[1])), [cp.square(x[0]) <= 0])

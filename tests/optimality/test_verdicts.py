@@ -30,6 +30,16 @@ def test_no_point_of_an_infeasible_problem_passes(origin, apart):
     assert dfm.kkt(problem, at={x: origin}).verdict == "infeasible"
 
 
+@pytest.mark.parametrize("M", [1e4, 1e8])
+def test_a_tiny_violation_that_buys_the_whole_objective(M):
+    x = cp.Variable(2)
+    problem = cp.Problem(cp.Maximize(x[1]), [x[1] <= M * x[0], x[0] <= 0, x[1] <= 1])
+    report = dfm.kkt(problem, at={x: [1 / M, 1]})
+    assert report.verdict == "infeasible"
+    assert report.bracket[0] == -np.inf
+    assert report.bracket[1] >= 0
+
+
 def test_a_far_bound_excuses_no_violation():
     x = cp.Variable()
     problem = cp.Problem(cp.Minimize(x), [x >= 1, x <= 1e12])

@@ -45,7 +45,7 @@ class Position:
                 self.noise[block.rows] += ROUNDING * np.abs(s[block.rows]).max(axis=1, keepdims=True)
         normals = model.normals(s)
         self.margin = model.by_cone(normals * s)
-        self.margin[peaks(model.J[: model.m], 1.0 * model.infinite) > 0] = -np.inf
+        self.margin[peaks(model.A, 1.0 * model.infinite) > 0] = -np.inf
         self.steepness = scales.steepness(normals)
         violation = np.maximum(-self.margin - model.by_cone(np.abs(normals) * self.noise), 0)
         self.distance = ratio(violation, self.steepness)

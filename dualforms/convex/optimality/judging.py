@@ -12,7 +12,7 @@ from dualforms.convex.optimality import searches
 from dualforms.convex.optimality.answer import Multipliers
 from dualforms.convex.optimality.bounds import Bound, bound
 from dualforms.convex.optimality.conditions import Conditions, Position
-from dualforms.convex.optimality.scales import LOOSE, NEAR, Scales
+from dualforms.convex.optimality.scales import NEAR, Scales
 from dualforms.convex.restating.model import Model
 
 PASSES = (Verdict.OPTIMAL, Verdict.INEXACT)
@@ -29,6 +29,8 @@ _DWARFED = 1e-4
 _OVERSTATED = 10
 # A multiplier that we found is zero if it carries less than this share of the force on any variable.
 _UNFELT = 1e-10
+# Multipliers that were found have run away if they exert this many times the most force that is counted.
+_RUNAWAY = 10
 
 
 class Judgement:
@@ -57,7 +59,7 @@ class Judgement:
         self.conditions.judge_signs(self.y)
         passed = self.conditions.balance in PASSES and self.conditions.feasibility() in PASSES
         self.slater, self.interior = self._slater() if self.small or not passed else (None, None)
-        if not self.position.bent.any():
+        if not self.position.bent.any() and not any(block.role == "domain" for block in model.constraints):
             self.slater = True if self.interior is not None or self.feasible else self.slater
         self.position.degenerate = self.slater is False
 
@@ -85,7 +87,7 @@ class Judgement:
         position = self.position
         if not self.sound or not (self.small or position.bent.any()):
             return None, None
-        unequal = ~position.equality & ((np.diff(self.model.J.indptr)[: self.model.m] > 0) | position.bent)
+        unequal = ~position.equality & ((np.diff(self.model.A.indptr) > 0) | position.bent)
         holds, step = searches.interior(position, unequal)
         needed = position.bent & ~position.equality
         for block in (block for block in self.model.constraints if block.role == "domain"):
@@ -111,7 +113,7 @@ class Judgement:
             allowed = self.position.loose if linear else self.position.tol * (own.radius == np.inf)
             if own.gap <= allowed * self._unit(own.gap)[0]:
                 return None
-        return searches.best_step(self.scales, forgive=self.feasible)
+        return searches.best_step(self.scales)
 
     @cached_property
     def bound(self) -> Bound | None:
@@ -123,13 +125,7 @@ class Judgement:
         if not found or found[0].radius < np.inf:
             found.append(self._own_bound)
         found = [b for b in found if np.isfinite(b.gap)]
-        if (
-            found
-            and found[-1].radius == np.inf
-            and found[-1].gap <= found[0].gap + LOOSE * self.scales.objective
-        ):
-            return found[-1]
-        return found[0] if found else None
+        return min(found, key=lambda b: b.gap if b.radius == np.inf else np.inf, default=None)
 
     def _unit(self, gain: float) -> tuple[float, bool]:
         """What a gain is measured by, and whether that is the optimum's own height above the floor.
@@ -166,7 +162,7 @@ class Judgement:
         radius = at.loose / np.sqrt(length.size if sized else 1)
         beyond = 0.0
         if np.abs(self.best.found.step[: length.size] / length).max() > radius:
-            beyond = gain - 2 * searches.best_step(scales, radius=radius, unit=gain).gain
+            beyond = gain - 2 * searches.best_within(scales, radius, gain).gain
         if not sized:
             if beyond <= at.tol * unit:
                 return Verdict.OPTIMAL
@@ -176,10 +172,26 @@ class Judgement:
         return Verdict.UNDECIDED if scales.is_fine(gain) else Verdict.SUBOPTIMAL
 
     @cached_property
+    def undercut(self) -> Verdict:
+        """The verdict on a violation that is small, yet puts the objective beyond every feasible point's."""
+        at = self.position
+        if self.bound is None or not at.distance.any():
+            return Verdict.OPTIMAL
+        if self.best is not None and self.best.status == "infeasible" and at.distance.max() > at.tol:
+            return Verdict.UNDECIDED
+        error = -min(self.bound.gap, self.scales.height) / self.conditions.term_unit
+        if at.degenerate and at.loose < error <= np.sqrt(at.loose):
+            return Verdict.INEXACT
+        return at.grade(error, Verdict.INFEASIBLE, at.degenerate)
+
+    @cached_property
     def lacks_multipliers(self) -> bool:
         """Whether no feasible point is better, and yet no multipliers balance the gradient."""
-        if self.slater is not False or self.conditions.balance in PASSES or not self.feasible:
+        if self.slater is not False or not self.feasible:
             return False
+        if self.conditions.balance in PASSES:  # ever larger multipliers may come ever closer
+            influence = self.conditions.influence[self.free]
+            return bool(influence.size and (self.model.vertical or influence.max() > _RUNAWAY))
         if self.best is None or self.best.gain > np.sqrt(self.position.loose) * self.scales.objective:
             return False
         everything = np.ones(self.model.m, bool)
@@ -189,7 +201,7 @@ class Judgement:
     @cached_property
     def unique(self) -> bool | None:
         """Whether no other multipliers would do. None unless the point passes, with some to speak of."""
-        if not (self.small and self.sound and self.model.m and self.feasible):
+        if not (self.small and self.sound and self.model.m and self.feasible) or self.lacks_multipliers:
             return None
         if self.conditions.balance == Verdict.OPTIMAL:
             return searches.are_unique(self.conditions)

@@ -48,7 +48,7 @@ class Scales:
         self.model = model
         st = model.statement
         n = model.n
-        self.curved = peaks(model.J[: model.m], 1.0 * (np.arange(st.width) >= n)) > 0
+        self.curved = peaks(model.A, 1.0 * (np.arange(st.width) >= n)) > 0
         self.lower, self.upper, share = _implied_bounds(model, self.curved)
         self._bend = np.zeros(model.args.size)
         self._rate = np.zeros(model.args.size)
@@ -64,7 +64,8 @@ class Scales:
                 used = model.J[block.rows.ravel()].indices
                 self.length[used[st.hidden[used]]] = self.length[model.atoms[block.atom].slot].max()
         total = self._through(st.chain(self._steep))
-        self.G = model.J[: model.m] @ total
+        self._by_cone = sparse.csr_array(picking(model.cone[: model.m], model.m).T)
+        self.G = model.A @ total
         self._spans = abs(st.arguments) @ self._through(abs(st.chain(self._rate + np.abs(self._steep))))
         self._shorten_to_curvature()
         self.pull = np.abs(total.T @ model.cost)
@@ -186,7 +187,7 @@ class Scales:
         weighted = scaled(self.G, y[: self.model.m])
         if not any(block.is_cone for block in self.model.constraints):
             return weighted
-        return sparse.csr_array(picking(self.model.cone[: self.model.m], self.model.m).T) @ weighted
+        return self._by_cone @ weighted
 
     def steepness(self, normals: Array, length: Array | float | None = None) -> Array:
         """The most that each constraint changes when one variable moves by its length."""
@@ -195,7 +196,7 @@ class Scales:
         unknown = np.zeros(lengths.size)  # atoms with no formula for a slope
         for atom in model.atoms:
             unknown[atom.slot] = np.isnan(model.slope[atom.span]).any()
-        blind = model.by_cone(np.abs(normals) * peaks(model.J[: model.m], unknown * lengths))
+        blind = model.by_cone(np.abs(normals) * peaks(model.A, unknown * lengths))
         return np.maximum(peaks(self.gradients(normals), lengths[: model.n]), blind)
 
     def forces(self, y: Array) -> Array:
@@ -203,7 +204,7 @@ class Scales:
         model = self.model
         length = self.length[: model.n]
         pulls = np.sqrt(self.gradients(y).power(2).sum(axis=0))
-        pulls = np.hypot(pulls, self.atoms_force(abs(model.J[: model.m]).T @ np.abs(y[: model.m])))
+        pulls = np.hypot(pulls, self.atoms_force(abs(model.A).T @ np.abs(y[: model.m])))
         floor = np.where(self.own * length > ROUNDING * self.typical, _MOST_BORROWED * self.own, np.inf)
         floor = np.minimum(floor, self.typical / length)
         most = _MOST_LEVERAGE * max(self.own.max(initial=0), floor.max(initial=0))
@@ -221,7 +222,7 @@ class Scales:
         noise = np.zeros(model.args.size)
         for atom in (atom for atom in model.atoms if atom.quadratic):
             noise[atom.span] = 2 * ROUNDING * abs(atom.hessian) @ model.arg_sizes[atom.span]
-        weights = np.abs(model.cost) + abs(model.J[: model.m]).T @ np.abs(y[: model.m])
+        weights = np.abs(model.cost) + abs(model.A).T @ np.abs(y[: model.m])
         return np.asarray(noise * weights[model.statement.owner])
 
 

@@ -13,7 +13,7 @@ from dualforms._core.types import Array
 from dualforms.convex.optimality.conditions import Conditions, Position
 from dualforms.convex.optimality.scales import FINE, NEAR, Scales
 from dualforms.convex.restating import evaluation
-from dualforms.convex.restating.affine import peaks, stacked
+from dualforms.convex.restating.affine import peaks, scaled, stacked
 from dualforms.convex.restating.atoms import EDGE
 from dualforms.convex.restating.cones import Block
 from dualforms.convex.restating.model import ROUNDING, Model
@@ -23,6 +23,8 @@ from dualforms.convex.restating.solving import ConeProgram, Found
 _WIDE = {"failed": 1e3, "infeasible": 1e3, "unbounded": 1e6}
 # The bounds are moved by this much either way, and multipliers that then differ by its root are not unique.
 _TILT = 1e-4
+# Up to this many binding rows, their rank is cheaper to find than those two solves.
+_DENSE_ROWS = 500
 # A point is strictly inside if its margin is this many times what it misses any other constraint by.
 _CLEAR = 1e2
 
@@ -90,7 +92,7 @@ def usable(position: Position, given: Array) -> Array:
 
 def bounds(position: Position) -> Array:
     """The rows that bound one variable."""
-    return np.asarray(~position.bent & (np.diff(position.model.J.indptr)[: position.model.m] == 1))
+    return np.asarray(~position.bent & (np.diff(position.model.A.indptr) == 1))
 
 
 def balancing(
@@ -120,6 +122,12 @@ def are_unique(conditions: Conditions) -> bool:
     """Whether the multipliers stay put when the bounds move a little either way, as they do if unique."""
     position = conditions.position
     model = position.model
+    if not conditions.scales.rough and not any(block.is_cone for block in model.constraints):
+        G = conditions.scales.G[position.equality | (position.room <= position.loose)]
+        if G.shape[0] <= min(model.n, _DENSE_ROWS) and (position.steepness > 0).all():
+            G = scaled(G, 1 / np.maximum(peaks(G), EDGE))
+            if np.linalg.eigvalsh((G @ G.T).toarray()).min(initial=1) > _TILT:
+                return True  # the gradients of the rows that bind are independent
     tilt = np.zeros(model.m)
     shift = _TILT * position.steepness * np.random.default_rng(0).uniform(1, 2, model.m)
     shift *= np.where(position.equality, np.random.default_rng(1).choice([-1, 1], model.m), 1)
@@ -133,41 +141,54 @@ def are_unique(conditions: Conditions) -> bool:
 
 
 class Best(NamedTuple):
-    """A solve of the whole problem. `gain` is what its step truly gains, less the price of any violation."""
+    """A solve of the whole problem. `gain` is what its step truly gains, less the price of any violation.
+
+    `status` is that of the problem as stated. If that is not "solved", `found` is for an easier one.
+    """
 
     found: Found
     gain: float
-    unbounded: bool = False
+    status: str
+
+    @property
+    def unbounded(self) -> bool:
+        return self.status == "unbounded"
 
 
-def best_step(
-    scales: Scales, forgive: bool = True, radius: float | None = None, unit: float | None = None
-) -> Best:
+def best_step(scales: Scales) -> Best:
+    """If the problem is not solved, its constraints are widened to the point, then its steps bounded."""
+    model = scales.model
+    best = best_within(scales, None, scales.objective, forgive=False)
+    status = best.status
+    if status in ("failed", "infeasible") and (model.entered(model.s[: model.m]) != model.s[: model.m]).any():
+        best = best_within(scales, None, scales.objective)
+    if not best.found.solved:
+        status = best.status if best.unbounded else status
+        best = best_within(scales, _WIDE[best.status], scales.objective)
+    return best._replace(status=status)
+
+
+def best_within(scales: Scales, radius: float | None, unit: float, forgive: bool = True) -> Best:
     """With `forgive`, the constraints are widened by what the point violates them by."""
     model = scales.model
     s = np.append(model.entered(model.s[: model.m]), model.s[model.m :]) if forgive else model.s
     length = scales.length * min(radius or 1, 1)
     box = None if radius is None else radius * scales.length[: model.n]
     blocks = model.constraints + exact_blocks(model)
-    found = ConeProgram(
-        model.cost, s, model.J, blocks, length, unit or scales.objective, model.Q, box
-    ).solve()
+    found = ConeProgram(model.cost, s, model.J, blocks, length, unit, model.Q, box).solve()
     if not found.solved:
-        if radius is not None:
-            return Best(found, 0.0)
-        wide = best_step(scales, forgive, _WIDE[found.status])
-        return wide._replace(unbounded=found.status == "unbounded")
+        return Best(found, 0.0, found.status)
     step = model.change(found.step)
-    moved = s[: model.m] + model.J[: model.m] @ step
+    moved = s[: model.m] + model.A @ step
     violation = np.maximum(-model.by_cone(model.normals(moved) * moved), 0)
     price = model.by_cone(np.abs(found.y[: model.m])) @ violation
     # A rounded argument tilts its square, which matters only as far as that argument moves.
     tilted = scales.slope_noise(found.y) @ np.abs(model.statement.arguments @ step)
-    rounding = tilted + ROUNDING * (
-        np.abs(model.cost) + np.abs(found.y[: model.m]) @ abs(model.J[: model.m])
-    ) @ np.abs(step)
+    rounding = tilted + ROUNDING * (np.abs(model.cost) + np.abs(found.y[: model.m]) @ abs(model.A)) @ np.abs(
+        step
+    )
     gain = -model.cost[model.cost != 0] @ step[model.cost != 0] - price - rounding
-    return Best(found, float(gain) if gain > 0 else 0.0)
+    return Best(found, float(gain) if gain > 0 else 0.0, found.status)
 
 
 def interior(position: Position, strict: Array) -> tuple[bool | None, Array | None]:
@@ -175,7 +196,7 @@ def interior(position: Position, strict: Array) -> tuple[bool | None, Array | No
     model = position.model
     scales = position.scales
     lift = np.zeros(model.s.size + 1)
-    unit = np.maximum(position.steepness, peaks(model.J[: model.m], scales.length))
+    unit = np.maximum(position.steepness, peaks(model.A, scales.length))
     for block in _part(model.constraints, strict):
         lift[block.rows] = unit[block.rows].max(axis=1, keepdims=True) * block.centre
     # One more unknown, the depth, is maximised up to 1.
@@ -189,7 +210,7 @@ def interior(position: Position, strict: Array) -> tuple[bool | None, Array | No
     if not found.solved:
         return (False if found.status == "infeasible" else None), None
     step = model.change(found.step[:-1])
-    s = model.s[: model.m] + model.J[: model.m] @ step
+    s = model.s[: model.m] + model.A @ step
     normals = model.normals(s)
     margin = model.by_cone(normals * s) / np.where(unit > 0, unit, 1)
     noise = model.by_cone(np.abs(normals) * position.noise) / np.where(unit > 0, unit, 1)

@@ -38,6 +38,7 @@ _KINDS = {
 }
 _EXCUSED = "; a good solver can leave that much beside this problem's largest numbers, so rescale it"
 _FADED = "; the objective has faded to nearly nothing, and may have no minimum"
+_UNDERCUT = "the violations are small, but no point that meets the constraints does as well"
 _NO_MULTIPLIERS = (
     "no better feasible point was found, yet no multipliers balance the gradient here: "
     "Slater's condition fails, and so an optimum need not have any"
@@ -220,6 +221,9 @@ class Writer:
         if worst(verdicts) in PASSES and judged.far_gain != Verdict.OPTIMAL:
             self.findings.append((judged.far_gain, f"the residuals are small, but {self._far_gain()}"))
             verdicts.append(judged.far_gain)
+        if worst(verdicts) in PASSES and judged.undercut != Verdict.OPTIMAL:
+            self.findings.append((judged.undercut, _UNDERCUT))
+            verdicts.append(judged.undercut)
         return worst(verdicts)
 
     def _far_gain(self) -> str:

@@ -42,7 +42,8 @@ def peaks(A: Matrix, columns: Array | None = None) -> Array:
 
 
 def stacked(matrices: Iterable[Matrix], width: int) -> Matrix:
-    return sparse.vstack([sparse.csr_array((0, width)), *matrices], format="csr")
+    parts = list(matrices) or [sparse.csr_array((0, width))]
+    return parts[0] if len(parts) == 1 else sparse.vstack(parts, format="csr")
 
 
 def joined(vectors: Iterable[Array], dtype: Any = float) -> Array:
@@ -73,10 +74,10 @@ class Coordinates:
         return flat(self._at_zero(term))
 
     def matrix(self, term: Term) -> Matrix:
-        parts = [
-            float(self._at_zero(ones().scaled(number, factors))) * self._node(node)
-            for number, factors, node in term.split()[0].parts
-        ]
+        parts = []
+        for number, factors, node in term.split()[0].parts:
+            factor = float(self._at_zero(ones().scaled(number, factors))) if factors else float(number)
+            parts.append(self._node(node) if factor == 1 else factor * self._node(node))
         return sum(parts[1:], parts[0]) if parts else sparse.csr_array((term.size, self.width))
 
     def _node(self, node: Node) -> Matrix:

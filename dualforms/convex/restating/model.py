@@ -90,7 +90,10 @@ class Statement:
 
 
 class Model:
-    """`s` and `J` hold all blocks' rows, and `noise` the rounding in `s`. `z` is the point."""
+    """`s` and `J` hold all blocks' rows, and `noise` the rounding in `s`. `z` is the point.
+
+    The first `m` rows are the constraints', and `A` is that part of `J`.
+    """
 
     def __init__(self, statement: Statement, z: Array) -> None:
         self.statement = statement
@@ -100,6 +103,7 @@ class Model:
         self.z = z.copy()
         self.infinite = np.zeros(z.size, bool)  # atoms with no finite value here, which `z` holds as zero
         self.complete = True  # whether what the user cannot set has its best value
+        self.vertical = False  # whether an atom is on an edge where its slope is infinite
         self.blocks: list[Block] = []
         self.multipliers: dict[Node, Indices] = {}  # the rows of each of the primal's multipliers
         self._rows: list[tuple[Array, Matrix]] = []
@@ -120,8 +124,9 @@ class Model:
         for k, atom in enumerate(self.atoms):
             self._add_atom(k, atom)
         self.s = joined(s for s, _ in self._rows)
-        self.J = stacked((J for _, J in self._rows), z.size)
+        self.J = stacked((J for _, J in self._rows), z.size).copy()
         self.J.eliminate_zeros()
+        self.A = self.J[: self.m]
         self.noise = ROUNDING * (abs(self.J) @ self.sizes + np.abs(self.s))
         self._centre_hidden()
         self.cone = np.zeros(self._count, np.intp)  # each row's cone, by its first row
@@ -147,6 +152,7 @@ class Model:
             slope = self.slope[atom.span] = np.where(depth > 0, atom.slope(inside), 0)
             own = st.owner[atom.span] - atom.slot[0]
             if (inside != args).any():
+                self.vertical |= bool(np.isinf(atom.slope(args)).any())
                 tangent = atom.value(inside, depth) + np.bincount(own, slope * (args - inside))
                 self.lift[atom.slot] = self.z[atom.slot] - tangent
             self.arg_sizes[atom.span] = abs(A) @ self.sizes + np.abs(args)

@@ -71,11 +71,11 @@ class ConeProgram(NamedTuple):
             A = stacked([A, edges, -edges], q.size)
             b = np.append(b, np.ones(2 * self.box.size))
             cones.append(clarabel.NonnegativeConeT(2 * self.box.size))
-        used = np.flatnonzero((abs(A).sum(axis=0) + np.abs(q) + Q.diagonal()) != 0)
+        used = np.flatnonzero(np.bincount(A.indices, np.abs(A.data), q.size) + np.abs(q) + Q.diagonal())
         step = np.zeros(q.size)
         if not used.size or not all(np.isfinite(part).all() for part in (A.data, b, q, Q.data)):
             return Found("failed" if used.size else "solved", step, np.zeros(self.s.size))
-        P = sparse.triu(Q[used][:, used], format="csc")
+        P = sparse.triu(Q[used][:, used], format="csc") if Q.nnz else sparse.csc_array((used.size,) * 2)
         status, step[used], y = _run(P, q[used], -A[:, used].tocsc(), b, cones)
         return Found(status, step * self.length, self.unit * (to_rows.T @ y[: to_rows.shape[0]]))
 
@@ -97,8 +97,10 @@ class ConeProgram(NamedTuple):
                 rows.append(np.column_stack([own, own]))
                 weights.append(weight)
         pairs = np.vstack([np.zeros((0, 2), np.intp), *rows])
-        half = joined(weights) / 2
-        return picking(pairs[:, 0], self.s.size, half) + picking(pairs[:, 1], self.s.size, half)
+        halves = np.repeat(joined(weights) / 2, 2)
+        return sparse.csr_array(
+            (halves, pairs.ravel(), np.arange(0, pairs.size + 1, 2)), (len(pairs), self.s.size)
+        )
 
 
 def _cones(block: Block) -> list[Any]:

@@ -132,7 +132,7 @@ class _Drafts:
         program = self._work.primal.program
         rows = self._labelled(page, program)
         invented = [node for node in program.unknowns if node.data.name is None]
-        return rows + self._where(page, legend(page, invented, {}, gram=False), False)
+        return rows + self._where(page, legend(page, invented, {}, gram=self._uses_gram(program)), False)
 
     def _conic(self, page: Page) -> Rows:
         return self._labelled(page, self._lagrangian.conic)
@@ -195,10 +195,13 @@ class _Drafts:
         program = self._work.oriented(self._solved.program)
         value = [("", line) for line in page.lines(program.objective, "g =")]
         rows = value + headed(page.style.words("if"), [(line,) for line in page.relations(program.relations)])
-        gram = self._work.gram
-        if gram is not None and any(map(gram.use, nodes(program.terms))):
+        if self._uses_gram(program):
             rows.append((page.style.words("where"), gram_line(page)))
         return rows
+
+    def _uses_gram(self, program: Program) -> bool:
+        gram = self._work.gram
+        return gram is not None and any(map(gram.use, nodes(program.terms)))
 
     def _later_steps(self) -> list[Any]:
         return self._work.tidier.steps[len(self._solved.steps) :]
@@ -236,7 +239,10 @@ class _Drafts:
     def _slope(self, page: Page, atom: Atom) -> list[str]:
         """A smooth atom's slope is its derivative. Any other's attains the best in its conjugate."""
         if (found := slope_at_optimum(atom, nested=True)) is not None:
-            return page.equation(of(found[0]), self._differentiated(found[1]))
+            sides = [of(found[0]), self._differentiated(found[1])]
+            if atom.node.op == "quad" and atom.conjugate.slopes[0] != sides[0]:  # P is singular
+                sides = [linear.matmul(atom.node.args[1], side) for side in sides]
+            return page.equation(*sides)
         return page.equation(*map(self._differentiated, self._fenchel(atom)))
 
 

@@ -155,7 +155,7 @@ class Reader:
         inside = self.sum()
         self.take(r"\rVert")
         order = self.raw_group() if self.skips("_") else "2"
-        if inside.shape[1] > 1 and order != "F":
+        if inside.shape[1] > 1 and order in "2*":
             return column(np.linalg.norm(inside, {"2": 2, "*": "nuc"}[order]))
         return column(np.linalg.norm(inside.ravel(), {"F": 2, r"\infty": np.inf}.get(order) or float(order)))
 

@@ -168,6 +168,11 @@ class Dual(Displayable):
             )
         indefinite = choice(indefinite, "indefinite", ("warn", "raise"))
         L, kept, notes = factored(K(Evaluator().matrix(gram.X)) if callable(K) else K, gram.size, indefinite)
+        if not gram.is_named:
+            notes += (
+                "K replaces the inner products of the rows of a constant with no name. If that constant is "
+                "made from your data, as y[:, None] * X is, pass X and y in names.",
+            )
         return Dual(self._work.on_gram(Gram.of_factor(L), kept), notes)
 
     def check(self, theirs: Any, mapping: Mapping[Any, Any] | None = None, *, samples: int = 16) -> DualCheck:

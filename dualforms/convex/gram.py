@@ -80,6 +80,10 @@ class Gram:
     def size(self) -> int:
         return self.X.shape[0]
 
+    @property
+    def is_named(self) -> bool:
+        return any(leaf.data.name for leaf in nodes([self.X]) if leaf.op == "data")
+
     def use(self, node: Node) -> Use | None:
         found = _use(node)
         return found if found is not None and found.X == self.X else None

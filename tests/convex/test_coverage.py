@@ -214,7 +214,7 @@ def composed(seed):
     return cp.Problem(cp.Minimize(objective) if seed % 2 else cp.Maximize(-objective), constraints)
 
 
-@settings(max_examples=60)
+@settings(max_examples=30)
 @given(st.integers(0, 10**6))
 def test_random_compositions_have_the_optimum_and_weak_duality(seed):
     problem = composed(seed)

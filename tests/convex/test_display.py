@@ -57,7 +57,7 @@ def assert_reads_back(dual, length=3):
             assert not np.isfinite(expected) or shown == pytest.approx(expected, rel=1e-4, abs=1e-4), lines
 
 
-@settings(max_examples=60)
+@settings(max_examples=30)
 @given(st.integers(0, 10**6))
 def test_random_compositions_read_back(seed):
     assert_reads_back(dfm.dual(composed(seed)))

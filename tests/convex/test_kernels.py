@@ -54,6 +54,12 @@ def test_a_kernel_is_called_on_the_rows_and_the_original_stays():
     assert dual.solve().value == pytest.approx(before)
 
 
+def test_rows_that_have_no_name_are_not_taken_for_the_data_in_silence():
+    problem, names = CASES["SVM", "signed rows"][0]()
+    assert "constant with no name" in dfm.dual(problem).kernelize(K).notes[0]
+    assert not dfm.dual(problem, names=names).kernelize(K).notes
+
+
 def test_an_indefinite_matrix_is_projected_as_everywhere_else():
     sigmoid = dfm.kernels.Sigmoid(1, -1)
     with pytest.warns(dfm.IndefiniteKernelWarning):

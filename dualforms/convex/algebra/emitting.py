@@ -21,6 +21,8 @@ from dualforms.convex.algebra.terms import LINEAR, Node, Part, Term, nodes, of, 
 
 # cvxpy's default. A larger denominator is passed on, so that a fraction is not approximated again.
 _MAX_DENOMINATOR = 1024
+# A longer sum of scalars is one inner product, which cvxpy builds and compiles much sooner.
+_MOST_ADDED = 32
 
 
 class Emitter:
@@ -37,11 +39,17 @@ class Emitter:
         self.constraints: dict[Relation, Any] = {}  # of the last problem
         self._name = name or (lambda node: node.data.name)
         self._done: dict[Node, Expression] = {}
+        self._constants: dict[Term, Expression] = {}
         self._numbers = Evaluator()
 
     def __call__(self, term: Term) -> Expression:
         if term.constant and not term.live:
-            return cp.Constant(self._numbers.matrix(term))
+            if term not in self._constants:
+                self._constants[term] = cp.Constant(self._numbers.matrix(term))
+            return self._constants[term]
+        if len(term.parts) > _MOST_ADDED and term.affine and not term.shape and not term.live:
+            numbers = np.array([self._number(part) for part in term.parts])
+            return numbers @ cp.hstack([self._node(part.node) for part in term.parts])
         parts = [self._part(part) for part in gathered(term).parts]
         return parts[0] if len(parts) == 1 else AddExpression(parts)
 
@@ -114,9 +122,13 @@ class Emitter:
             self.variables[node] = cp.Variable(node.shape, name=self._name(node), bounds=ends)
         return others
 
-    def _part(self, part: Part) -> Expression:
+    def _number(self, part: Part) -> float:
+        """The coefficient, but for any parameters."""
         fixed = tuple((factor, power) for factor, power in part.factors if not factor.live)
-        number = float(self._numbers(ones().scaled(part.number, fixed))) if fixed else part.number
+        return float(self._numbers(ones().scaled(part.number, fixed))) if fixed else part.number
+
+    def _part(self, part: Part) -> Expression:
+        number = self._number(part)
         result = self._node(part.node)
         for factor, power in part.factors:
             for _ in range(abs(power) if factor.live else 0):

@@ -85,7 +85,7 @@ def _mul(a: Node, b: Node) -> Term:
     if a.op == "ones" or b.op == "ones":
         return of(b if a.op == "ones" else a)
     for repeated, other in ((a, b), (b, a)):
-        if repeated.op == "times" and repeated.args[1] == ones(a.shape):
+        if repeated.op == "times" and repeated.args[1] == ones(a.shape) and other.unknowns:
             return product(repeated.args[0], of(other))
     return _made("mul", a.shape, *((b, a) if a.unknowns and not b.unknowns else (a, b)))
 

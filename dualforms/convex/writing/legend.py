@@ -6,7 +6,7 @@ from collections.abc import Mapping
 
 from dualforms.convex.algebra import linear
 from dualforms.convex.algebra.numbers import evaluate
-from dualforms.convex.algebra.terms import Node, Term, nodes, of
+from dualforms.convex.algebra.terms import Node, Term, of
 from dualforms.convex.writing.statements import MOST_RELATIONS, Page
 
 # An array of at most this many rows and columns is shown with its numbers.
@@ -78,8 +78,7 @@ def gram_line(page: Page) -> str:
         return K + page.style.words(f" is the given Gram matrix ({_size((gram.size,) * 2)})")
     product = linear.matmul(gram.X, linear.transpose(gram.X))
     line = f"{K} = {page.write(product)}"
-    named = any(leaf.data.name for leaf in nodes([gram.X]) if leaf.op == "data")
-    if gram.size <= _WRITTEN_OUT and not gram.X.live and not named:
+    if gram.size <= _WRITTEN_OUT and not gram.X.live and not gram.is_named:
         line += f" = {_numbers(page, product)}"
     return line
 

@@ -28,6 +28,7 @@ def sigmoid(solution: Solution, s: Array, seed: int, solve: Callable[[Problem], 
     """The slope and the offset that turn f into the log odds of +1, among rows of weights s."""
     y = solution.problem.y
     f = _held_out(solution, seed, solve)
+    s = s / min(s[s > 0].mean(), 1.0)  # weights that are shares of a whole do not make the rows fewer
     # Targets short of 0 and 1 keep the slope finite on separable classes.
     target = np.where(y > 0, 1 - 1 / (s[y > 0].sum() + 2), 1 / (s[y < 0].sum() + 2))
     weights = np.concatenate([s * target, s * (1 - target)])

@@ -132,13 +132,15 @@ def _stationarity(scales: Scales) -> tuple[Condition, float]:
     found = scales.found
     # The last digits of b, or of the w that it is held against, may be all that parts the two.
     noise = ALLOWED_IMBALANCE * (scales.gross_length + found.norm)
-    zero = ZERO_MOVES * scales.unit / (float(scales.gram.norms[scales.used].max()) or 1.0)
+    longest = float(scales.gram.norms[scales.used].max()) or 1.0
+    zero = ZERO_MOVES * scales.unit / longest
     if scales.problem.penalty == "l1":
         share = max(found.stationarity - noise * found.norm, 0.0)
         residual = relative(share, max(found.penalty, zero))
         statement = "Phi_j'b = sign w_j where w_j != 0"
         return Condition("stationarity", statement, residual, L1_STATIONARITY_LINE), share
-    apart = max(found.apart - noise, 0.0)
+    unseen = EPS * abs(found.w0) / longest  # a change in w this short moves no f by its last digit
+    apart = max(found.apart - noise - unseen, 0.0)
     residual = relative(
         apart, max(found.norm, found.dual_norm, min(zero, ZERO_CANCELS * scales.gross_length))
     )

@@ -15,13 +15,14 @@ from typing import NamedTuple
 import numpy as np
 
 from dualforms._core.order import median
+from dualforms._core.summation import exact_sum
 from dualforms._core.types import EPS, Array
 from dualforms.gram import FeatureGram
 from dualforms.post.absorbing import Limits, absorbed
 from dualforms.post.conditions import MARGIN_LINE, Condition, by_rows
 from dualforms.post.local import suited
 from dualforms.post.scales import TIED, Scales
-from dualforms.problem.box import BoxDual
+from dualforms.problem.box import BALANCED, BoxDual
 from dualforms.problem.feasible import dual_bounds
 
 
@@ -43,7 +44,7 @@ INEXACT = Standard(line=8e-2, kinked=1e-2, smooth=1e-2, far=5e-2, penalty=1e-3)
 LEAST_SHARE = 1e-6
 # The furthest f of an ordinary sample is about this many spreads from the median.
 ORDINARY_ROW = 4
-# One this many spreads away is an outlier.
+# An outlier is this many spreads away, and this many times the median length in feature space.
 FAR_ROW = 1e3
 # A row held by its loss may drift by this share of its distance from the median.
 HELD = 1e-9
@@ -51,6 +52,9 @@ HELD = 1e-9
 EXTENT = 0.96
 # An error of up to this share of the extent leaves the same model. The zero model's is the whole of it.
 RECOGNISABLE = 0.25
+# With a smooth loss, an ordinary gap leaves its root in f: this share of the extent, up to these units.
+SMOOTH_EXTENT = 0.03
+SMOOTH_UNITS = 0.1
 
 
 def allowance(scales: Scales, standard: Standard) -> Array:
@@ -88,6 +92,8 @@ def by_residuals(scales: Scales, standard: Standard) -> bool:
     b = suiting.balanced(np.clip(scales.b, lower, upper))
     if not (np.isfinite(b).all() and suiting.is_balanced(b)):
         return False
+    if problem.offset and not _can_balance(scales, lower, upper):
+        return False
     room = np.minimum(b - lower, upper - b)
     limits = _limits(scales, standard, share * scales.spread + rounding, room)
     if isinstance(scales.gram, FeatureGram):
@@ -100,6 +106,12 @@ def by_residuals(scales: Scales, standard: Standard) -> bool:
     return bool((np.abs(moved.values) + moved.error <= drift).all())
 
 
+def _can_balance(scales: Scales, lower: Array, upper: Array) -> bool:
+    """Whether some b within these sums to zero, to a rounding that heavy pairs of rows do not widen."""
+    short = max(exact_sum(lower), -exact_sum(upper))
+    return not short > 0 or short <= BALANCED * float(scales.net.sum())
+
+
 def _limits(scales: Scales, standard: Standard, sliver: Array, room: Array) -> Limits:
     """What may be left of stationarity, given the `room` that each multiplier has."""
     deviations = scales.deviations
@@ -108,8 +120,9 @@ def _limits(scales: Scales, standard: Standard, sliver: Array, room: Array) -> L
     drift = sliver + standard.far * deviations / 10 + np.minimum(HELD * deviations, grip)
     # One that is loose follows w in any direction, and strong convexity bounds w's error by the residual.
     allowed = allowance(scales, standard)
-    loose = scales.used & (deviations > FAR_ROW * scales.spread + scales.rounding) & (grip < allowed)
-    length = float((allowed / scales.gram.norms)[loose].min(initial=np.inf))
+    norms = scales.gram.norms
+    far = (deviations > FAR_ROW * scales.spread) & (norms > FAR_ROW * median(norms[scales.used]))
+    length = float((allowed / norms)[scales.used & far & (grip < allowed)].min(initial=np.inf))
     return Limits(np.where(scales.used, drift, np.inf), length, standard.penalty)
 
 
@@ -152,7 +165,12 @@ def _ordinary_error(optimum: Scales) -> float:
     if not optimum.spread:
         return ordinary  # the rule for w = 0
     extent = float(np.quantile(optimum.deviations[optimum.used], EXTENT, method="lower"))
-    return min(ordinary, RECOGNISABLE * extent)
+    error = min(ordinary, RECOGNISABLE * extent)
+    if not optimum.problem.loss.smooth:
+        return error
+    # Where most f lie in one cluster the spread is small, and the error is not.
+    smooth = min(SMOOTH_EXTENT * extent, SMOOTH_UNITS * optimum.unit)
+    return max(error, smooth - INEXACT.line * optimum.spread)
 
 
 def _errors(scales: Scales, optimum: Scales) -> Array:

@@ -61,8 +61,10 @@ class Scales:
         """The robust spread of f, which is 0 where f is constant to rounding."""
         deviations = self.deviations[self.used]
         # A polish parts the rows on one margin by a few roundings of the terms that cancel in their f.
-        parted = POLISH_DIGITS * EPS * median(self.gram.norms[self.used]) * self.gross_length
-        tied = min(TIED * self.unit, ROUNDING * float(deviations.max()), parted)
+        one = EPS * median(self.gram.norms[self.used]) * self.gross_length
+        if self.problem.penalty == "l1":  # w is no sum over the rows
+            one = median(self.rounding[self.used])
+        tied = min(TIED * self.unit, ROUNDING * float(deviations.max()), POLISH_DIGITS * one)
         return robust_spread(deviations, np.maximum(self.rounding[self.used], tied))
 
     @cached_property

@@ -152,3 +152,11 @@ def test_class_weights_leave_the_probabilities_at_the_classes_frequencies(counts
         class_weight = {label: class_weight[label] for label in range(len(counts))}
     model = SVC(probability=True, class_weight=class_weight, random_state=0).fit(rows, y)
     assert model.predict_proba(rows).mean(axis=0) == pytest.approx(np.bincount(y) / len(y), abs=0.025)
+
+
+def test_weights_that_sum_to_one_give_the_unweighted_probabilities():
+    y = np.arange(200) < 20
+    rows = np.random.default_rng(0).normal(size=(200, 3)) + y[:, None]
+    plain = SVC(probability=True, random_state=0).fit(rows, y)
+    shares = SVC(C=200, probability=True, random_state=0).fit(rows, y, np.full(200, 1 / 200))
+    assert shares.predict_proba(rows) == pytest.approx(plain.predict_proba(rows), abs=1e-6)

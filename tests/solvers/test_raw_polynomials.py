@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 import pytest
+from sklearn.datasets import load_breast_cancer
 
 import dualforms as dfm
 from dualforms import estimators, kernels, losses
@@ -75,3 +76,8 @@ def test_seven_points_under_a_quintic_are_proved_inseparable():
         dfm.solve(problem)
     assert caught.value.witness.proved
     assert 32 * caught.value.witness.weights == pytest.approx([1, 6, 15, 20, 15, 6, 1])
+
+
+def test_a_cubic_on_raw_breast_cancer_columns():
+    X, y = load_breast_cancer(return_X_y=True)
+    assert dfm.solve(dfm.svm(X[:, :4], y, kernels.Polynomial(3))).verdict == "optimal"

@@ -32,6 +32,8 @@ RARE = {
     "Newton in orthonormal coordinates loses the near rows": 1517,
     "one far row holds all the others nearly level": 2259,
     "the features are rounded before they are centred": 4413,
+    "w moves no f by its last digit": 5780,
+    "heavy rows hide an imbalance": 5982,
 }
 
 

@@ -82,6 +82,15 @@ def test_a_point_far_along_a_flat_valley(cost):
     assert truncated.bracket[0] <= best.objective < truncated.objective / 2
 
 
+def test_a_flat_valley_in_normal_equations():
+    t = np.linspace(0, 1, 40)
+    A = np.vander(t, 12)
+    b = np.sin(12 * t)
+    x = cp.Variable(12)
+    problem = cp.Problem(cp.Minimize(cp.quad_form(x, cp.psd_wrap(A.T @ A)) - 2 * (A.T @ b) @ x))
+    assert dfm.kkt(problem, at={x: np.linalg.lstsq(A, b, rcond=1e-6)[0]}).verdict not in PASSED
+
+
 @pytest.mark.parametrize("solver", ["CLARABEL", "SCS"])
 @pytest.mark.parametrize("cost", [lambda z: z**4, lambda z: cp.abs(z) ** 3, lambda z: cp.pos(z) ** 2])
 def test_a_solvers_answer_at_a_flat_minimum_passes(solver, cost):

@@ -16,8 +16,6 @@ from dualforms.convex.optimality.scales import NEAR, Scales
 from dualforms.convex.restating.model import Model
 
 PASSES = (Verdict.OPTIMAL, Verdict.INEXACT)
-# Past this many coefficients, a solve is spent only where the verdict needs one.
-LARGE = 20_000
 # Near a flat minimum a solver stops this many lengths away, where the gradient still accounts for its gain.
 _FLAT = 0.1
 # A gain below this share of the objective's scale is beyond what the second solve resolves.
@@ -40,7 +38,7 @@ class Judgement:
         self.model = model
         self.scales = Scales(model)
         self.position = Position(self.scales, tol)
-        self.small = model.J.nnz <= LARGE
+        self.small = model.J.nnz <= searches.LARGE
         self.finite = model.complete and not model.infinite[model.cost != 0].any()
         self.saddles = [atom.name for atom in model.atoms if not atom.is_convex()]
         self.sound = self.finite and not self.saddles and not np.isinf(self.position.margin).any()

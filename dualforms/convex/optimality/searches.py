@@ -19,6 +19,10 @@ from dualforms.convex.restating.cones import Block
 from dualforms.convex.restating.model import ROUNDING, Model
 from dualforms.convex.restating.solving import ConeProgram, Found
 
+# Past this many coefficients, a solve is spent only where the verdict needs one.
+LARGE = 20_000
+# A quadratic form squares the condition number. In steps this long, Clarabel's ridge hides no flat valley.
+_STRIDE = 1e4
 # A problem that Clarabel cannot solve whole, or finds unbounded, is solved within this many lengths.
 _WIDE = {"failed": 1e3, "infeasible": 1e3, "unbounded": 1e6}
 # The bounds are moved by this much either way, and multipliers that then differ by its root are not unique.
@@ -165,14 +169,19 @@ def best_step(scales: Scales) -> Best:
     if not best.found.solved:
         status = best.status if best.unbounded else status
         best = best_within(scales, _WIDE[best.status], scales.objective)
+    elif model.J.nnz <= LARGE and any(atom.node.op == "quad" for atom in model.atoms):
+        far = best_within(scales, None, scales.objective, forgive=status != "solved", stride=_STRIDE)
+        best = far if far.gain > 2 * best.gain + EDGE * scales.typical else best
     return best._replace(status=status)
 
 
-def best_within(scales: Scales, radius: float | None, unit: float, forgive: bool = True) -> Best:
+def best_within(
+    scales: Scales, radius: float | None, unit: float, forgive: bool = True, stride: float = 1.0
+) -> Best:
     """With `forgive`, the constraints are widened by what the point violates them by."""
     model = scales.model
     s = np.append(model.entered(model.s[: model.m]), model.s[model.m :]) if forgive else model.s
-    length = scales.length * min(radius or 1, 1)
+    length = scales.length * min(radius or 1, 1) * stride
     box = None if radius is None else radius * scales.length[: model.n]
     blocks = model.constraints + exact_blocks(model)
     found = ConeProgram(model.cost, s, model.J, blocks, length, unit, model.Q, box).solve()

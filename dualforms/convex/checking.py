@@ -156,12 +156,17 @@ def _pairs(work: Dualisation, theirs: Primal, mapping: Any) -> Iterator[_Pair]:
         name = untidied.name(key)
         terms = untidied[name] if isinstance(untidied[name], list) else [untidied[name]]
         expressions = list(given) if isinstance(given, list | tuple) else [given]
-        if not all(isinstance(e, cp.Expression) and e.is_affine() for e in expressions):
+        if not expressions or not all(isinstance(e, cp.Expression) and e.is_affine() for e in expressions):
             raise InputError(
                 f"The multiplier {name!r} must be mapped to a variable of yours, or to an affine expression."
             )
         if len(terms) == 1 and len(expressions) > 1:
-            expressions = [cp.vstack(expressions)]
+            expressions = [_stacked(name, expressions)]
+        if len(expressions) > len(terms):
+            raise InputError(
+                f"The multiplier {name!r} has {len(terms)} parts, and is mapped to {len(expressions)}. "
+                "List one for each argument of the cone."
+            )
         for k, (term, expression) in enumerate(zip(terms, expressions, strict=False)):
             read = theirs.reader(expression)
             if not read.unknowns or not read.unknowns <= own:
@@ -174,6 +179,16 @@ def _pairs(work: Dualisation, theirs: Primal, mapping: Any) -> Iterator[_Pair]:
                     "Map it to an expression of its shape."
                 )
             yield _Pair(f"{name} ({k + 1})" if k else name, term, read, expression.shape)
+
+
+def _stacked(name: str, rows: list[Any]) -> Any:
+    try:
+        return cp.vstack(rows)
+    except ValueError:
+        raise InputError(
+            f"The multiplier {name!r} is mapped to a list whose items differ in shape. Join them in one "
+            "expression, as cvxpy.hstack does."
+        ) from None
 
 
 def _references(work: Dualisation, pairs: list[_Pair]) -> Iterator[tuple[Program, list[_Pair]]]:

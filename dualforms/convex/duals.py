@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import threading
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -12,6 +12,7 @@ import numpy as np
 from dualforms._core.description import Description, Math, Notes
 from dualforms._core.displayable import Displayable
 from dualforms._core.inputs import choice, count
+from dualforms._core.process import Lock
 from dualforms._core.types import Array
 from dualforms.convex import checking, solving
 from dualforms.convex.algebra.emitting import Emitter, shaped
@@ -25,6 +26,12 @@ from dualforms.convex.writing.legend import legend
 from dualforms.convex.writing.statements import headed
 from dualforms.convex.writing.styles import LATEX, TEXT, Style
 from dualforms.errors import InputError
+from dualforms.kernels.supplied import as_kernel
+
+_FROZEN = (
+    "These parameter values leave a constant of the dual infinite, so the dual for these values was derived "
+    "and solved in its place. The variables of dual.cvxpy have no values."
+)
 
 
 class Dual(Displayable):
@@ -55,7 +62,7 @@ class Dual(Displayable):
         self._notes = notes
         self._emitter = Emitter(name=work.name)
         self._cvxpy = self._emitter.problem(work.program)
-        self._lock = threading.Lock()  # a cvxpy Problem holds its answer, so threads must take turns
+        self._lock = Lock()  # a cvxpy Problem holds its answer, so threads must take turns
 
     @property
     def cvxpy(self) -> Any:
@@ -131,7 +138,11 @@ class Dual(Displayable):
         9.0000 at x = 3.0000
         """
         if not self._work.is_finite():  # a parameter that is divided by is zero, or a bound is infinite
-            return Dual(self._work.frozen()).solve(solver, **options)
+            result = Dual(self._work.frozen()).solve(solver, **options)
+            with self._lock:
+                for variable in self._cvxpy.variables():
+                    variable.value = None  # or an earlier solve's multipliers would pass for these
+            return replace(result, notes=(*result.notes, _FROZEN))
         with self._lock, np.errstate(all="ignore"):
             return solving.solve(self._work, self._cvxpy, self._emitter, solver, options)
 
@@ -167,7 +178,10 @@ class Dual(Displayable):
                 remedy="Let the weights enter only as X @ w and through their Euclidean norm.",
             )
         indefinite = choice(indefinite, "indefinite", ("warn", "raise"))
-        L, kept, notes = factored(K(Evaluator().matrix(gram.X)) if callable(K) else K, gram.size, indefinite)
+        if callable(K):
+            rows = Evaluator().matrix(gram.X)
+            K = as_kernel(K, rows)(rows)
+        L, kept, notes = factored(K, gram.size, indefinite)
         if not gram.is_named:
             notes += (
                 "K replaces the inner products of the rows of a constant with no name. If that constant is "
@@ -211,8 +225,20 @@ class Dual(Displayable):
         meanings = legend(page, work.program.unknowns, work.slopes)
         return page.block(rows + headed(style.words("where"), [(line,) for line in meanings]))
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A copy is derived again, since terms are hashed by identity and a solved problem holds a solver."""
+        work = self._work
+        factor = None if work.original is work or work.gram is None else Evaluator()(work.gram.X)
+        primal = type(self.problem)(self.problem.objective, self.problem.constraints)
+        return _derived_again, (primal, work.names, factor, work.kept_directions, self._notes)
+
     def __repr__(self) -> str:
         return f"<Dual of {self._work.subject}>"
 
     def _describe(self) -> Description:
         return Description("Dual", [Math(self.latex, self._written(TEXT)), Notes(self.notes)])
+
+
+def _derived_again(problem: Any, names: Any, factor: Any, kept: Any, notes: tuple[str, ...]) -> Dual:
+    work = Dualisation(problem, names)
+    return Dual(work if factor is None else work.on_gram(Gram.of_factor(factor), kept), notes)

@@ -14,6 +14,9 @@ _MOST_LISTED = 12
 class UnknownNameError(InputError, KeyError):
     """A key that a mapping lacks. It is a KeyError, so `in` and `get` work."""
 
+    def __str__(self) -> str:
+        return str(self.args[0])  # KeyError would put it in quotes
+
 
 class Lookup(Mapping[Any, Any]):
     """Each value is made when first asked for. `aliases` maps an object's id() to its name.
@@ -34,10 +37,16 @@ class Lookup(Mapping[Any, Any]):
         self._aliases = aliases
         self._made: dict[str, Any] = {}
 
+    @classmethod
+    def empty(cls) -> Lookup:
+        return cls((), {}.__getitem__, {})
+
     def name(self, key: Any) -> str:
         name = key if isinstance(key, str) else self._aliases.get(id(key))
         if name is None or name not in self._known:
             shown = repr(key) if isinstance(key, str) else f"That {type(key).__name__}"
+            if not self._known:
+                raise UnknownNameError(f"{shown} has no value here, and nor has any other. See the notes.")
             raise UnknownNameError(f"{shown} is not one of: {listed(list(self._known), _MOST_LISTED, repr)}.")
         return name
 
@@ -52,6 +61,11 @@ class Lookup(Mapping[Any, Any]):
 
     def __len__(self) -> int:
         return len(self._names)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A copy answers to names alone, since an id() may come to mean another object."""
+        values = {name: self[name] for name in self._known}
+        return Lookup, (self._names, values.__getitem__, {}, list(values))
 
     def __repr__(self) -> str:
         return "{" + listed(self._names, _MOST_LISTED, lambda name: f"{name!r}: {self[name]!r}") + "}"

@@ -76,10 +76,10 @@ class DualSolution(Displayable):
     value: float
     status: str
     solver: str
-    multipliers: Mapping[Any, Any] = field(default_factory=dict)
-    variables: Mapping[str, Array] = field(default_factory=dict)
-    primal: Mapping[Any, Array] = field(default_factory=dict)
-    coefficients: Mapping[Any, Array] = field(default_factory=dict)
+    multipliers: Mapping[Any, Any] = field(default_factory=Lookup.empty)
+    variables: Mapping[str, Array] = field(default_factory=Lookup.empty)
+    primal: Mapping[Any, Array] = field(default_factory=Lookup.empty)
+    coefficients: Mapping[Any, Array] = field(default_factory=Lookup.empty)
     primal_value: float | None = None
     primal_residual: float | None = None
     dual_residual: float | None = None
@@ -218,6 +218,8 @@ def _dual_side(
     except backends.NoPointError as error:
         status = error.status
     kind = status.removesuffix("_inaccurate")
+    if kind not in _NO_POINT and problem.solution.opt_val == (-1 if work.program.maximise else 1) * math.inf:
+        kind = status = "infeasible"  # a constant outside the objective's domain, as in -log(0)
     if kind in _NO_POINT:
         sign = 1 if (kind == "unbounded") == work.program.maximise else -1
         return DualSolution(sign * math.inf, status, solver, notes=(_NO_POINT[kind],))

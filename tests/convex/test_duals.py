@@ -1,7 +1,9 @@
 """What a user of `dual`, `derive` and `compare` relies on, beyond the optimum."""
 
+import copy
 import json
 import math
+import pickle
 
 import cvxpy as cp
 import numpy as np
@@ -120,6 +122,42 @@ def test_parameters_stay_live_even_at_zero():
         dual.solve()
     for weight.value, data.value in [(2, targets), (0.1, -targets[::-1]), (0, targets)]:
         assert dual.solve().value == pytest.approx(problem.solve("CLARABEL"), rel=1e-6)
+    assert [variable.value for variable in dual.variables.values()] == [None], "left from an earlier value"
+
+
+@pytest.mark.parametrize("copied", [copy.deepcopy, lambda x: pickle.loads(pickle.dumps(x))])
+def test_a_solved_dual_and_its_solution_can_be_copied(copied):
+    w = vector(4)
+    problem = cp.Problem(cp.Minimize(cp.sum_squares(w)), [fit := X[:3] @ w == targets[:3]])
+    problem.solve("CLARABEL")
+    dual = dfm.dual(problem, names={"X": X[:3], "fit": fit})
+    result = dual.solve()
+    assert copied(result).multipliers["fit"] == pytest.approx(fit.dual_value, rel=1e-5)
+    assert copied(result).primal["x"] == pytest.approx(w.value, abs=1e-6)
+    assert str(copied(dual)) == str(dual)
+    assert copied(dual.kernelize(np.eye(3))).solve().value == pytest.approx(targets[:3] @ targets[:3])
+
+
+def test_kernelize_takes_a_function_as_a_problem_does():
+    w = vector(4)
+    dual = dfm.dual(cp.Problem(cp.Minimize(cp.sum_squares(w)), [X[:3] @ w == targets[:3]]))
+    value = targets[:3] @ np.linalg.solve((1 + X[:3] @ X[:3].T) ** 2, targets[:3])
+    for kernel in (lambda U, V: (1 + U @ V.T) ** 2, lambda u, v: (1 + u @ v) ** 2):
+        assert dual.kernelize(kernel).solve().value == pytest.approx(value)
+
+
+def test_a_list_that_does_not_fit_a_multiplier_is_refused():
+    cone, floor = cp.SOC(x4[0], x4[1:]), x4 >= 1
+    dual = dfm.dual(cp.Problem(cp.Minimize(cp.sum_squares(x4)), [cone, floor]))
+    t, u = cp.Variable(), cp.Variable(3)
+    theirs = cp.Problem(cp.Maximize(t), [cp.norm(u) <= t])
+    for mapping, words in [
+        ({floor: []}, "a variable"),
+        ({floor: [t, u]}, "shape"),
+        ({cone: [t, u, u]}, "2 parts"),
+    ]:
+        with pytest.raises(dfm.InputError, match=words):
+            dual.check(theirs, mapping)
 
 
 def test_sparse_data_stay_sparse():
@@ -136,6 +174,10 @@ def test_a_dual_without_an_optimum_says_what_that_means():
     assert (infeasible.value, infeasible.status) == (math.inf, "unbounded")
     assert "no feasible point" in infeasible.notes[0]
     assert dfm.dual(cp.Problem(cp.Maximize(x), [x >= 1])).solve().value == math.inf
+    with pytest.raises(dfm.InputError, match=r"^'constraint 0' has no value"):
+        infeasible.multipliers["constraint 0"]
+    endless = dfm.dual(cp.Problem(cp.Maximize(cp.log(x)))).solve()
+    assert (endless.value, endless.status) == (math.inf, "infeasible")
 
 
 def test_an_atom_outside_the_table_is_named():

@@ -48,7 +48,10 @@ def complex_error(leaf: Any) -> InputError:
 def _require_convex(place: str, part: Any) -> None:
     if part.is_dcp():
         return
-    remedy = "Rewrite it by those rules; a matrix that is PSD up to rounding goes in cvxpy.psd_wrap."
+    remedy = (
+        "Rewrite it by those rules: x'Qx is cvxpy.quad_form(x, Q), and a matrix that is PSD up to rounding "
+        "goes in cvxpy.psd_wrap."
+    )
     for side in part.args:
         if not side.is_dcp():
             raise InputError(

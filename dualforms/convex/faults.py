@@ -26,6 +26,10 @@ _EXPLAINED = 1e-3
 _REACH = 30.0
 # The shares of the way from the optimum to a sample at which the objectives are tried, in turn.
 _RETREATS = (0.9, 0.1, 0.01)
+# Objectives are also tried at these shares, for a few samples. Further out a steep term can hide a gentle
+# one, and nearer in its rounding can.
+_CLOSE = (1e-2, 1e-3)
+_CLOSE_SAMPLES = 2
 # For each random sample, this many more may be aimed at faces that only one of the duals has.
 _AIMED = 4
 # A bound between these sizes is not rounding, and yet is too small for the solver to tell from zero.
@@ -150,14 +154,18 @@ class Search:
 
     def _objectives(self) -> Fault | None:
         """Mixtures of feasible points are inside the set, where a solver is reliable."""
-        heights = []
+        points = []
         self._unit = min(self._typical_size(), 1.0)
         for k in range(len(self._inside)):
             nearer = self._inside[: max(k + 1, 3)]
-            point = (self._inside[k] + self._rng.dirichlet(np.ones(len(nearer))) @ np.array(nearer)) / 2
-            if (found := self._heights(point)) is not None:
-                heights.append(found)
+            points.append(
+                (self._inside[k] + self._rng.dirichlet(np.ones(len(nearer))) @ np.array(nearer)) / 2
+            )
+        heights = list(filter(None, (self._heights(point, _RETREATS) for point in points)))
         self.compared = min(self.compared, len(heights))
+        heights += filter(
+            None, (self._heights(p, (share,)) for p in points[:_CLOSE_SAMPLES] for share in _CLOSE)
+        )
         apart = [(self._apart(ours, theirs), k) for k, (_, ours, theirs) in enumerate(heights)]
         wrong = [k for share, k in apart if share > 1]
         if not wrong:
@@ -171,10 +179,10 @@ class Search:
         ]
         return Fault("wrong objective", f"{self._cause(finite)} {values}", point)
 
-    def _heights(self, point: Array) -> tuple[Array, Height, Height] | None:
+    def _heights(self, point: Array, shares: tuple[float, ...]) -> tuple[Array, Height, Height] | None:
         """Towards the optimum, until both are known: a logarithm's edge or a large exponent is not."""
         anchor = self._inside[0] if self._best is None else self._best
-        for share in _RETREATS:
+        for share in shares:
             moved = anchor + share * (point - anchor)
             ours = self._ours.surface.height(moved, self._unit)
             theirs = ours and self._theirs.surface.height(moved, self._unit)

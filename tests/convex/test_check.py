@@ -177,3 +177,14 @@ def test_a_bad_mapping_is_refused(mapping, words):
     alpha = cp.Variable(n)
     with pytest.raises(dfm.InputError, match=words):
         svm(1.5).check(cp.Problem(cp.Maximize(cp.sum(alpha)), [alpha <= 1]), mapping(alpha))
+
+
+@pytest.mark.parametrize(("weight", "verdict"), [(1 / 2, "passed"), (1 / 4, "failed"), (0, "failed")])
+def test_a_gentle_term_is_not_hidden_by_a_steep_one(weight, verdict):
+    rng = np.random.default_rng(3)
+    rows, C = rng.normal(size=(20, 2)), 1e6
+    w, slack, alpha = cp.Variable(2), cp.Variable(20), cp.Variable(20)
+    margin = rows @ w >= 1 - slack
+    dual = dfm.dual(cp.Problem(cp.Minimize(cp.sum_squares(w) / 2 + C / 2 * cp.sum_squares(slack)), [margin]))
+    objective = cp.sum(alpha) - cp.sum_squares(rows.T @ alpha) / 2 - weight / C * cp.sum_squares(alpha)
+    assert dual.check(cp.Problem(cp.Maximize(objective), [alpha >= 0]), {margin: alpha}).verdict == verdict

@@ -39,7 +39,7 @@ class Lookup(Mapping[Any, Any]):
 
     @classmethod
     def empty(cls) -> Lookup:
-        return cls((), {}.__getitem__, {})
+        return cls((), dict[str, Any]().__getitem__, {})
 
     def name(self, key: Any) -> str:
         name = key if isinstance(key, str) else self._aliases.get(id(key))

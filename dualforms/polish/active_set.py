@@ -2,7 +2,8 @@
 
     minimise  1/2 b'Kb + 1/2 sum ridge_i b_i^2 - target.b + epsilon |b|_1,   lower <= b <= upper,   sum b = 0
 
-Each round measures the KKT violations and does the first of these that applies:
+A face is a set of rows that may move while all others stay at their bounds. Each round measures
+the KKT violations and does the first of these that applies:
 
     enter    rows at a bound violate: they join the free rows in a new face, and b walks to its minimum
     refine   the free rows' residual may still fall: repeat the step on the same face
@@ -125,8 +126,8 @@ class _Search:
         """Refinement goes on for as long as each step halves a residual that is more than rounding."""
         if self.state is _State.FRESH:
             return True
-        halved = self.state is _State.ENTERED or self.residual <= self.last_residual / 2
-        return halved and self.residual > self.floor
+        gaining = self.state is _State.ENTERED or self.residual <= self.last_residual / 2
+        return gaining and self.residual > self.floor
 
     def refine(self) -> None:
         if self.face is not None:
@@ -143,6 +144,7 @@ class _Search:
         distance = np.abs(_nearest_ends(self.dual, self.b) - self.b)
         size = np.abs(self.b)
         norms = self.gram.norms
+        # A row of no length counts as the shortest, so that its move is not taken for free.
         norms = np.maximum(norms, norms[norms > 0].min(initial=norms.max()))
         # The move must be negligible in b and in w alike, since rows may differ vastly in length.
         small_in_b = distance <= NEARLY_BOUND * size.max()

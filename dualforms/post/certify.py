@@ -23,7 +23,7 @@ from dualforms.post.centring import centre_of, centred_bounds
 from dualforms.post.certificate import Certificate, RowData
 from dualforms.post.conditions import Condition, check
 from dualforms.post.l1 import l1_bounds
-from dualforms.post.pinning import INEXACT, OPTIMAL, Standard
+from dualforms.post.pinning import LOOSE, TIGHT, Standard
 from dualforms.post.scales import Scales
 from dualforms.problem import Problem
 
@@ -69,13 +69,14 @@ def judge(
     with np.errstate(all="ignore"):  # overflow ends as an infinite bound
         evidence = Evidence(_measured(problem, gram, candidate, tol), candidate, tol)
         verdict, conditions = _verdict(evidence, optimum)
-        at_limit = verdict == Verdict.UNDECIDED and evidence.sound and evidence.at_limit
+        at_limit = verdict == Verdict.UNDECIDED and evidence.sound and evidence.hidden_by_rounding
         return Judgement(_certificate(evidence, verdict, conditions), evidence.scales, at_limit)
 
 
 def _verdict(evidence: Evidence, optimum: Optimum | None) -> tuple[Verdict, tuple[Condition, ...]]:
     """`optimal` takes every condition, a small gap and a model that is pinned down."""
     conditions = evidence.checked.conditions
+    # A residual that is not a number neither holds nor is broken. It leaves the evidence unsound.
     broken = [condition for condition in conditions if condition.residual > condition.limit]
     if any(condition.constraint for condition in broken):
         return Verdict.INFEASIBLE, conditions
@@ -83,37 +84,38 @@ def _verdict(evidence: Evidence, optimum: Optimum | None) -> tuple[Verdict, tupl
         return Verdict.UNDECIDED if evidence.lacks_weights else Verdict.SUBOPTIMAL, conditions
     if not evidence.sound:
         return Verdict.UNDECIDED, conditions
-    closed = evidence.checked.feasible and evidence.small_gap
-    standard, model = _pinned(evidence, closed, optimum)
-    if model is not None:
-        conditions = (*conditions, model)
-    if standard is OPTIMAL and closed:
+    gap_closed = evidence.checked.feasible and evidence.small_gap
+    standard, comparison = _pinned(evidence, gap_closed, optimum)
+    if comparison is not None:
+        conditions = (*conditions, comparison)
+    if standard is TIGHT and gap_closed:
         return Verdict.OPTIMAL, conditions
     if evidence.lacks_weights:
         return Verdict.UNDECIDED, conditions
-    if model is not None and not model.holds:
+    if comparison is not None and not comparison.holds:
         return Verdict.SUBOPTIMAL, conditions
-    if standard is None or evidence.at_limit or _limited_by_rounding(evidence.scales.found, evidence.tol):
+    gap_is_rounding = _limited_by_rounding(evidence.scales.found, evidence.tol)
+    if standard is None or evidence.hidden_by_rounding or gap_is_rounding:
         return Verdict.UNDECIDED, conditions
     return Verdict.INEXACT, conditions
 
 
 def _pinned(
-    evidence: Evidence, closed: bool, optimum: Optimum | None
+    evidence: Evidence, gap_closed: bool, optimum: Optimum | None
 ) -> tuple[Standard | None, Condition | None]:
     """The best standard that the model is shown to meet, and any comparison made with an optimum."""
-    if evidence.pins(OPTIMAL):
-        return OPTIMAL, None
-    own = INEXACT if evidence.pins(INEXACT) else None
+    if evidence.pins(TIGHT):
+        return TIGHT, None
+    own = LOOSE if evidence.pins(LOOSE) else None
     problem = evidence.scales.problem
-    wanted = closed or own is None or problem.n <= ALWAYS_COMPARED
-    other = optimum() if optimum is not None and wanted else None
+    worth_solving = gap_closed or own is None or problem.n <= ALWAYS_COMPARED
+    other = optimum() if optimum is not None and worth_solving else None
     if other is None or other.certificate.verdict != Verdict.OPTIMAL:
         return own, None
-    model, standard = pinning.by_comparison(evidence.scales, other.scales, evidence.leeway)
-    if problem.penalty == "l1" and not model.holds:
+    comparison, standard = pinning.by_comparison(evidence.scales, other.scales, evidence.leeway)
+    if problem.penalty == "l1" and not comparison.holds:
         return None, None  # the optimum need not be unique, so being far from one proves nothing
-    return standard, model
+    return standard, comparison
 
 
 class Evidence:
@@ -174,21 +176,19 @@ class Evidence:
         return pinning.blurred(self.scales, standard, self.scales.found.uncertainty)
 
     @property
-    def at_limit(self) -> bool:
+    def hidden_by_rounding(self) -> bool:
         """Whether the residuals are as good as any, and rounding alone hides the model or fills `tol`."""
         found = self.scales.found
-        hidden = self.blurred(OPTIMAL) or found.rounding > self.tol * abs(found.size)
-        return hidden and self.checked.feasible and self.vouched(OPTIMAL)
+        hidden = self.blurred(TIGHT) or found.rounding > self.tol * abs(found.size)
+        return hidden and self.checked.feasible and self.vouched(TIGHT)
 
 
 def _measured(problem: Problem, gram: Gram, candidate: Candidate, tol: float) -> Scales:
     """The bounds in float64, and then with more digits if rounding is what holds them apart."""
     bound = bounds if problem.penalty == "l2" else l1_bounds
     scales = Scales(problem, gram, candidate.b, bound(problem, gram, candidate))
-    wanted = min(tol, AIM) if gram.refining_cost <= MOST_FOR_AIM else tol
-    coarse = _limited_by_rounding(scales.found, wanted) or pinning.blurred(
-        scales, OPTIMAL, scales.found.error
-    )
+    goal = min(tol, AIM) if gram.refining_cost <= MOST_FOR_AIM else tol
+    coarse = _limited_by_rounding(scales.found, goal) or pinning.blurred(scales, TIGHT, scales.found.error)
     if gram.refinable and coarse:
         finer = bound(problem, gram, candidate, fine=True)
         if not np.isnan(finer.error).any():  # the extra digits overflow sooner

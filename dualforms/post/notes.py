@@ -38,7 +38,7 @@ def reasons(
         yield "With the l1 penalty the multipliers do not determine w, so w = 0 was judged. Give w too."
     elif math.isinf(found.upper) and not scales.problem.hard_margin and np.isfinite(found.f).all():
         yield "The loss is infinite at or beside some f: it overflows, or its domain ends there."
-    elif undecided and pinning.blurred(scales, pinning.OPTIMAL, leeway - found.uncertainty):
+    elif undecided and pinning.blurred(scales, pinning.TIGHT, leeway - found.uncertainty):
         yield (
             "float64 has run out: rounding the numbers that were given moves f by as much as it is off. "
             "Pass w as well as alpha, and centre the features."
@@ -46,7 +46,7 @@ def reasons(
     elif undecided and limited:
         share = relative(found.rounding, found.upper)
         yield f"float64 has run out: rounding alone leaves a relative gap of {share:.1e}. {RESCALE}"
-    elif undecided and pinning.blurred(scales, pinning.OPTIMAL, found.uncertainty):
+    elif undecided and pinning.blurred(scales, pinning.TIGHT, found.uncertainty):
         error = float(found.uncertainty[scales.used].max())
         yield (
             f"float64 has run out: f is rounded by {error:.1e}, beside a spread of {scales.spread:.1e}. "

@@ -36,10 +36,10 @@ class Standard(NamedTuple):
     penalty: float  # the residual allowed in Phi_j'b under the l1 penalty
 
 
-# Half of the 1% that is promised, since the optimum that f is compared with has the other half.
-OPTIMAL = Standard(line=5e-3, kinked=1e-5, smooth=5e-4, far=32 * EPS, penalty=1e-9)
-# What default fits of scikit-learn need, whose gaps and residuals are within their lines.
-INEXACT = Standard(line=8e-2, kinked=1e-2, smooth=1e-2, far=5e-2, penalty=1e-3)
+# For `optimal`: half of the 1% that is promised. The optimum that f is compared with has the other half.
+TIGHT = Standard(line=5e-3, kinked=1e-5, smooth=5e-4, far=32 * EPS, penalty=1e-9)
+# For `inexact`: what default fits of scikit-learn need, whose gaps and residuals are within their lines.
+LOOSE = Standard(line=8e-2, kinked=1e-2, smooth=1e-2, far=5e-2, penalty=1e-3)
 # Where f spreads over more units than the inverse of this, it has too few digits to be held to the unit.
 LEAST_SHARE = 1e-6
 # The furthest f of an ordinary sample is about this many spreads from the median.
@@ -149,14 +149,14 @@ def _suited(scales: Scales, reach: Array) -> tuple[Array, Array]:
 def by_comparison(scales: Scales, optimum: Scales, leeway: Array) -> tuple[Condition, Standard | None]:
     """The condition that f is the optimum's, give or take `leeway`, and the best standard that f meets."""
     errors = np.abs(_errors(scales, optimum))
-    allowed = allowance(optimum, INEXACT) + _ordinary_error(optimum)
+    allowed = allowance(optimum, LOOSE) + _ordinary_error(optimum)
     met = None
     if (errors + scales.found.uncertainty <= allowed).all():
-        met = INEXACT
-    if (errors + scales.found.uncertainty <= allowance(optimum, OPTIMAL)).all():
-        met = OPTIMAL
-    rows = INEXACT.line * np.maximum(errors - leeway - optimum.found.error, 0) / allowed
-    return by_rows("model", "f is the optimum's f", np.nan_to_num(rows), INEXACT.line), met
+        met = LOOSE
+    if (errors + scales.found.uncertainty <= allowance(optimum, TIGHT)).all():
+        met = TIGHT
+    rows = LOOSE.line * np.maximum(errors - leeway - optimum.found.error, 0) / allowed
+    return by_rows("model", "f is the optimum's f", np.nan_to_num(rows), LOOSE.line), met
 
 
 def _ordinary_error(optimum: Scales) -> float:
@@ -170,7 +170,7 @@ def _ordinary_error(optimum: Scales) -> float:
         return error
     # Where most f lie in one cluster the spread is small, and the error is not.
     smooth = min(SMOOTH_EXTENT * extent, SMOOTH_UNITS * optimum.unit)
-    return max(error, smooth - INEXACT.line * optimum.spread)
+    return max(error, smooth - LOOSE.line * optimum.spread)
 
 
 def _errors(scales: Scales, optimum: Scales) -> Array:

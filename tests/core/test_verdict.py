@@ -233,3 +233,45 @@ def test_the_offset_of_a_constant_fit_is_the_exact_mean():
     solution = dfm.solve(dfm.ridge(np.zeros((5, 1)), y, sample_weight=[1, 1, 1, 3, 3]))
     exact = sum(Fraction(target) * weight for target, weight in zip(y, [1, 1, 1, 3, 3], strict=True)) / 9
     assert solution.w0 == pytest.approx(float(exact), rel=1e-14, abs=0)
+
+
+def test_a_stationary_point_of_an_indefinite_problem_is_no_optimum():
+    """alpha = (1, 1) meets every condition with no gap, and alpha = (3, 0) has a greater dual."""
+    K = np.array([[-1.0, -2], [-2, -1]])
+    problem = dfm.svm(K, [1, -1], kernels.Precomputed(), C=3, offset=False)
+    assert dfm.verify(problem, alpha=[1, 1]).verdict == "undecided"
+
+
+def test_the_bound_on_the_distance_is_met_where_the_loss_is_linear():
+    problem = dfm.svm([[1], [-1]], [1, -1], C=0.1, offset=False)  # both rows at their caps, and w = 0.2
+    assert dfm.verify(problem, alpha=[0.1, 0.1], w=[0.5]).distance == pytest.approx(0.3)
+
+
+def test_a_loss_that_only_rounding_makes_zero_is_in_the_upper_bound():
+    """In floats w = 1/3 fits both rows. No real w does, and the optimum is at the exact third."""
+    problem = dfm.Problem([[3], [1]], [1, 1 / 3], losses.EpsilonInsensitive(0), C=1e15, offset=False)
+    optimum = Fraction(1, 18) + 10**15 * (Fraction(1, 3) - Fraction(1 / 3))
+    assert Fraction(dfm.verify(problem, w=[1 / 3]).primal) >= optimum
+
+
+def test_a_hard_margin_that_is_one_percent_short_is_infeasible():
+    problem = dfm.svm([[1], [-1]], [1, -1], C=np.inf)
+    assert dfm.verify(problem, alpha=[0.495, 0.495], w0=0).verdict == "infeasible"
+
+
+def test_under_the_l1_penalty_no_feature_may_correlate_beyond_one():
+    problem = dfm.svm([[1], [-1]], [1, -1], C=10, penalty="l1")  # w = 1, alpha = 1/2
+    certificate = dfm.verify(problem, alpha=[0.6, 0.6], w=[1], w0=0)
+    assert certificate.verdict == "infeasible"
+    assert certificate.condition("feature bound").residual == pytest.approx(0.2)
+
+
+@pytest.mark.parametrize(("stretch", "shift"), [(1.02, 0), (1, 0.05)], ids=["w", "w0"])
+def test_under_a_heavy_penalty_a_closed_gap_does_not_pin_the_model(stretch, shift):
+    """With x = -4 ... 4 and y = 3 x, w = 180 / (60 + lam) and w0 = 0. The spread of f is about 2 w."""
+    x = LINE[:, 0] - 4
+    problem = dfm.ridge(x[:, None], 3 * x, lam=1e6)
+    w = 180 / (60 + 1e6)
+    assert own_evidence(problem, (3 - w) * x / 1e6, [w], 0.0) == "optimal"
+    b = (3 - stretch * w) * x / 1e6
+    assert own_evidence(problem, b, [stretch * w], shift * w) != "optimal"

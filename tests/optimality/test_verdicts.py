@@ -40,6 +40,31 @@ def test_a_tiny_violation_that_buys_the_whole_objective(M):
     assert report.bracket[1] >= 0
 
 
+@pytest.mark.parametrize(("size", "origin"), [(1e-4, 0), (1e-4, 50), (1e-7, 0)])
+def test_a_tiny_problem_is_judged_by_its_own_size(size, origin):
+    v = cp.Variable(2)
+    x = v - origin
+    cover = cp.Problem(cp.Minimize(x @ [1, 2]), [cp.sum(x) >= size, x >= 0])
+    ball = cp.Problem(cp.Minimize(x @ [3, 4]), [cp.norm(x) <= 5 * size])
+    nearest = cp.Problem(cp.Minimize(cp.sum_squares(x - size)), [cp.sum(x) == 0])
+
+    def verdict(problem, point):
+        return dfm.kkt(problem, at={v: origin + size * np.array(point)}).verdict
+
+    plain = size > 1e-5
+    assert verdict(cover, [0, 1]) == ("suboptimal" if plain else "undecided")
+    assert verdict(cover, [0.3, 0]) == ("infeasible" if plain else "undecided")
+    assert verdict(ball, [0, 0]) not in PASSED
+    assert verdict(nearest, [1, -1]) not in PASSED
+    assert verdict(cover, [1, 0]) == verdict(ball, [-3, -4]) == verdict(nearest, [0, 0]) == "optimal"
+
+
+def test_a_nearby_bound_makes_no_alarm_of_a_flat_minimum():
+    x = cp.Variable(3)
+    problem = cp.Problem(cp.Minimize(cp.sum(x**4)), [x >= -1e-4])
+    assert dfm.kkt(problem, at={x: 4e-3}).verdict in PASSED
+
+
 def test_a_far_bound_excuses_no_violation():
     x = cp.Variable()
     problem = cp.Problem(cp.Minimize(x), [x >= 1, x <= 1e12])

@@ -2,7 +2,8 @@
 
 The problem comes restated in the step from the point. `scales` says what counts as small, `conditions`
 measures each error, `searches` proposes multipliers and better points, `judging` chooses among them, and
-`bounds` gives the gap. `answer` reads what is to be judged, and `wording` writes the `report`.
+`bounds` gives the gap. `answer` reads what is to be judged, and `wording` writes the `report`. `magnifying`
+repeats all that for a problem that is far smaller than its units.
 """
 
 from __future__ import annotations
@@ -61,9 +62,8 @@ def kkt(
     optimal
     """
     from dualforms.convex.optimality.answer import Multipliers, read_point, read_problem
-    from dualforms.convex.optimality.judging import Judgement
+    from dualforms.convex.optimality.magnifying import magnified
     from dualforms.convex.optimality.searches import completed
-    from dualforms.convex.optimality.wording import Writer
     from dualforms.convex.restating.model import Model, Statement
 
     tol = tolerance(tol)
@@ -73,4 +73,4 @@ def kkt(
         statement = Statement(primal)
         model = completed(Model(statement, statement.packed(point)))
         given = Multipliers(model, multipliers, stale=bool(at))
-        return Writer(Judgement(model, given, tol), given, point).report()
+        return magnified(model, given, point, tol)

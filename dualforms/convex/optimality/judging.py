@@ -34,9 +34,9 @@ _RUNAWAY = 10
 class Judgement:
     """`conditions` holds the errors under the multipliers that were judged, and `y` the constraints' ones."""
 
-    def __init__(self, model: Model, multipliers: Multipliers, tol: float) -> None:
+    def __init__(self, model: Model, multipliers: Multipliers, tol: float, unit: float = 1.0) -> None:
         self.model = model
-        self.scales = Scales(model)
+        self.scales = Scales(model, unit)
         self.position = Position(self.scales, tol)
         self.small = model.J.nnz <= searches.LARGE
         self.finite = model.complete and not model.infinite[model.cost != 0].any()

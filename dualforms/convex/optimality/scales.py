@@ -42,10 +42,14 @@ def ratio(error: Array | float, scale: Array | float) -> Array:
 
 
 class Scales:
-    """`length` has an entry for each place in the step. `G` has the constraints' gradients."""
+    """`length` has an entry for each place in the step, at most `unit` for a variable.
 
-    def __init__(self, model: Model) -> None:
+    `G` has the constraints' gradients, and `spans` bounds those of the atoms' arguments.
+    """
+
+    def __init__(self, model: Model, unit: float = 1.0) -> None:
         self.model = model
+        self.unit = unit
         st = model.statement
         n = model.n
         self.curved = peaks(model.A, 1.0 * (np.arange(st.width) >= n)) > 0
@@ -53,11 +57,11 @@ class Scales:
         self._bend = np.zeros(model.args.size)
         self._rate = np.zeros(model.args.size)
         self._steep = np.zeros(model.args.size)
-        self.length = np.ones(st.width)
-        self.length[:n] = room = np.minimum(np.abs(self.upper - self.lower), 1)
-        if (room < 1).any():
+        self.length = np.full(st.width, unit)
+        self.length[:n] = room = np.minimum(np.abs(self.upper - self.lower), unit)
+        if (room < unit).any():
             lower, upper, _ = _implied_bounds(model, self.curved, _FIXED)
-            self.length[:n][np.minimum(np.abs(upper - lower), 1) >= 2 * room] = 1
+            self.length[:n][np.minimum(np.abs(upper - lower), unit) >= 2 * room] = unit
         self.rough = {k for k, atom in enumerate(model.atoms) if self._measure(atom)}
         for block in model.blocks:  # the cones' own variables are of the size of their atom
             if block.role == "epigraph" and block.atom is not None and model.atoms[block.atom].epigraph:
@@ -66,7 +70,7 @@ class Scales:
         total = self._through(st.chain(self._steep))
         self._by_cone = sparse.csr_array(picking(model.cone[: model.m], model.m).T)
         self.G = model.A @ total
-        self._spans = abs(st.arguments) @ self._through(abs(st.chain(self._rate + np.abs(self._steep))))
+        self.spans = abs(st.arguments) @ self._through(abs(st.chain(self._rate + np.abs(self._steep))))
         self._shorten_to_curvature()
         self.pull = np.abs(total.T @ model.cost)
         self.own = np.hypot(self.pull, self.atoms_force(np.abs(model.cost)))
@@ -125,7 +129,7 @@ class Scales:
     def _weights(self, weights: Array) -> Array:
         """The size of the weight on each argument's atom, given those that reach the atoms directly."""
         st = self.model.statement
-        back = abs(st.chain(np.abs(self._steep) + self._rate + self._bend * peaks(self._spans))).T
+        back = abs(st.chain(np.abs(self._steep) + self._rate + self._bend * peaks(self.spans) * self.unit)).T
         total = term = weights * (np.arange(st.width) >= st.n)
         while (term := back @ term * (np.arange(st.width) >= st.n)).any():
             total = total + term
@@ -136,7 +140,7 @@ class Scales:
         if not self.model.atoms:
             return np.zeros(self.model.n)
         w = self._weights(weights)
-        squares = self._spans.power(2).T
+        squares = self.spans.power(2).T
         bent = squares @ (w * self._bend) * self.length[: self.model.n]
         return np.asarray(bent + np.sqrt(squares @ (w * self._rate) ** 2))
 
@@ -147,7 +151,7 @@ class Scales:
         """
         model = self.model
         w = np.abs(model.cost[model.statement.owner])
-        stiffness = self._spans.power(2).T @ (w * self._bend)
+        stiffness = self.spans.power(2).T @ (w * self._bend)
         bent = np.flatnonzero(stiffness)
         if model.cost[bent].any():
             off = np.minimum(np.abs(self.lower), np.abs(self.upper))[bent].max()
@@ -175,7 +179,7 @@ class Scales:
             self.terms = 0.0 if bent else float(np.linalg.norm(cost * self.length[: model.n]))
             return
         for atom in sizes:
-            reach = peaks(self._spans[atom.span])
+            reach = peaks(self.spans[atom.span])
             self.fit = max(self.fit, lower_median(np.abs(model.args[atom.span] / reach)[reach > 0], 1.0))
 
     def is_fine(self, amount: float) -> bool:

@@ -12,6 +12,7 @@ from scipy import ndimage
 from dualforms._core.types import Array
 from dualforms.convex.optimality.judging import PASSES
 from dualforms.convex.optimality.report import KKTReport, entry_name
+from dualforms.convex.optimality.scales import FINE
 from dualforms.convex.optimality.searches import exact_blocks
 from dualforms.convex.restating import evaluation
 from dualforms.convex.restating.affine import peaks
@@ -88,14 +89,16 @@ def _window(report: KKTReport, model: Model) -> tuple[Array, Array]:
     if report.direction is not None:
         steps.append(model.statement.packed(report.direction)[:2])
     blocks = model.constraints + exact_blocks(model)
+    enclosed = report.interior is not None  # a set with an inside and four ends is seen, however small
     for cost in np.vstack([np.eye(2, model.z.size), -np.eye(2, model.z.size)]):
         found = ConeProgram(cost, model.s, model.J, blocks, np.ones(cost.size)).solve()
+        enclosed &= found.solved
         if found.solved:
             steps.append(found.step[:2])
     low = np.min(steps, axis=0)
     high = np.max(steps, axis=0)
     sides = high - low
-    if np.isclose(sides, 0, atol=_UNSEEN).all():
+    if np.isclose(sides, 0, atol=FINE if enclosed else _UNSEEN).all():
         sides = np.full(2, 2.0)
     if not _UNSEEN < sides.min() / sides.max() < 1 / _SQUARED:
         sides = np.full(2, sides.max())

@@ -72,3 +72,10 @@ def test_refusals(ax):
     for message, (constraint, entry) in cases.items():
         with pytest.raises(dfm.InputError, match=message):
             plot.sensitivity(problem, constraint, ax, entry=entry)
+
+
+def test_a_tiny_feasible_set_fills_the_window(ax):
+    x = cp.Variable(2)
+    problem = cp.Problem(cp.Maximize(x[0]), [cp.sum(x) <= 1e-3, x >= 0])
+    plot.kkt(dfm.kkt(problem, at={x: [1e-3, 0]}), ax=ax)
+    assert ax.get_xlim() == pytest.approx((-5e-4, 1.5e-3), abs=1e-6)

@@ -65,6 +65,14 @@ def test_a_nearby_bound_makes_no_alarm_of_a_flat_minimum():
     assert dfm.kkt(problem, at={x: 4e-3}).verdict in PASSED
 
 
+def test_a_budget_over_thousands_of_entries_gets_a_global_bound():
+    w = cp.Variable(3000)
+    problem = cp.Problem(cp.Minimize(np.linspace(1, 2, 3000) @ w), [cp.sum(w) >= 1, w >= 0])
+    report = dfm.kkt(problem, at={w: 1 / 3000})
+    assert (report.verdict, report.bound) == ("suboptimal", "global")
+    assert report.bracket == pytest.approx((1, 1.5))
+
+
 def test_a_far_bound_excuses_no_violation():
     x = cp.Variable()
     problem = cp.Problem(cp.Minimize(x), [x >= 1, x <= 1e12])

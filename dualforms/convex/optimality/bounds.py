@@ -12,13 +12,15 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.linalg import splu
 
-from dualforms._core.types import Array
+from dualforms._core.types import Array, Matrix
 from dualforms.convex.optimality.scales import Scales
 from dualforms.convex.restating.affine import peaks, scaled
 from dualforms.convex.restating.model import ROUNDING
 
 _REPAIRS = 3
 _RIDGE = 1e-14
+# A constraint with more entries than this, such as a budget, would fill the normal equations.
+_LONG = 1000
 # A residual is zero within this many times the rounding of one term, since it is a long sum.
 _SUMMED = 4
 # The radius is at least this many times the distance to the best point found.
@@ -107,8 +109,24 @@ def _repaired(scales: Scales, y: Array, step: Array) -> tuple[Array, Array]:
     B = scaled(B, weights)
     residual = weights * (model.cost + model.Q @ step - model.J.T @ y)
     try:
-        change = B.T @ splu((B @ B.T + _RIDGE * sparse.eye_array(step.size)).tocsc()).solve(residual)
+        change = _least_change(B, residual)
     except RuntimeError:  # singular in spite of the ridge
         return y, step
     change = np.nan_to_num(change)
     return model.entered(y + size * change[: y.size], dual=True), step + scales.length * change[y.size :]
+
+
+def _least_change(B: Matrix, residual: Array) -> Array:
+    """The shortest solution of B change = residual. Long columns border the normal equations."""
+    long = np.bincount(B.indices, minlength=B.shape[1]) > _LONG
+    short = B[:, ~long]
+    normal = short @ short.T + _RIDGE * sparse.eye_array(residual.size)
+    if not long.any():
+        return np.asarray(B.T @ splu(normal.tocsc()).solve(residual))
+    border = B[:, long]
+    whole = sparse.block_array([[normal, border], [border.T, -sparse.eye_array(long.sum())]], format="csc")
+    # A pivot taken from the border would fill the factors just as much.
+    solved = splu(whole, diag_pivot_thresh=0).solve(np.pad(residual, (0, long.sum())))
+    change = B.T @ solved[: residual.size]
+    change[long] = solved[residual.size :]
+    return np.asarray(change)

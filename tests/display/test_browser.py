@@ -100,7 +100,8 @@ def test_the_mathematics_is_typeset(page):
     page.wait_for_function(
         "![...document.querySelectorAll('.dualforms')].some(e => /\\\\begin/.test(e.innerText))"
     )
-    assert output(page, 2).locator("mjx-container").count() == 1 + 5 * 6 + 8
+    # The edit, six steps for each textbook method, seven for the other two, and their eight forms.
+    assert output(page, 2).locator("mjx-container").count() == 1 + 3 * 6 + 2 * 7 + 8
     # MathJax shows a syntax error as merror, and an unknown command in red.
     assert page.locator("mjx-merror, mjx-container [mathcolor='red']").count() == 0
 
@@ -118,7 +119,8 @@ def test_moving_a_slider_redraws_the_boundary_and_the_certificate(page):
     picture, certificate = explorer.locator("img"), explorer.locator(".dualforms")
     expect = playwright.expect
     expect(certificate).to_contain_text("C = 1,", timeout=1000 * PATIENCE)
-    before, primal = picture.screenshot(), certificate.locator("td").first.inner_text()
+    figure = certificate.locator("th:text-is('primal') + td")
+    before, primal = picture.screenshot(), figure.inner_text()
     source, handle = picture.get_attribute("src"), explorer.locator(".noUi-handle").first
     handle.hover()
     page.mouse.down()
@@ -127,5 +129,5 @@ def test_moving_a_slider_redraws_the_boundary_and_the_certificate(page):
     expect(certificate).to_contain_text("C = 1000,", timeout=1000 * PATIENCE)
     expect(picture).not_to_have_attribute("src", source)
     assert "optimal" in certificate.inner_text()
-    assert float(certificate.locator("td").first.inner_text()) > float(primal)
+    assert float(figure.inner_text()) > float(primal)
     assert picture.screenshot() != before

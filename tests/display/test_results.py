@@ -10,6 +10,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
+import cvxpy as cp
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -32,6 +33,20 @@ def raising(X, y, C):
     raise ValueError(LABEL)
 
 
+def solved_program():
+    x = cp.Variable(name="x")
+    problem = cp.Problem(cp.Minimize(cp.square(x)), [x >= 1])
+    problem.solve()
+    return problem
+
+
+def marked_dual():
+    dual = dfm.dual(solved_program())
+    multiplier = cp.Variable()
+    wrong = cp.Problem(cp.Maximize(multiplier - cp.square(multiplier)), [multiplier >= 0])
+    return dual.check(wrong, {dual.problem.constraints[0]: multiplier}, samples=4)
+
+
 # A new class with a verdict needs a line here, unless one of these already holds an instance of it.
 MAKERS = [
     *(make for make, _ in SHOWS.values()),
@@ -41,6 +56,8 @@ MAKERS = [
     lambda: dfm.testing.check_solver(raising),
     lambda: kernels.check(kernels.Sigmoid(1, -1), X),
     lambda: losses.check(losses.Hinge()),
+    lambda: dfm.kkt(solved_program()).exact(),
+    marked_dual,
 ]
 
 

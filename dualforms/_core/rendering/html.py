@@ -47,7 +47,7 @@ def render(block: Block) -> str:
         case Notes(lines, heading, footer) if lines and heading:
             items = "".join(f"<li>{_line(item)}</li>" for item in lines)
             bullets = f'<ul {_NOT_MATH} style="margin: 6px 0">{items}</ul>'
-            return _paragraph(Labelled(heading, "")) + bullets + _paragraph(footer)
+            return _paragraph(Labelled(f"{heading}:", "")) + bullets + _paragraph(footer)
         case Notes(lines):
             return "".join(map(_paragraph, lines))
         case Math():

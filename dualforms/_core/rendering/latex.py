@@ -56,7 +56,7 @@ def render(block: Block) -> str:
             return _table(block) if block.rows else ""
         case Notes(lines, heading, footer) if lines and heading:
             items = [rf"\item {_line(item)}" for item in lines]
-            title = render(Notes([Labelled(heading, "")]))
+            title = render(Notes([Labelled(f"{heading}:", "")]))
             return "\n".join([title, *_environment("itemize", items), _text(footer)]).rstrip()
         case Notes(lines):
             return "\n\n".join(rf"\noindent {_line(item)}" for item in lines)

@@ -20,13 +20,12 @@ from dualforms.convex.algebra.numbers import Evaluator
 from dualforms.convex.checking import DualCheck
 from dualforms.convex.dualising import Dualisation
 from dualforms.convex.gram import Gram
-from dualforms.convex.projection import factored
+from dualforms.convex.projection import evaluated, factored
 from dualforms.convex.solving import DualSolution
 from dualforms.convex.writing.legend import legend
 from dualforms.convex.writing.statements import headed
 from dualforms.convex.writing.styles import LATEX, TEXT, Style
 from dualforms.errors import InputError
-from dualforms.kernels.supplied import as_kernel
 
 _FROZEN = (
     "These parameter values leave a constant of the dual infinite, so the dual for these values was derived "
@@ -152,7 +151,8 @@ class Dual(Displayable):
         Parameters
         ----------
         K : array-like of shape (n, n), or a kernel
-            The inner products of the rows in a feature space. A kernel is called on the problem's own rows.
+            The inner products of the rows in a feature space. A kernel, or a function of two sets of rows,
+            is called on the problem's own.
         indefinite : {"warn", "raise"}, default "warn"
             If K is not PSD: set its negative eigenvalues to zero with a warning, or refuse it.
 
@@ -179,8 +179,7 @@ class Dual(Displayable):
             )
         indefinite = choice(indefinite, "indefinite", ("warn", "raise"))
         if callable(K):
-            rows = Evaluator().matrix(gram.X)
-            K = as_kernel(K, rows)(rows)
+            K = evaluated(K, Evaluator().matrix(gram.X))
         L, kept, notes = factored(K, gram.size, indefinite)
         if not gram.is_named:
             notes += (

@@ -13,6 +13,17 @@ from dualforms._core.types import Array
 from dualforms.errors import IndefiniteKernelError, IndefiniteKernelWarning, InputError
 
 
+def evaluated(kernel: Any, rows: Any) -> Any:
+    """The matrix of a kernel, or of a function of two sets of rows."""
+    try:
+        return kernel(rows.copy(), rows.copy())
+    except (TypeError, ValueError) as error:
+        raise InputError(
+            f"K failed on two sets of rows: {error}.",
+            remedy="Wrap a function of two single rows in kernels.Function(f, pairwise=True).",
+        ) from error
+
+
 def factored(K: Any, n: int, indefinite: str) -> tuple[Array, Array | None, tuple[str, ...]]:
     """L with L L' the projection. If that changed K, also the eigenvectors that were kept, and a note."""
     K = dense(matrix(K, "K"))

@@ -138,12 +138,15 @@ def test_a_solved_dual_and_its_solution_can_be_copied(copied):
     assert copied(dual.kernelize(np.eye(3))).solve().value == pytest.approx(targets[:3] @ targets[:3])
 
 
-def test_kernelize_takes_a_function_as_a_problem_does():
+def test_kernelize_takes_a_function_of_two_sets_of_rows():
     w = vector(4)
     dual = dfm.dual(cp.Problem(cp.Minimize(cp.sum_squares(w)), [X[:3] @ w == targets[:3]]))
     value = targets[:3] @ np.linalg.solve((1 + X[:3] @ X[:3].T) ** 2, targets[:3])
-    for kernel in (lambda U, V: (1 + U @ V.T) ** 2, lambda u, v: (1 + u @ v) ** 2):
+    pairwise = dfm.kernels.Function(lambda u, v: (1 + u @ v) ** 2, pairwise=True)
+    for kernel in (lambda U, V: (1 + U @ V.T) ** 2, pairwise):
         assert dual.kernelize(kernel).solve().value == pytest.approx(value)
+    with pytest.raises(dfm.InputError, match="pairwise=True"):
+        dual.kernelize(pairwise.function)
 
 
 def test_a_list_that_does_not_fit_a_multiplier_is_refused():

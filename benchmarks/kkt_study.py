@@ -1,6 +1,6 @@
 """Whether `kkt`'s verdicts and brackets are true, on shifted and rescaled problems with planted optima.
 
-    python benchmarks/kkt_study.py [--count 2000] [--first 0] [--jobs 1] [--every-solver]
+    python benchmarks/kkt_study.py [--count 2000] [--first 0] [--every-solver]
 
 Each problem is judged at its planted optimum, at a spoilt one, and at a solver's answer. The solvers
 that can take a problem have it in turn, or all of them with --every-solver.
@@ -16,7 +16,6 @@ from typing import NamedTuple
 
 import cvxpy as cp
 import numpy as np
-from joblib import Parallel, delayed
 from kkt_planted import SOLVERS, Planted
 from tabulate import tabulate
 from tqdm import tqdm
@@ -101,13 +100,10 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--count", type=int, default=2000)
     parser.add_argument("--first", type=int, default=0)
-    parser.add_argument("--jobs", type=int, default=1)
     parser.add_argument("--every-solver", action="store_true")
     options = parser.parse_args()
     seeds = range(options.first, options.first + options.count)
-    trials = Parallel(options.jobs, return_as="generator")(
-        delayed(trial)(s, options.every_solver) for s in seeds
-    )
+    trials = (trial(seed, options.every_solver) for seed in seeds)
     outcomes = [outcome for found in tqdm(trials, total=len(seeds), mininterval=10) for outcome in found]
     counts = defaultdict(Counter)
     for outcome in outcomes:

@@ -8,6 +8,8 @@ from types import ModuleType
 
 # The module in a released pickle -> the module that has its classes now.
 MOVED = {
+    "dualforms.estimators._classifiers": "dualforms.estimators",
+    "dualforms.estimators._regressors": "dualforms.estimators",
     "dualforms.optimality.report": "dualforms.convex.optimality.report",
     "dualforms.verdict": "dualforms._core.verdict",
 }

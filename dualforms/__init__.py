@@ -56,7 +56,7 @@ if TYPE_CHECKING:
     from dualforms import data as data
     from dualforms import display as display
     from dualforms import estimators as estimators
-    from dualforms import kernels, losses
+    from dualforms import kernels, losses, penalties
     from dualforms import libsvm as libsvm
     from dualforms import plot as plot
     from dualforms import testing as testing
@@ -119,6 +119,7 @@ __all__ = [
     "losses",
     "memory_budget",
     "path",
+    "penalties",
     "primal",
     "prove",
     "ridge",

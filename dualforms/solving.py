@@ -150,7 +150,7 @@ def _fallbacks(
 
 
 def _form(problem: Problem) -> Form:
-    return dual(problem) if problem.penalty == "l2" and problem.loss.box(problem.y) else primal(problem)
+    return dual(problem) if problem.penalty.kernelised and problem.loss.box(problem.y) else primal(problem)
 
 
 def _native(problem: Problem, name: Any) -> list[solvers.Solver]:
@@ -160,7 +160,7 @@ def _native(problem: Problem, name: Any) -> list[solvers.Solver]:
     if not isinstance(name, str) or name.lower() not in solvers.SOLVERS:
         return []
     solver = solvers.SOLVERS[name.lower()]
-    if problem.penalty != "l2" or not solver.accepts(problem):
+    if not problem.penalty.kernelised or not solver.accepts(problem):
         able = ", ".join([other.name for other in solvers.able(problem)] + ["CLARABEL"])
         raise UnsuitableSolverError(
             f"{solver.name} needs the l2 penalty and {solver.needs}. These can take this problem: {able}."

@@ -13,7 +13,7 @@ from matplotlib import pyplot
 import dualforms as dfm
 from tests.support import ROOT
 
-PACKAGES = ["kernels", "losses", "estimators", "display", "plot", "testing", "data", "libsvm"]
+PACKAGES = ["kernels", "losses", "penalties", "estimators", "display", "plot", "testing", "data", "libsvm"]
 # What public calls return or take, though no package above exports it.
 OTHERS = {
     "comparing": ["Run"],

@@ -11,7 +11,7 @@ from tests.support import ROOT
 
 LAYERS = [
     {"_core", "errors"},
-    {"kernels", "losses", "convex"},
+    {"kernels", "losses", "penalties", "convex"},
     {"gram", "problem"},
     {"exact"},
     {"post"},

@@ -43,7 +43,7 @@ def stated(problem: Problem) -> Dualisation:
         if problem.uses_C
         else total / cp.Constant(problem.lam, name="lambda")
     )
-    penalty = cp.norm1(w) if problem.penalty == "l1" else cp.sum_squares(w) / 2
+    penalty = problem.penalty.expression(w)
     settings = {
         name: Offered(value) for name in ("epsilon", "delta") if (value := getattr(problem.loss, name, 0))
     }

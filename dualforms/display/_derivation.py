@@ -57,7 +57,7 @@ def derive(problem: Any, names: Mapping[str, Any] | None = None) -> Derivation:
 
         return derivation(Dualisation(*general), problem)
     t = Symbols(require_problem(problem))
-    method = "svm" if problem.hard_margin else problem.method if problem.penalty == "l2" else None
+    method = "svm" if problem.hard_margin else problem.method if problem.penalty.kernelised else None
     if method not in _LITERAL:
         from dualforms.display._any_loss import derive_for_loss
 

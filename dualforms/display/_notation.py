@@ -10,6 +10,7 @@ import numpy as np
 from dualforms._core import tex
 from dualforms._core.inputs import dense
 from dualforms._core.types import Array
+from dualforms.display._penalties import penalty_formula, shares
 from dualforms.problem import Problem
 
 # A form is tiny if it has at most this many rows and, where they appear, features.
@@ -73,8 +74,8 @@ class Symbols:
     def penalty(self, scaled: bool = True) -> list[str]:
         """With `scaled`, times lam."""
         lam = r"\lambda" if scaled and not self.problem.uses_C else ""
-        if self.problem.penalty == "l1":
-            return ["+ " + tex.product(lam, r"\lVert w \rVert_1")]
+        if not self.problem.penalty.kernelised:
+            return ["+ " + tex.product(lam, penalty_formula(self.problem.penalty))]
         return [rf"+ \tfrac{{{lam or 1}}}{{2}} \lVert w \rVert^2"]
 
     def quadratic(self, symbol: str, signed: bool) -> list[str]:
@@ -128,9 +129,12 @@ class Numbers(Symbols):
         lam = self.problem.lam if scaled else 1.0
         size = self._note_rounding(self._features()[self.used]).shape[1]
         self._note_rounding(np.append(self.problem.y[self.used], lam))
-        l1 = self.problem.penalty == "l1"
-        parts = (rf"\lvert w_{k + 1} \rvert" if l1 else f"w_{k + 1}^2" for k in range(size))
-        return [tex.term(lam if l1 else lam / 2, tex.bracket(" + ".join(parts)))]
+        if (found := shares(self.problem.penalty)) is None:
+            return [tex.term(lam, "R(w)")]
+        absolute = " + ".join(rf"\lvert w_{k + 1} \rvert" for k in range(size))
+        squares = " + ".join(f"w_{k + 1}^2" for k in range(size))
+        self._note_rounding(np.array(found))
+        return tex.terms([lam * found[0], lam * found[1] / 2], map(tex.bracket, (absolute, squares)))
 
     def quadratic(self, symbol: str, signed: bool) -> list[str]:
         signs = self.y.values if signed else self.one.values

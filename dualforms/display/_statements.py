@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from dualforms._core import tex
 from dualforms.display._losses import conjugate_definition, domain, loss_definition
 from dualforms.display._notation import Row, Symbols, Term
+from dualforms.display._penalties import minus_conjugate, penalty_definitions
 
 ALPHA = r"\alpha"
 XI = r"\xi"
@@ -129,6 +131,26 @@ def l1_dual(t: Symbols) -> Statement:
     return plain._replace(objective=_conjugates(t), constraints=[*box, *plain.constraints])
 
 
+def penalised_primal(t: Symbols) -> Statement:
+    plain = generic_primal(t)
+    return plain._replace(definitions=[*plain.definitions, *penalty_definitions(t.problem.penalty, False)])
+
+
+def penalised_dual(t: Symbols) -> Statement:
+    plain = generic_dual(t)
+    penalty = t.problem.penalty
+    slopes = [(f"{total} = {w.replace('w', 'v')}", w) for total, w in t.correlations("b")]
+    if penalty.bound < math.inf:
+        slopes.append((rf"\lVert v \rVert_\infty \le {tex.number(penalty.bound)}", ""))
+    return Statement(
+        "maximize",
+        "u, v",
+        [*_conjugates(t), *minus_conjugate(penalty)],
+        [*slopes, *plain.constraints],
+        [*plain.definitions, *penalty_definitions(penalty, True)],
+    )
+
+
 def _conjugates(t: Symbols) -> list[str]:
     return t.total(t.cost, lambda r: rf"\ell^*({r.y}, {r('u')})", -1)
 
@@ -146,6 +168,6 @@ STATEMENTS: dict[str, Callable[[Symbols], Statement]] = {
     for function in (
         *(hard_margin_primal, hard_margin_dual, slack_primal, hinge_primal, soft_margin_dual),
         *(ridge_primal, ridge_dual, logistic_primal, logistic_dual, generic_primal, generic_dual),
-        *(l1_primal, l1_dual),
+        *(l1_primal, l1_dual, penalised_primal, penalised_dual),
     )
 }

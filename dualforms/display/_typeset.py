@@ -59,7 +59,7 @@ def _block(form: StatedForm, numbers: bool, edited: EditedForm | None) -> str:
 
 def _is_tiny(form: StatedForm) -> bool:
     problem = form.problem
-    shows_features = form.kind == "primal" or problem.penalty == "l1"
+    shows_features = form.kind == "primal" or not problem.penalty.kernelised
     if len(form.rows) > TINY or problem.n > _LAST_NUMBERED_ROW:
         return False
     return not shows_features or problem.gram.factor.shape[1] <= TINY
@@ -125,7 +125,7 @@ def data(problem: Problem, dual: bool) -> list[str]:
 
 def inner_products(problem: Problem, dual: bool) -> str:
     definition = _kernels.definition(problem.kernel)
-    dual = dual and problem.penalty == "l2"
+    dual = dual and problem.penalty.kernelised
     if problem.gram.was_projected:
         entry = "K_{ij}" if dual else r"\phi(x_i)^\top \phi(x_j)"
         return rf"{entry} \text{{ is from the PSD projection of }} {definition}"

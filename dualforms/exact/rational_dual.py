@@ -85,7 +85,7 @@ class RationalDual:
 
 def _box(problem: Problem) -> Box:
     box = problem.loss.box(problem.y)
-    if problem.penalty != "l2":
+    if not problem.penalty.kernelised:
         raise InputError(f"Exact answers need the l2 penalty, and this problem has another. {_INSTEAD}")
     if box is None or box.epsilon or not np.isin(np.abs([box.lower, box.upper]), (0, 1, np.inf)).all():
         raise InputError(

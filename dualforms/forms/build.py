@@ -14,6 +14,7 @@ from dualforms._core.resources import GIB, RAISE_BUDGET, budget
 from dualforms.errors import InputError, TooLargeError
 from dualforms.forms.stated import StatedForm
 from dualforms.gram import FeatureGram
+from dualforms.penalties import L1
 from dualforms.problem import Problem, require_problem
 
 # Method -> its module, its primals by variant (the default first), and its dual.
@@ -23,6 +24,7 @@ FUNCTIONS: dict[str | None, tuple[str, dict[str | None, str], str]] = {
     "ridge": ("ridge", {None: "ridge_primal"}, "ridge_dual"),
     "logistic": ("logistic", {None: "logistic_primal"}, "logistic_dual"),
     "l1": ("l1", {None: "l1_primal"}, "l1_dual"),
+    "penalised": ("penalised", {None: "penalised_primal"}, "penalised_dual"),
     None: ("generic", {None: "generic_primal"}, "generic_dual"),
 }
 # cvxpy and the solver between them hold about this much for each entry of the data matrix.
@@ -47,9 +49,11 @@ def primal(cls: type[S], problem: Problem, variant: str | None = None) -> S:
 def dual(cls: type[S], problem: Problem, encoding: str | None = None) -> S:
     module, _, name = _functions(problem)
     choice(encoding, "encoding", ("matrix", "factor", None))
-    if problem.penalty == "l1":
+    if not problem.penalty.kernelised:
         if encoding == "matrix":
-            raise InputError("encoding is 'matrix', but the l1 dual has no b'Kb. Leave it out.")
+            raise InputError(
+                f"encoding is 'matrix', but the {problem.penalty} dual has no b'Kb. Leave it out."
+            )
         encoding = "factor"
     gram = problem.raw_gram
     narrow = isinstance(gram, FeatureGram) and (gram.size <= 2 * problem.n or is_sparse(gram.Phi))
@@ -68,8 +72,8 @@ def every_form(cls: type[S], problem: Problem) -> Iterator[S]:
 
 
 def _functions(problem: Problem) -> tuple[str, dict[str | None, str], str]:
-    if require_problem(problem).penalty == "l1":
-        return FUNCTIONS["l1"]
+    if not require_problem(problem).penalty.kernelised:
+        return FUNCTIONS["l1" if type(problem.penalty) is L1 else "penalised"]
     return FUNCTIONS["hard margin" if problem.hard_margin else problem.method]
 
 
@@ -101,6 +105,7 @@ def _data(problem: Problem, rows: Any, encoding: str) -> dict[str, Callable[[], 
         "s": lambda: problem.sample_weight[rows],
         "lam": lambda: problem.lam,
         "loss": lambda: problem.loss,
+        "penalty": lambda: problem.penalty,
         "offset": lambda: problem.offset,
     }
 
@@ -111,7 +116,7 @@ def _require_room(problem: Problem, encoding: str) -> None:
     needed = BYTES_PER_ENTRY * (gram.coordinates.size + 16 * n if thin else n * n)
     if needed > budget():
         limit = n * (budget() / needed) ** (1 if thin else 0.5)
-        native = problem.penalty == "l2" and (problem.loss.smooth or problem.loss.box(problem.y) is not None)
+        native = problem.loss.smooth or problem.loss.box(problem.y) is not None
         remedy = "dualforms.solve(problem) or fewer rows" if native else "fewer rows"
         raise TooLargeError(
             f"A cvxpy form on {n:,} rows needs about {needed / GIB:.3g} GiB. The limit is {int(limit):,} "

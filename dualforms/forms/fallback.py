@@ -94,7 +94,7 @@ def _ladder(form: StatedForm, named: str | None, options: dict[str, Any]) -> Ite
 def _other_encodings(form: StatedForm, solver: str) -> Iterator[StatedForm]:
     problem = form.problem
     with contextlib.suppress(TooLargeError):
-        if form.kind == "dual" and problem.penalty == "l2" and solver not in backends.NEEDS_FACTOR:
+        if form.kind == "dual" and problem.penalty.kernelised and solver not in backends.NEEDS_FACTOR:
             yield dual(StatedForm, problem, "factor" if form.encoding == "matrix" else "matrix")
         if problem.hard_margin:
             between_hulls = nearest_points(problem)

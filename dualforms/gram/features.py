@@ -138,7 +138,7 @@ class FeatureGram(Gram):
     def _longest_row(self) -> int:
         return most_entries(self.Phi) if is_sparse(self.Phi) else self.size
 
-    def _product(self, x: Array, fine: bool, transposed: bool) -> tuple[Array, Array, Array]:
+    def bounded_product(self, x: Array, fine: bool, transposed: bool) -> tuple[Array, Array, Array]:
         """`sums`, with the error that computing and centring the features put into Phi."""
         values, error, sizes = self.sums(x, fine, transposed)
         centre = np.abs(self.centre)
@@ -148,7 +148,7 @@ class FeatureGram(Gram):
 
     def measure(self, w: Array, fine: bool = False) -> Measured:
         norm2 = _squared_length(w)
-        values, error, sizes = self._product(w, fine, False)
+        values, error, sizes = self.bounded_product(w, fine, False)
         return Measured(values, error, norm2, 2 * EPS * norm2, sizes)
 
     def measure_dual(self, b: Array, fine: bool = False) -> Measured:
@@ -159,7 +159,7 @@ class FeatureGram(Gram):
 
     def measure_weights(self, b: Array, fine: bool = False) -> tuple[Array, Array]:
         """Phi' b, with a bound on the error of each entry."""
-        return self._product(b, fine, True)[:2]
+        return self.bounded_product(b, fine, True)[:2]
 
     def root(self, rows: Indices, ridge: Array, constant: float = 0.0) -> Array:
         """By QR of the features, which does not square their condition number."""

@@ -79,7 +79,7 @@ class LeaveOneOut(Displayable):
         """For a classifier with no offset, the share misclassified once their own term leaves f."""
         problem = self.solution.problem
         rows = self.solution.certificate.rows
-        applies = problem.loss.classifier and not problem.offset and problem.penalty == "l2"
+        applies = problem.loss.classifier and not problem.offset and problem.penalty.kernelised
         if not (applies and certified(self.solution)) or problem.gram.was_projected:
             return None
         # A tie is an error here, and so is a margin that only rounding keeps from one.

@@ -84,7 +84,7 @@ def _check(problem: Problem, approximate: bool) -> None:
 
 def _one_gram(problem: Problem) -> bool:
     """Whether every refit has the form w = sum b_i phi(x_i), over the same phi."""
-    return problem.penalty == "l2" and not problem.gram.was_projected
+    return problem.penalty.kernelised and not problem.gram.was_projected
 
 
 def _is_quadratic(problem: Problem) -> bool:

@@ -109,7 +109,7 @@ class Path(Displayable, Sequence[Solution]):
         return f"<Path: {len(self)} values of {self.parameter}, {self.certified.sum()} certified>"
 
     def _describe(self) -> Description:
-        sparse = self.problem.penalty == "l1"
+        sparse = not self.problem.penalty.kernelised
         rows = [
             (
                 f"{value:.6g}",

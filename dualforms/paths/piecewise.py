@@ -242,8 +242,8 @@ def exact_path(problem: Problem, C_max: float | None = None, *, tol: float = TOL
 def _require_svm(problem: Problem) -> None:
     if not _is_hinge(problem):
         raise InputError(f"The exact path is for the SVM, not for the loss {problem.loss!r}. Use path().")
-    if problem.penalty != "l2":
-        raise InputError("The exact path is for the l2 penalty. Use path() for the l1 penalty.")
+    if not problem.penalty.kernelised:
+        raise InputError("The exact path is for the l2 penalty. Use path() for any other.")
 
 
 def _is_hinge(problem: Problem) -> bool:

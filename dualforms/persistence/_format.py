@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from itertools import combinations
 from typing import Any
 
@@ -70,7 +71,8 @@ def decode(header: Header, arrays: Arrays) -> Model:
     machine = _machine(header, arrays)
     d, names = machine.n_inputs, field(header, "feature_names", list, NONE)
     check(names is None or len(names) == (d or 1), "field 'feature_names'")
-    check((penalty := field(header, "penalty", str)) in ("l1", "l2"), "penalty")
+    penalty = field(header, "penalty", str)
+    check(bool(re.fullmatch(r"l1|l2|\w+\(.*\)", penalty)), "penalty")  # a name, or as in ElasticNet(...)
     check(penalty == "l2" or machine.explicit, "array 'weights'")
     schema = None if field(header, "schema", dict, NONE) is None else Schema.from_dict(header["schema"])
     check(schema is None or d == (None if schema.kind == "sequences" else schema.n_features), "schema")

@@ -115,7 +115,7 @@ def _plain(model: Any) -> Model:
             [part_of(model, np.arange(problem.n))], problem.kernel, problem.X, scheme, problem.classes
         )
         machine = replace(machine, logistic=problem.loss.log_odds)
-        return _described(machine, model.certificate, problem.penalty, problem.feature_names)
+        return _described(machine, model.certificate, str(problem.penalty), problem.feature_names)
     from dualforms.estimators._base import KernelEstimator
 
     if not isinstance(model, KernelEstimator):

@@ -35,13 +35,13 @@ class Model(Displayable):
     """A saved model. It takes raw features, and applies `scaling` itself.
 
     `dual_coef`, `intercept` and `n_support` are laid out as in scikit-learn's SVC, and `support_vectors` are
-    in scaled units. With the l1 `penalty`, w is no sum over rows, so there are no support vectors.
+    in scaled units. With l1 or the elastic net, w is no sum over rows, so there are no support vectors.
 
     Attributes
     ----------
     certificate : StoredCertificate
         The figures from when it was fitted.
-    penalty : {"l2", "l1"}
+    penalty : str
         The penalty that it was fitted with.
     feature_names, schema, scaling
         As they were saved, or None.

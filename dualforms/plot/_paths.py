@@ -124,7 +124,7 @@ def support(path: Path | ExactPath, ax: Axes | None = None) -> Axes:
     """
     path = _checked(path)
     ax = axes(ax)
-    sparse = path.problem.penalty == "l1"
+    sparse = not path.problem.penalty.kernelised
     what = "selected features" if sparse else "support vectors"
     if isinstance(path, ExactPath):
         edges = _edges(path)

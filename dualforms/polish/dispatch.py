@@ -23,7 +23,7 @@ def polish(
     problem: Problem, candidate: Candidate, found: Bounds, stop: Callable[[], bool] = lambda: False
 ) -> Candidate | None:
     """The polished candidate, or None where the answer is too poor to start from."""
-    if problem.penalty == "l1":
+    if not problem.penalty.kernelised:
         return polish_selection(problem, candidate.b, found.w, found.w0, stop)
     if polishes_weights(problem):
         return _by_newton(problem, candidate, found, stop)

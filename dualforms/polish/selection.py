@@ -1,8 +1,8 @@
-"""The polish for the l1 penalty: exact zeros in w, by Newton steps on the features that stay.
+"""The polish for a penalty with a kink: exact zeros in w, by Newton steps on the features that stay.
 
 On the chosen features A and the rows E at a kink, the optimum solves
 
-    Phi_A'b = sign(w_A),    sum b = 0,    f_E = the kinks,    b_i = -C_i l'(f_i) elsewhere.
+    Phi_A'b = r'(w_A),    sum b = 0,    f_E = the kinks,    b_i = -C_i l'(f_i) elsewhere.
 """
 
 from __future__ import annotations
@@ -30,6 +30,7 @@ def polish_selection(
     problem: Problem, b: Array, w: Array, w0: float, stop: Callable[[], bool]
 ) -> Candidate | None:
     gram = problem.gram
+    penalty = problem.penalty
     used = problem.costs > 0
     unit = problem.loss.unit(problem.y[used])
     f = gram.values(w) + w0
@@ -41,9 +42,11 @@ def polish_selection(
             return None
         chosen = np.flatnonzero(signs)
         w = np.where(signs != 0, w, 0.0)
-        # The offset is one more feature, with no penalty and so a sign of 0.
+        # The offset is one more feature, with no penalty.
         Z = np.column_stack([dense(gram.coordinates[:, chosen]), np.full(problem.n, float(problem.offset))])
-        step, b = _newton_step(Z, np.append(signs[chosen], 0.0), near, gram.values(w) + w0)
+        slopes = np.append(penalty.kink * signs[chosen] + penalty.smooth_slope(w[chosen]), 0.0)
+        curvature = np.append(penalty.curvature(w[chosen]), 0.0)
+        step, b = _newton_step(Z, slopes, curvature, near, gram.values(w) + w0)
         w[chosen] += step[:-1]
         w0 += float(step[-1])
         before = f
@@ -56,7 +59,7 @@ def polish_selection(
     return Candidate(np.clip(b, *dual_bounds(problem)), w)
 
 
-def _newton_step(Z: Array, signs: Array, near: Pieces, f: Array) -> tuple[Array, Array]:
+def _newton_step(Z: Array, slopes: Array, curvature: Array, near: Pieces, f: Array) -> tuple[Array, Array]:
     """The least change in the weights on Z that meets the equations, and the multipliers after it."""
     from scipy.linalg import pinvh
 
@@ -64,19 +67,21 @@ def _newton_step(Z: Array, signs: Array, near: Pieces, f: Array) -> tuple[Array,
     size = np.abs(Z[near.kink | (near.b != 0) | (near.W != 0)]).max(axis=0, initial=0)
     size = np.where(size > 0, size, 1.0)
     Z = Z / size
-    signs = signs / size
+    slopes = slopes / size
+    curvature = curvature / size**2
     # First put the rows E on their kinks.
     inverse, null_space = _pseudoinverse(Z[near.kink], max(Z.shape) * EPS)
     step = inverse @ (near.point - f)[near.kink]
     b = near.b + near.W * (near.point - f - Z @ step)
     # Then minimise over the directions that keep them there.
-    if null_space.shape[1] and near.W.any():
+    if null_space.shape[1] and (near.W.any() or curvature.any()):
         reduced = Z @ null_space
-        along = pinvh(reduced.T * near.W @ reduced) @ (null_space.T @ (Z.T @ b - signs))
+        hessian = reduced.T * near.W @ reduced + null_space.T * curvature @ null_space
+        along = pinvh(hessian) @ (null_space.T @ (Z.T @ b - slopes - curvature * step))
         step = step + null_space @ along
         b = b - near.W * (reduced @ along)
-    # The multipliers of E take up what is left of Z'b = signs.
-    b[near.kink] += inverse.T @ (signs - Z.T @ b)
+    # The multipliers of E take up what is left of Z'b = slopes.
+    b[near.kink] += inverse.T @ (slopes + curvature * step - Z.T @ b)
     return step / size, b
 
 

@@ -20,19 +20,21 @@ from dualforms.post.scales import Scales
 MOST_FITTED = 1e10
 # Each round of refinement gains about the digits that the fit's conditioning leaves.
 REFINEMENTS = 3
+# The rows that are looked at first, to see whether a weight moves f.
+FIRST_ROWS = 64
 
 
 class Limits(NamedTuple):
-    drift: Array  # how far the residual w - Phi'b may move each f_i
+    drift: Array  # how far the residual may move each f_i
     length: float  # how long it may be
-    slack: float  # under the l1 penalty, the residual allowed in each Phi_j'b
+    slack: float  # the residual in Phi_j'b that is harmless anyway, as a share of the penalty's slope
 
 
 def absorbed(scales: Scales, b: Array, room: Array, limits: Limits) -> bool:
     """Whether moving each b_i by at most `room` leaves a residual within the limits."""
     gram = scales.gram
     assert isinstance(gram, FeatureGram)
-    test = (_L1Test if scales.problem.penalty == "l1" else _L2Test)(scales, gram, limits)
+    test = _Stationarity(scales, gram, limits)
     v, error, _ = gram.sums(b, fine=False, transposed=True)
     if test.passes(v, error):
         return True
@@ -61,50 +63,66 @@ def absorbed(scales: Scales, b: Array, room: Array, limits: Limits) -> bool:
     return False
 
 
-class _L2Test:
-    """The answer is the exact optimum with a linear term, w - Phi'b, added to the penalty."""
+class _Stationarity:
+    """The answer is the exact optimum with a linear term, the residual, added to the penalty.
+
+    An entry within `slack` only charges its |w_j| at a slightly other rate. The rest move w by at most
+    their length over the penalty's convexity, and that must be too little to move f.
+    """
 
     def __init__(self, scales: Scales, gram: FeatureGram, limits: Limits) -> None:
-        self.w = scales.found.w
+        w = scales.found.w
+        penalty = scales.problem.penalty
         self.gram = gram
-        self.drift, self.length, self.slack = limits
+        self.limits = limits
+        self.convexity = penalty.convexity
+        signs = np.sign(w)
+        if penalty.kink:
+            # An interior-point answer has no zeros. Weights that together cannot move f count as such.
+            signs[self._negligible(w)] = 0
+        # The penalty's slopes at w_j are an interval, which is a point unless w_j is at the kink.
+        self.middle = penalty.smooth_slope(w) + penalty.kink * signs
+        self.reach = penalty.kink * (signs == 0)
+        rates = penalty.kink if self.convexity else np.maximum(np.abs(self.middle), penalty.kink)
+        self.slack = limits.slack * rates
 
     def residual(self, v: Array) -> Array:
-        return np.asarray(self.w - v)
+        return np.asarray(np.clip(v, self.middle - self.reach, self.middle + self.reach) - v)
 
     def passes(self, v: Array, error: Array) -> bool:
-        residual = self.residual(v)
-        moved = np.abs(self.gram.values(residual)) + self.gram.sums(error, False, False)[2]
-        return bool((moved <= self.drift).all() and np.linalg.norm(np.abs(residual) + error) <= self.length)
+        left = ~(np.abs(v - self.middle) - self.reach + error <= self.slack)
+        if not (left.any() and self.convexity):
+            return not left.any()
+        move = self.residual(v) * left / self.convexity
+        error = error * left / self.convexity
+        moved = np.abs(self.gram.values(move)) + self.gram.sums(error, False, False)[2]
+        short = np.linalg.norm(np.abs(move) + error) <= self.limits.length
+        return bool(short and (moved <= self.limits.drift).all())
 
     def weights(self, v: Array) -> Array:
-        """For each feature, the inverse of the residual that would be harmless."""
-        return np.maximum(self.effects(), 1 / self.length)
+        """For each feature, the inverse of the residual that would be harmless, or 0 if it has none."""
+        weights = np.zeros(len(v))
+        held = np.flatnonzero(np.abs(v - self.middle) >= self.reach)
+        with np.errstate(divide="ignore"):
+            harmless = self.convexity / np.maximum(self._effects(held), 1 / self.limits.length)
+            weights[held] = 1 / np.fmax(harmless, np.broadcast_to(self.slack, len(v))[held])
+        return weights
 
-    def effects(self) -> Array:
-        """The most that a unit of each weight moves any f_i, in that row's `drift`."""
-        inverse = 1 / np.maximum(self.drift, np.finfo(float).tiny ** 0.25)[:, None]
-        Phi = abs(self.gram.Phi)
+    def _negligible(self, w: Array) -> Indices:
+        chosen = np.flatnonzero(w)
+        # A few rows show most weights to matter, which spares a pass over their columns.
+        small = chosen
+        for rows in (slice(FIRST_ROWS), slice(None)):
+            small = small[np.abs(w[small]) * self._effects(small, rows) * len(chosen) <= 1]
+        return small
+
+    def _effects(self, columns: Indices, rows: slice = slice(None)) -> Array:
+        """The most that a unit of each of these weights moves any f_i, in that row's `drift`."""
+        if not len(columns):
+            return np.zeros(0)
+        inverse = 1 / np.maximum(self.limits.drift[rows], np.finfo(float).tiny ** 0.25)[:, None]
+        Phi = abs(self.gram.Phi[rows][:, columns])
         return dense((Phi.multiply(inverse) if is_sparse(Phi) else Phi * inverse).max(axis=0)).ravel()
-
-
-class _L1Test(_L2Test):
-    """The answer is the exact optimum with each |w_j| charged at a slightly other rate."""
-
-    def __init__(self, scales: Scales, gram: FeatureGram, limits: Limits) -> None:
-        super().__init__(scales, gram, limits)
-        # An interior-point answer has no zeros. Weights that together cannot move f count as such.
-        self.signs = np.sign(self.w) * (np.abs(self.w) * self.effects() * np.count_nonzero(self.w) > 1)
-
-    def residual(self, v: Array) -> Array:
-        return np.asarray(np.where(self.signs != 0, self.signs, np.clip(v, -1, 1)) - v)
-
-    def passes(self, v: Array, error: Array) -> bool:
-        off = np.where(self.signs != 0, np.abs(self.signs - v), np.abs(v) - 1)
-        return bool((off + error <= self.slack).all())
-
-    def weights(self, v: Array) -> Array:
-        return np.asarray(((self.signs != 0) | (np.abs(v) > 1)) / self.slack)
 
 
 class _Fit:

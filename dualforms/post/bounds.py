@@ -1,8 +1,11 @@
 """An upper and a lower bound on the optimum, recomputed from the data and widened for rounding.
 
-    P(w, w0) = 1/2 |w|^2 + sum C_i l(y_i, f_i)
-    D(b)     = -sum C_i l*(y_i, -b_i / C_i) - 1/2 b'Kb,    with sum b = 0
-    P - D    = sum g_i + 1/2 |w - Phi'b|^2,    g_i = C_i l(y_i, f_i) + C_i l*(y_i, -b_i / C_i) + b_i f_i >= 0
+    P(w, w0) = R(w) + sum C_i l(y_i, f_i)
+    D(b)     = -sum C_i l*(y_i, -b_i / C_i) - R*(v),    with v = Phi'b and sum b = 0
+    P - D    = sum g_i + (R(w) + R*(v) - w.v),    g_i = C_i l(y_i, f_i) + C_i l*(y_i, -b_i / C_i) + b_i f_i
+
+Each g_i is non-negative, and so is the bracket. Through a kernel, R(w) = 1/2 |w|^2, R*(v) = 1/2 b'Kb, and the
+bracket is 1/2 |w - v|^2.
 
 Values here are in these units. The certificate multiplies them by lam.
 """
@@ -10,16 +13,18 @@ Values here are in these units. The certificate multiplies them by lam.
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
+from dualforms._core.summation import summation
 from dualforms._core.types import EPS, Array
-from dualforms.gram import Gram, Measured
+from dualforms.gram import FeatureGram, Gram, Measured
 from dualforms.post.candidate import Candidate
 from dualforms.problem import Problem
-from dualforms.problem.feasible import feasible_copy, imbalance
+from dualforms.problem.feasible import ALLOWED_IMBALANCE, feasible_copy, imbalance
 
 # NumPy's pairwise sum takes a term through at most 32 additions, and each term is good to a few eps.
 SUM_EPS = 24 * EPS
@@ -48,8 +53,9 @@ class Bounds:
     error: Array  # of f, as computed here
     last_digit: Array  # what rounding w and w0 to floats can move f by
     shares: Array  # g_i
-    stationarity: float  # the penalty's share of the gap: 1/2 |w - Phi'b|^2
+    stationarity: float  # the penalty's share of the gap
     mismatch: Array | float  # f less the f of Phi'b
+    steepest: float = 0.0  # the least that max |Phi_j'b| can be, for a penalty that bounds it
 
     @property
     def uncertainty(self) -> Array:
@@ -58,7 +64,7 @@ class Bounds:
 
     @property
     def apart(self) -> float:
-        """|w - Phi'b|."""
+        """|w - Phi'b|, through a kernel."""
         return math.sqrt(2 * self.stationarity)
 
     @property
@@ -85,9 +91,19 @@ class DualSide(NamedTuple):
     stationarity: float
     norm: float = 0.0  # |Phi'b|
     mismatch: Array | float = 0.0
+    steepest: float = 0.0
+
+
+# A factor s -> the penalty at s w, and how much more it may be.
+PenaltyAt = Callable[[float], tuple[float, float]]
 
 
 def bounds(problem: Problem, gram: Gram, candidate: Candidate, fine: bool = False) -> Bounds:
+    measured = _through_kernel if problem.penalty.kernelised else _by_coordinates
+    return measured(problem, gram, candidate, fine)
+
+
+def _through_kernel(problem: Problem, gram: Gram, candidate: Candidate, fine: bool) -> Bounds:
     # Stationarity is against b as it was given: a broken bound is not also a fault in w.
     given = gram.weights(candidate.b)
     w = given if candidate.w is None else candidate.w
@@ -105,24 +121,78 @@ def bounds(problem: Problem, gram: Gram, candidate: Candidate, fine: bool = Fals
     mismatch = primal.values - values
     stationarity = abs(gram.inner(w - given, w - given, mismatch)) / 2
     side = DualSide(b, lower - slack, slack, stationarity, _length(dual), mismatch)
-    return joined(problem, candidate, w, _length(primal), primal, side)
+
+    def penalty_at(s: float) -> tuple[float, float]:
+        return s * s * primal.norm2 / 2, s * s * primal.norm2_error / 2
+
+    return _joined(problem, candidate, w, primal, penalty_at, side)
+
+
+def _by_coordinates(problem: Problem, gram: Gram, candidate: Candidate, fine: bool) -> Bounds:
+    assert isinstance(gram, FeatureGram)
+    penalty = problem.penalty
+    b = feasible_copy(problem, candidate.b)
+    v, error = correlations(problem, gram, b, fine)
+    given, given_error = (v, error) if b is candidate.b else correlations(problem, gram, candidate.b)
+    w = penalty.weights(given) if candidate.w is None else candidate.w
+    # The conjugate is finite within `bound`, and zero within `kink`, which is better if it is steep between.
+    limits = {penalty.bound, penalty.kink or penalty.bound}
+    side = max((_shrunk(problem, b, v, error, limit) for limit in limits), key=lambda side: side.lower)
+    # The slopes nearest to those of w that the rounding of v allows.
+    slopes = np.clip(np.clip(penalty.slope(w), v - error, v + error), -penalty.bound, penalty.bound)
+    side = side._replace(
+        stationarity=float(np.abs(penalty.value(w) + penalty.conjugate(slopes) - w * slopes).sum()),
+        steepest=float((np.abs(given) - given_error).max()),
+    )
+
+    def penalty_at(s: float) -> tuple[float, float]:
+        value = float(penalty.value(s * w).sum())
+        return value, 0.0 if s == 1 else float(penalty.value(s * (1 + 2 * EPS) * w).sum()) - value
+
+    return _joined(problem, candidate, w, gram.measure(w, fine), penalty_at, side)
+
+
+def correlations(problem: Problem, gram: FeatureGram, b: Array, fine: bool = False) -> tuple[Array, Array]:
+    """Phi'b, and how far that may be from its value at a multiple of b that balances exactly."""
+    v, error, sizes = gram.bounded_product(b, fine, transposed=True)
+    eta = EPS + (min(imbalance(b), ALLOWED_IMBALANCE) if problem.offset else 0.0)
+    return v, error + EPS * np.abs(v) + eta * sizes * (1 + EPS * summation(problem.n))
+
+
+def _shrunk(problem: Problem, b: Array, v: Array, error: Array, limit: float) -> DualSide:
+    """The lower bound once b has shrunk, which keeps it feasible, until no |v_j| can be beyond `limit`."""
+
+    def dual(sizes: Array) -> tuple[Array, Array, float]:
+        largest = float(sizes.max())
+        shrink = 1.0 if largest <= limit else limit / largest
+        # A conjugate is even and convex, so it is greatest where |v_j| is.
+        conjugate = problem.penalty.conjugate(np.minimum(shrink * sizes, limit))
+        return shrink * b, dual_terms(problem, shrink * b), float(conjugate.sum())
+
+    _, terms, conjugate = dual(np.abs(v))
+    unwidened = float(terms.sum()) - conjugate
+    shrunk, terms, conjugate = dual((np.abs(v) + error) * (1 + 4 * EPS))
+    lower = float(terms.sum()) - terms_slack(problem, shrunk, terms) - conjugate * (1 + SUM_EPS)
+    if math.isnan(lower):
+        return DualSide(shrunk, -math.inf, 0.0, 0.0)
+    return DualSide(shrunk, lower, max(unwidened - lower, 0.0), 0.0)
 
 
 def _length(point: Measured) -> float:
     return math.sqrt(max(point.norm2, 0.0))
 
 
-def joined(
-    problem: Problem, candidate: Candidate, w: Array, norm: float, primal: Measured, dual: DualSide
+def _joined(
+    problem: Problem, candidate: Candidate, w: Array, primal: Measured, penalty_at: PenaltyAt, dual: DualSide
 ) -> Bounds:
-    """The upper bound at w, beside a lower one. The penalty at w is half of `primal.norm2`."""
+    """The upper bound at w, beside a lower one."""
     offsets = best_offsets(problem, primal)
     w0 = sum(offsets) / 2 if candidate.w0 is None or not problem.offset else candidate.w0
     f = primal.values + w0
     error = primal.error + 2 * EPS * np.abs(f) * (primal.values != 0)
-    upper, stretch, unwidened = _upper(problem, primal, f, error, dual.lower)
+    upper, stretch, unwidened = _upper(problem, penalty_at, f, error, dual.lower)
     losses = _weighted(problem.costs, problem.loss.value(problem.y, f))
-    penalty = primal.norm2 / 2
+    penalty = penalty_at(1.0)[0]
     return Bounds(
         upper=upper,
         lower=dual.lower if math.isfinite(dual.lower) else -math.inf,
@@ -133,7 +203,7 @@ def joined(
         losses=losses,
         stretch=stretch,
         w=w,
-        norm=norm,
+        norm=_length(primal),
         dual_norm=dual.norm,
         w0=w0,
         offsets=offsets,
@@ -143,6 +213,7 @@ def joined(
         shares=row_shares(problem, dual.b, f)[0],
         stationarity=dual.stationarity,
         mismatch=dual.mismatch,
+        steepest=dual.steepest,
     )
 
 
@@ -176,7 +247,7 @@ def _total_loss(problem: Problem, losses: Array) -> float:
 
 
 def _upper(
-    problem: Problem, point: Measured, f: Array, error: Array, lower: float
+    problem: Problem, penalty_at: PenaltyAt, f: Array, error: Array, lower: float
 ) -> tuple[float, float, float]:
     """The bound, the stretch that gave it, and the same bound with no allowance for rounding.
 
@@ -185,18 +256,19 @@ def _upper(
     """
     loss = problem.loss
     y = problem.y
-    penalty = (point.norm2 + point.norm2_error) / 2
+    penalty = sum(penalty_at(1.0))
     residual_error = 2 * EPS * np.minimum(np.abs(y - f), np.abs(loss.reference(y) - f))
 
     def widened(s: float) -> float:
         reach = s * error + residual_error
         worst = np.maximum(loss.value(y, s * f - reach), loss.value(y, s * f + reach))
         worst = _weighted(problem.costs, worst + loss.rounding(y, s * f))
-        value = s * s * penalty + worst.sum() + SUM_EPS * (abs(penalty) + np.abs(worst).sum())
+        most = sum(penalty_at(s))
+        value = most + worst.sum() + SUM_EPS * (abs(most) + np.abs(worst).sum())
         return math.inf if math.isnan(value) else float(value + (s - 1) * abs(value) if s > 1 else value)
 
     def plain(s: float) -> float:
-        return s * (s * s * point.norm2 / 2 + _total_loss(problem, loss.value(y, s * f)))
+        return s * (penalty_at(s)[0] + _total_loss(problem, loss.value(y, s * f)))
 
     upper = widened(1.0)
     if upper - lower <= NO_STRETCH * abs(upper) < math.inf:

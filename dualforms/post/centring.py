@@ -5,7 +5,6 @@ With an offset, moving every target and w0 by one constant changes neither objec
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -14,7 +13,7 @@ import numpy as np
 from dualforms._core.order import median
 from dualforms._core.types import EPS
 from dualforms.gram import Gram
-from dualforms.post.bounds import Bounds
+from dualforms.post.bounds import Bounds, bounds
 from dualforms.post.candidate import Candidate
 from dualforms.problem import Problem
 
@@ -35,12 +34,10 @@ def centre_of(problem: Problem) -> float:
     return centre if same else 0.0
 
 
-def centred_bounds(
-    bound: Callable[..., Bounds], problem: Problem, gram: Gram, candidate: Candidate, w0: float, centre: float
-) -> Bounds:
-    """`bound` at this same w0, worked out about `centre`."""
+def centred_bounds(problem: Problem, gram: Gram, candidate: Candidate, w0: float, centre: float) -> Bounds:
+    """The bounds at this same w0, worked out about `centre`."""
     moved = problem.variant(y=problem.y - centre)
-    found = bound(moved, gram, replace(candidate, w0=w0 - centre), gram.refinable)
+    found = bounds(moved, gram, replace(candidate, w0=w0 - centre), gram.refinable)
     low, high = found.offsets
     f = found.f + centre
     return replace(

@@ -22,7 +22,6 @@ from dualforms.post.candidate import Candidate
 from dualforms.post.centring import centre_of, centred_bounds
 from dualforms.post.certificate import Certificate, RowData
 from dualforms.post.conditions import Condition, check
-from dualforms.post.l1 import l1_bounds
 from dualforms.post.pinning import LOOSE, TIGHT, Standard
 from dualforms.post.scales import Scales
 from dualforms.problem import Problem
@@ -113,7 +112,7 @@ def _pinned(
     if other is None or other.certificate.verdict != Verdict.OPTIMAL:
         return own, None
     comparison, standard = pinning.by_comparison(evidence.scales, other.scales, evidence.leeway)
-    if problem.penalty == "l1" and not comparison.holds:
+    if not problem.penalty.convexity and not comparison.holds:
         return None, None  # the optimum need not be unique, so being far from one proves nothing
     return standard, comparison
 
@@ -132,9 +131,9 @@ class Evidence:
 
     @property
     def lacks_weights(self) -> bool:
-        """Under the l1 penalty the multipliers do not determine w, and w = 0 has stood in."""
+        """Whether w = 0 has stood in for a w that the multipliers do not determine, as under l1."""
         candidate = self.candidate
-        return self.scales.problem.penalty == "l1" and candidate.w is None and bool(candidate.b.any())
+        return not self.scales.problem.penalty.convexity and candidate.w is None and bool(candidate.b.any())
 
     @property
     def sound(self) -> bool:
@@ -158,9 +157,10 @@ class Evidence:
         """A bound on |w - w*|."""
         found = self.scales.found
         gap = found.upper - found.lower
-        if not (self.scales.gram.psd and gap >= 0 and self.scales.problem.penalty == "l2"):
+        convexity = self.scales.problem.penalty.convexity
+        if not (self.scales.gram.psd and gap >= 0 and convexity):
             return math.inf
-        return math.sqrt(2 * gap) + (found.stretch - 1) * found.norm
+        return math.sqrt(2 * gap / convexity) + (found.stretch - 1) * found.norm
 
     def vouched(self, standard: Standard) -> bool:
         if standard not in self._vouched:
@@ -185,18 +185,15 @@ class Evidence:
 
 def _measured(problem: Problem, gram: Gram, candidate: Candidate, tol: float) -> Scales:
     """The bounds in float64, and then with more digits if rounding is what holds them apart."""
-    bound = bounds if problem.penalty == "l2" else l1_bounds
-    scales = Scales(problem, gram, candidate.b, bound(problem, gram, candidate))
+    scales = Scales(problem, gram, candidate.b, bounds(problem, gram, candidate))
     goal = min(tol, AIM) if gram.refining_cost <= MOST_FOR_AIM else tol
     coarse = _limited_by_rounding(scales.found, goal) or pinning.blurred(scales, TIGHT, scales.found.error)
     if gram.refinable and coarse:
-        finer = bound(problem, gram, candidate, fine=True)
+        finer = bounds(problem, gram, candidate, fine=True)
         if not np.isnan(finer.error).any():  # the extra digits overflow sooner
             scales = replace(scales, found=finer)
     if _limited_by_rounding(scales.found, min(tol, AIM)) and (centre := centre_of(problem)):
-        scales = replace(
-            scales, found=centred_bounds(bound, problem, gram, candidate, scales.found.w0, centre)
-        )
+        scales = replace(scales, found=centred_bounds(problem, gram, candidate, scales.found.w0, centre))
     return scales
 
 

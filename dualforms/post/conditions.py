@@ -12,9 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dualforms._core.types import EPS, Array
-from dualforms.gram import FeatureGram
 from dualforms.post.bounds import relative, row_shares
-from dualforms.post.l1 import correlations
 from dualforms.post.local import suited
 from dualforms.post.scales import ROUNDING, Scales
 from dualforms.problem.feasible import ALLOWED_IMBALANCE, dual_bounds
@@ -24,7 +22,7 @@ MARGIN_LINE = 5e-3
 SHARE_LINE = 1e-3
 CONSTRAINT_LINE = 1e-3
 STATIONARITY_LINE = 4e-2
-L1_STATIONARITY_LINE = 5e-3
+PENALTY_SHARE_LINE = 5e-3
 # The rule for w = 0: a shorter w is measured as if it moved f by this many units,
 ZERO_MOVES = 0.1
 # unless the terms of Phi'b are themselves small, as with small features. This share of them is the cap.
@@ -119,11 +117,9 @@ def _dual_feasibility(scales: Scales) -> list[Condition]:
         statement = "y.alpha = 0" if problem.loss.classifier else "sum alpha = 0"
         residual = float(measured(np.abs(b.sum()), float(np.abs(b).sum())))
         found.append(Condition("dual equality", statement, residual, CONSTRAINT_LINE, True))
-    if problem.penalty == "l1":
-        assert isinstance(scales.gram, FeatureGram)
-        v, error = correlations(problem, scales.gram, b)
-        excess = max(float((np.abs(v) - error).max()) - 1, 0.0)
-        found.append(Condition("feature bound", "|Phi_j'b| <= 1", excess, CONSTRAINT_LINE, True))
+    if (bound := problem.penalty.bound) < np.inf:
+        excess = max(scales.found.steepest / bound - 1, 0.0)
+        found.append(Condition("feature bound", f"|Phi_j'b| <= {bound:g}", excess, CONSTRAINT_LINE, True))
     return found
 
 
@@ -134,11 +130,11 @@ def _stationarity(scales: Scales) -> tuple[Condition, float]:
     noise = ALLOWED_IMBALANCE * (scales.gross_length + found.norm)
     longest = float(scales.gram.norms[scales.used].max()) or 1.0
     zero = ZERO_MOVES * scales.unit / longest
-    if scales.problem.penalty == "l1":
+    penalty = scales.problem.penalty
+    if not penalty.kernelised:  # v need not determine w, so the measure is the share itself
         share = max(found.stationarity - noise * found.norm, 0.0)
-        residual = relative(share, max(found.penalty, zero))
-        statement = "Phi_j'b = sign w_j where w_j != 0"
-        return Condition("stationarity", statement, residual, L1_STATIONARITY_LINE), share
+        residual = relative(share, max(found.penalty, float(penalty.value(np.array([zero]))[0])))
+        return Condition("stationarity", penalty.stationarity, residual, PENALTY_SHARE_LINE), share
     unseen = EPS * abs(found.w0) / longest  # a change in w this short moves no f by its last digit
     apart = max(found.apart - noise - unseen, 0.0)
     residual = relative(

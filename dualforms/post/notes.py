@@ -35,7 +35,10 @@ def reasons(
     elif found.upper < found.lower:
         yield "The gap is negative, so the kernel is not PSD or the loss and its conjugate disagree."
     elif undecided and lacks_weights:
-        yield "With the l1 penalty the multipliers do not determine w, so w = 0 was judged. Give w too."
+        yield (
+            f"With the {scales.problem.penalty} penalty the multipliers do not determine w, so w = 0 was "
+            "judged. Give w too."
+        )
     elif math.isinf(found.upper) and not scales.problem.hard_margin and np.isfinite(found.f).all():
         yield "The loss is infinite at or beside some f: it overflows, or its domain ends there."
     elif undecided and pinning.blurred(scales, pinning.TIGHT, leeway - found.uncertainty):
@@ -98,7 +101,7 @@ def _expansion_error(scales: Scales) -> float:
     """How far w0 + sum b_i K(x, x_i) can be from the f that was judged; 0 where that is negligible."""
     gram = scales.gram
     found = scales.found
-    if scales.problem.penalty == "l1":
+    if not scales.problem.penalty.kernelised:
         return 0.0  # w is no sum over the rows, as the manual says
     miss = np.abs(found.mismatch)
     if isinstance(gram, FeatureGram):

@@ -17,6 +17,6 @@ def part_of(solution: Solution, rows: Indices) -> Part:
         return Part(rows[machine.support], machine.coef[0], float(machine.intercept[0]), None)
     weights, centre, intercept = machine.explicit
     # Under any other penalty, w is no sum over the rows.
-    support = solution.support if problem.penalty == "l2" else rows[:0]
+    support = solution.support if problem.penalty.kernelised else rows[:0]
     coef = (problem.signs * solution.alpha)[support]
     return Part(rows[support], coef, solution.w0, Explicit(weights[0], centre, np.array(intercept[0])))

@@ -33,13 +33,14 @@ class Standard(NamedTuple):
     kinked: float  # the residuals that vouch for that, with a kinked loss,
     smooth: float  # and with a smooth one, where an error in a target is not magnified
     far: float  # the error allowed in a far row, as a share of its distance from the median f
-    penalty: float  # the residual allowed in Phi_j'b under the l1 penalty
+    rate: float  # the residual allowed in Phi_j'b, as a share of the penalty's slope,
+    tie: float  # and the same where the penalty is strongly convex, so that it decides between near ties
 
 
 # For `optimal`: half of the 1% that is promised. The optimum that f is compared with has the other half.
-TIGHT = Standard(line=5e-3, kinked=1e-5, smooth=5e-4, far=32 * EPS, penalty=1e-9)
+TIGHT = Standard(line=5e-3, kinked=1e-5, smooth=5e-4, far=32 * EPS, rate=1e-9, tie=16 * EPS)
 # For `inexact`: what default fits of scikit-learn need, whose gaps and residuals are within their lines.
-LOOSE = Standard(line=8e-2, kinked=1e-2, smooth=1e-2, far=5e-2, penalty=1e-3)
+LOOSE = Standard(line=8e-2, kinked=1e-2, smooth=1e-2, far=5e-2, rate=1e-3, tie=1e-3)
 # Where f spreads over more units than the inverse of this, it has too few digits to be held to the unit.
 LEAST_SHARE = 1e-6
 # The furthest f of an ordinary sample is about this many spreads from the median.
@@ -123,7 +124,8 @@ def _limits(scales: Scales, standard: Standard, sliver: Array, room: Array) -> L
     norms = scales.gram.norms
     far = (deviations > FAR_ROW * scales.spread) & (norms > FAR_ROW * median(norms[scales.used]))
     length = float((allowed / norms)[scales.used & far & (grip < allowed)].min(initial=np.inf))
-    return Limits(np.where(scales.used, drift, np.inf), length, standard.penalty)
+    slack = standard.tie if scales.problem.penalty.convexity else standard.rate
+    return Limits(np.where(scales.used, drift, np.inf), length, slack)
 
 
 def _reach(scales: Scales, standard: Standard) -> Array:

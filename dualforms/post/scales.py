@@ -62,7 +62,7 @@ class Scales:
         deviations = self.deviations[self.used]
         # A polish parts the rows on one margin by a few roundings of the terms that cancel in their f.
         one = EPS * median(self.gram.norms[self.used]) * self.gross_length
-        if self.problem.penalty == "l1":  # w is no sum over the rows
+        if not self.problem.penalty.kernelised:  # w is no sum over the rows
             one = median(self.rounding[self.used])
         tied = min(TIED * self.unit, ROUNDING * float(deviations.max()), POLISH_DIGITS * one)
         return robust_spread(deviations, np.maximum(self.rounding[self.used], tied))
@@ -80,7 +80,7 @@ class Scales:
         # w0 passes the support vectors' errors on to every row.
         passed_on = float(norms[self.b != 0].max(initial=0)) if self.problem.offset else 0.0
         whole = np.minimum(eps * (norms + passed_on) * self.gross_length, TIED * self.unit)
-        if self.problem.penalty == "l2" and (self.deviations <= whole)[self.used].all():
+        if self.problem.penalty.kernelised and (self.deviations <= whole)[self.used].all():
             return np.asarray(whole)
         # An f that does vary gains nothing from heavy rows, nor from small features.
         return np.asarray(eps * np.minimum(norms * self.gross_length, 2 * self.unit))

@@ -133,9 +133,11 @@ class Solution(Displayable):
 
     @cached_property
     def selected(self) -> Indices:
-        """With the l1 penalty, the features whose weight is not zero, as indices into `w`."""
-        if self.problem.penalty != "l1":
-            raise InputError("Only the l1 penalty selects features. Pass penalty='l1', or see `support`.")
+        """With l1 or the elastic net, the features whose weight is not zero, as indices into `w`."""
+        if self.problem.penalty.kernelised:
+            raise InputError(
+                "Only the l1 penalty and the elastic net select features. Pass one, or see `support`."
+            )
         w = self._found.w
         return frozen(
             np.flatnonzero(w if self.polished else w * chosen_signs(self.problem, w, self._candidate.b))
@@ -185,7 +187,7 @@ class Solution(Displayable):
         problem = self.problem
         certificate = self.certificate
         applies = problem.loss.classifier and not problem.loss.smooth and BoxDual.of(problem) is not None
-        applies = applies and problem.penalty == "l2"
+        applies = applies and problem.penalty.kernelised
         nonzero = np.ptp(self._found.f) > 1e-12 + 2 * self._found.error.max() or not problem.offset
         if not (applies and nonzero and certificate.verdict == Verdict.OPTIMAL) or certificate.projected:
             return None
@@ -210,7 +212,7 @@ class Solution(Displayable):
         """The optimum in fractions, proved exactly, for an SVM or ridge with a rational Gram matrix."""
         from dualforms.exact import exact_optimum
 
-        if self.problem.penalty != "l2":
+        if not self.problem.penalty.kernelised:
             raise InputError("Exact answers exist only for the l2 penalty. Use solution.certificate.")
         return exact_optimum(self.problem, lambda: (self if self.polished else self._polish(self))._settled)
 
@@ -260,7 +262,7 @@ class Solution(Displayable):
 
     def _support_figures(self) -> Iterator[tuple[str, str]]:
         yield "support", f"{len(self.support):,} of {self.problem.n:,} rows"
-        if self.problem.penalty == "l1":
+        if not self.problem.penalty.kernelised:
             chosen = self.selected_names
             share = f"{len(chosen):,} of {len(self._found.w):,} features"
             yield "selected", f"{share}: {listed(chosen, _FEATURES_LISTED)}" if chosen else share

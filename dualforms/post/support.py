@@ -17,7 +17,7 @@ from dualforms.problem.box import BoxDual
 
 # With no free row to show the answer's accuracy, a row this near a kink, in the loss's unit, is on it.
 AT_KINK = 1e-11
-# A feature left out by the l1 penalty is tight if |Phi_j'b| is this near 1, and chosen if this far past it.
+# A feature left out is tight if |Phi_j'b| is within this share of the kink, and chosen if this far past it.
 TIGHT = 1e-9
 CHOSEN = 1e-12
 # Singular values of the margin rows' features below this share of the largest are rounding.
@@ -74,16 +74,17 @@ def is_unique(problem: Problem, b: Array, found: Bounds) -> bool:
     rows = np.flatnonzero(on_margin(problem, b, found) & (problem.costs > 0))
     if dual is None or not len(rows):
         return True
-    N = _null_space(problem, rows, np.flatnonzero(found.w) if problem.penalty == "l1" else slice(None))
+    kink = problem.penalty.kink
+    N = _null_space(problem, rows, np.flatnonzero(found.w) if kink else slice(None))
     if not N.shape[1]:
         return True
     lower, upper = dual.piece(b, rows, dual.target - found.f)
     # A move N z is feasible if it takes every row at a bound inward: constraints @ z >= 0.
     inward = (b[rows] <= lower).astype(float) - (b[rows] >= upper)
     constraints = N[inward != 0] * inward[inward != 0, None]
-    if problem.penalty == "l1":  # a feature left out with |Phi_j'b| = 1 blocks moves that would raise that
+    if kink:  # a feature left out with |Phi_j'b| at the kink blocks moves that would raise that
         v = problem.gram.weights(b)
-        tight = np.flatnonzero((np.abs(v) >= 1 - TIGHT) & (found.w == 0))
+        tight = np.flatnonzero((np.abs(v) >= kink * (1 - TIGHT)) & (found.w == 0))
         outward = dense(problem.gram.coordinates[rows][:, tight]) * v[tight]
         constraints = np.vstack([constraints, -spectrum.unit_columns(outward).T @ N])
     return not _has_ray(constraints)
@@ -94,7 +95,7 @@ def _null_space(problem: Problem, rows: Indices, features: Indices | slice) -> A
     from scipy.linalg import null_space
 
     gram = problem.gram
-    if isinstance(gram, FeatureGram) and (gram.size <= 4 * problem.n or problem.penalty == "l1"):
+    if isinstance(gram, FeatureGram) and (gram.size <= 4 * problem.n or not problem.penalty.kernelised):
         Z = np.column_stack([dense(gram.Phi[rows][:, features]), np.full(len(rows), float(problem.offset))])
         return np.asarray(null_space(spectrum.unit_columns(Z).T, rcond=DEPENDENT))
     K = gram.block(rows, rows)
@@ -133,10 +134,10 @@ def snapped(dual: BoxDual, b: Array, f: Array) -> Array:
 def chosen_signs(problem: Problem, w: Array, b: Array) -> Array:
     """The sign of each weight, or 0 where it belongs at zero.
 
-    Either w_j or 1 - |Phi_j'b| vanishes at the optimum, so comparing the two needs no threshold.
+    At the optimum either w_j is 0 or |Phi_j'b| reaches the kink, so comparing the two needs no threshold.
     """
     Phi = problem.gram.coordinates
     used = problem.costs > 0
     spread = np.sqrt(np.asarray((Phi * Phi).T @ used.astype(float)) / used.sum())
     moved = w * spread / problem.loss.unit(problem.y[used]) + problem.gram.weights(b)
-    return np.asarray(np.sign(moved) * (np.abs(moved) > 1 + CHOSEN))
+    return np.asarray(np.sign(moved) * (np.abs(moved) > problem.penalty.kink * (1 + CHOSEN)))

@@ -7,6 +7,7 @@ import math
 import numbers
 import warnings
 from collections.abc import Iterable
+from functools import partial
 from typing import Any, Literal
 
 import numpy as np
@@ -23,9 +24,10 @@ from dualforms.kernels import Kernel, Linear
 from dualforms.kernels.base import width
 from dualforms.kernels.supplied import as_kernel
 from dualforms.losses import Hinge, Logistic, Loss, Squared
+from dualforms.penalties import Penalty
+from dualforms.penalties.norms import as_penalty
 
 Indefinite = Literal["warn", "raise"]
-Penalty = Literal["l2", "l1"]
 _KEEP: Any = object()
 # Beyond this range the squares of multipliers leave float64.
 _LARGEST = 1e100
@@ -64,8 +66,9 @@ class Problem(Displayable):
         Whether f has the unpenalised offset w0.
     indefinite : {"warn", "raise"}, default "warn"
         For a Gram matrix that is not PSD: solve its projection and warn, or refuse it.
-    penalty : {"l2", "l1"}, default "l2"
-        "l1" puts sum |w_j| in place of 1/2 |w|^2, and needs a kernel with explicit features.
+    penalty : {"l2", "l1"} or Penalty, default "l2"
+        What stands in place of 1/2 |w|^2: "l1" is sum |w_j|, and `penalties.ElasticNet` mixes the two. Any
+        but "l2" needs a kernel with explicit features.
     feature_names : iterable of str, optional
         Names for the columns of X. A DataFrame gives its own.
 
@@ -82,6 +85,8 @@ class Problem(Displayable):
         |w|^2 + sum costs_i loss_i).
     costs : ndarray of shape (n,)
         Each row's weight C s_i.
+    penalty : Penalty
+        The penalty. `L1()` and `L2()` equal the strings "l1" and "l2".
     raw_gram : Gram
         The Gram matrix before any projection.
 
@@ -106,7 +111,7 @@ class Problem(Displayable):
         sample_weight: Any = None,
         offset: bool = True,
         indefinite: Indefinite = "warn",
-        penalty: Penalty = "l2",
+        penalty: Penalty | str = "l2",
         feature_names: Iterable[Any] | None = None,
     ) -> None:
         if not isinstance(loss, Loss):
@@ -114,7 +119,7 @@ class Problem(Displayable):
         inputs.choice(indefinite, "indefinite", ("warn", "raise"))
         self.loss = loss
         self.offset = inputs.flag(offset, "offset")
-        self.penalty = inputs.choice(penalty, "penalty", ("l2", "l1"))
+        self.penalty = as_penalty(penalty)
         self.kernel = Linear() if kernel is None else as_kernel(kernel, X)
         self.X = self.kernel.rows(X, "X")
         self.n = int(self.X.shape[0])
@@ -128,13 +133,17 @@ class Problem(Displayable):
         self._set_strength(C, 1.0 if lam is None and C is None else lam)
         self._set_weights(sample_weight)
         self._require_both_classes()
-        represent = build if penalty == "l2" else _explicit
+        represent = build if self.penalty.kernelised else partial(_explicit, self.penalty)
         self.raw_gram: Gram = represent(self.kernel, self.X, self.costs if self.offset else None)
         if indefinite == "raise" and _really_indefinite(self):
             raise IndefiniteKernelError(
                 f"The Gram matrix is {self.raw_gram.record}. Use a PSD kernel, or pass indefinite='warn' to "
                 "solve its projection."
             )
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Release 0.1 pickled the penalty as its name."""
+        vars(self).update(state, penalty=as_penalty(state["penalty"]))
 
     def _set_strength(self, C: float | None, lam: float | None) -> None:
         if C is not None and lam is not None:
@@ -152,7 +161,7 @@ class Problem(Displayable):
 
     def _has_hard_margin(self) -> bool:
         kinked = not self.loss.smooth and self.loss.box(self.y) is not None
-        return self.loss.classifier and kinked and self.penalty == "l2"
+        return self.loss.classifier and kinked and self.penalty.kernelised
 
     def _set_weights(self, sample_weight: Any) -> None:
         s = inputs.vector(
@@ -283,8 +292,8 @@ class Problem(Displayable):
 
     def __str__(self) -> str:
         parts = [self._name()]
-        if self.penalty == "l1":
-            parts.append("l1 penalty")
+        if not self.penalty.kernelised:
+            parts.append(f"{self.penalty} penalty")
         if not self.hard_margin:
             parts.append(f"C = {self.C:g}" if self.uses_C else f"lam = {self.lam:g}")
         parts += [str(self.kernel), f"{self.n:,} rows"]
@@ -317,7 +326,7 @@ class Problem(Displayable):
         if self.hard_margin:
             return "hard-margin SVM"
         names = {"svm": "soft-margin SVM", "ridge": "kernel ridge", "logistic": "kernel logistic regression"}
-        if self.penalty == "l1":
+        if not self.penalty.kernelised:
             names |= {"ridge": "least squares", "logistic": "logistic regression"}
         return names.get(self.method or "", f"{self.loss!r} loss")
 
@@ -345,13 +354,14 @@ def _column_names(X: Any, given: Iterable[Any] | None, d: int | None) -> tuple[s
     return names
 
 
-def _explicit(kernel: Kernel, X: Rows, centre_on: Array | None) -> Gram:
-    """The l1 penalty depends on the coordinates, so no Gram matrix can stand in for the features."""
+def _explicit(penalty: Penalty, kernel: Kernel, X: Rows, centre_on: Array | None) -> Gram:
+    """The penalty depends on the coordinates, so no Gram matrix can stand in for the features."""
     d = width(X)
     size = None if d is None else kernel.n_features(d)
     if size is None:
+        given = f"'{penalty}'" if isinstance(penalty, str) else repr(penalty)
         raise InputError(
-            f"penalty='l1' needs explicit features, and the kernel {kernel} has none. "
+            f"penalty={given} needs explicit features, and the kernel {kernel} has none. "
             "Use kernels.Linear() or kernels.Polynomial(), or penalty='l2'."
         )
     if size != d:

@@ -6,9 +6,9 @@ from collections.abc import Iterable
 from typing import Any
 
 from dualforms.losses import Hinge, Logistic, Squared
+from dualforms.penalties import Penalty
 from dualforms.problem.definition import (
     Indefinite,
-    Penalty,
     Problem,
     _strength,
 )
@@ -27,7 +27,7 @@ def svm(
     sample_weight: Any = None,
     offset: bool = True,
     indefinite: Indefinite = "warn",
-    penalty: Penalty = "l2",
+    penalty: Penalty | str = "l2",
     feature_names: Iterable[Any] | None = None,
 ) -> Problem:
     """State the support vector machine: minimise 1/2 |w|^2 + C sum max(0, 1 - y_i f_i).
@@ -48,8 +48,9 @@ def svm(
         Whether f has the unpenalised offset w0.
     indefinite : {"warn", "raise"}, default "warn"
         For a Gram matrix that is not PSD: solve its projection and warn, or refuse it.
-    penalty : {"l2", "l1"}, default "l2"
-        "l1" puts sum |w_j| in place of 1/2 |w|^2, and needs a kernel with explicit features.
+    penalty : {"l2", "l1"} or Penalty, default "l2"
+        What stands in place of 1/2 |w|^2: "l1" is sum |w_j|, and `penalties.ElasticNet` mixes the two. Any
+        but "l2" needs a kernel with explicit features.
     feature_names : iterable of str, optional
         Names for the columns of X. A DataFrame gives its own.
 
@@ -88,7 +89,7 @@ def ridge(
     sample_weight: Any = None,
     offset: bool = True,
     indefinite: Indefinite = "warn",
-    penalty: Penalty = "l2",
+    penalty: Penalty | str = "l2",
     feature_names: Iterable[Any] | None = None,
 ) -> Problem:
     """State kernel ridge regression: minimise 1/2 sum (y_i - f_i)^2 + lam/2 |w|^2.
@@ -109,8 +110,9 @@ def ridge(
         Whether f has the unpenalised offset w0.
     indefinite : {"warn", "raise"}, default "warn"
         For a Gram matrix that is not PSD: solve its projection and warn, or refuse it.
-    penalty : {"l2", "l1"}, default "l2"
-        "l1" puts sum |w_j| in place of 1/2 |w|^2, and needs a kernel with explicit features.
+    penalty : {"l2", "l1"} or Penalty, default "l2"
+        What stands in place of 1/2 |w|^2: "l1" is sum |w_j|, and `penalties.ElasticNet` mixes the two. Any
+        but "l2" needs a kernel with explicit features.
     feature_names : iterable of str, optional
         Names for the columns of X. A DataFrame gives its own.
 
@@ -149,7 +151,7 @@ def logistic(
     sample_weight: Any = None,
     offset: bool = True,
     indefinite: Indefinite = "warn",
-    penalty: Penalty = "l2",
+    penalty: Penalty | str = "l2",
     feature_names: Iterable[Any] | None = None,
 ) -> Problem:
     """State kernel logistic regression: minimise sum log(1 + exp(-y_i f_i)) + lam/2 |w|^2.
@@ -170,8 +172,9 @@ def logistic(
         Whether f has the unpenalised offset w0.
     indefinite : {"warn", "raise"}, default "warn"
         For a Gram matrix that is not PSD: solve its projection and warn, or refuse it.
-    penalty : {"l2", "l1"}, default "l2"
-        "l1" puts sum |w_j| in place of 1/2 |w|^2, and needs a kernel with explicit features.
+    penalty : {"l2", "l1"} or Penalty, default "l2"
+        What stands in place of 1/2 |w|^2: "l1" is sum |w_j|, and `penalties.ElasticNet` mixes the two. Any
+        but "l2" needs a kernel with explicit features.
     feature_names : iterable of str, optional
         Names for the columns of X. A DataFrame gives its own.
 

@@ -52,7 +52,7 @@ SOLVERS = {
 
 def able(problem: Problem) -> list[Solver]:
     """The solvers that can take the problem, the fastest first."""
-    if problem.penalty != "l2":
+    if not problem.penalty.kernelised:
         return []
     if isinstance(problem.gram, FeatureGram) and problem.gram.size <= problem.n:
         many = problem.n > PROXIMAL_ROWS

@@ -15,7 +15,7 @@ from dualforms._core.types import EPS, Array
 from dualforms._core.verdict import Verdict
 from dualforms.errors import DualformsError
 from dualforms.gram import FeatureGram, Gram
-from dualforms.post.bounds import best_offsets, dual_terms
+from dualforms.post.bounds import best_offsets, correlations, dual_terms
 from dualforms.post.candidate import Candidate
 from dualforms.post.certificate import Certificate
 from dualforms.post.certify import ALWAYS_COMPARED, MOST_FOR_AIM, Judgement, Optimum, certify
@@ -88,8 +88,10 @@ def meets_margins(problem: Problem, b: Array, f: Array, error: Array | float) ->
 
 def _candidate(problem: Problem, gram: Gram, answer: Answer, alpha: Array) -> Candidate:
     b = problem.signs * alpha
-    if answer.w is not None or not isinstance(gram, FeatureGram) or problem.penalty == "l1":
+    if answer.w is not None or not isinstance(gram, FeatureGram) or not problem.penalty.convexity:
         return _with_weights(gram, b, answer.w, answer.w0)
+    if not problem.penalty.kernelised:
+        return _from_slopes(problem, gram, b, answer.w0)
     centred, error = gram.measure_weights(b, gram.refining_cost <= MOST_FOR_AIM)
     w = centred
     lengths = gram.norms
@@ -108,6 +110,14 @@ def _candidate(problem: Problem, gram: Gram, answer: Answer, alpha: Array) -> Ca
     if answer.w0 is None and problem.offset:  # the best offset passes any row's error on to the others
         lengths = lengths + lengths[problem.costs > 0].max()
     return replace(candidate, rounding=candidate.rounding + noise * lengths)
+
+
+def _from_slopes(problem: Problem, gram: FeatureGram, b: Array, w0: float | None) -> Candidate:
+    """The w at which the penalty's slopes are Phi'b. The flatter it is, the more b's last digits move w."""
+    v, error = correlations(problem, gram, b, gram.refining_cost <= MOST_FOR_AIM)
+    candidate = _with_weights(gram, b, problem.penalty.weights(v), w0)
+    moved = gram.norms * np.linalg.norm(error) / problem.penalty.convexity
+    return replace(candidate, rounding=candidate.rounding + moved + moved.max(), derived=True)
 
 
 def _with_weights(gram: Gram, b: Array, w: Array | None, w0: float | None) -> Candidate:
@@ -137,7 +147,7 @@ def _primal_only(
         tried.append(_as_one(problem, certify(problem, replace(point, b=b), tol, gram, optimum)))
         return tried[-1]
 
-    if problem.penalty == "l1":  # margins do not give its multipliers, which every feature bounds
+    if not problem.penalty.kernelised:  # margins do not give its multipliers, which every feature bounds
         own = _optimum(problem, None) if optimum is None else optimum()
         tries = iter([point.b] if own is None else [own.scales.b, point.b])
     else:

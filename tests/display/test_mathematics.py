@@ -12,6 +12,7 @@ import dualforms as dfm
 from dualforms import display, kernels, losses
 from dualforms.forms.build import FUNCTIONS
 from dualforms.forms.form import every_form
+from dualforms.penalties import ElasticNet
 from tests.display import reader
 
 # Far from the origin, so that centring matters. A line through the origin separates the classes.
@@ -39,6 +40,7 @@ METHODS = {
     "logistic": lambda **rest: dfm.logistic(X, LABELS, lam=4, **rest),
     "l1 svm": lambda **rest: dfm.svm(X, LABELS, C=2, penalty="l1", **rest),
     "lasso": lambda **rest: dfm.ridge(X, TARGETS, lam=0.5, penalty="l1", **rest),
+    "elastic net": lambda **rest: dfm.ridge(X, TARGETS, lam=0.5, penalty=ElasticNet(0.375), **rest),
     "Huber with C": generic(losses.Huber(2), C=3),
 } | {repr(loss): generic(loss, lam=0.5) for loss in GENERIC}
 OPTIONS = {"plain": {}, "weighted": {"sample_weight": WEIGHTS}, "no offset": {"offset": False}}
@@ -78,12 +80,13 @@ def place(form, rng, balanced):
             x = -x * problem.y[form.rows] if problem.loss.classifier else x - 0.3
         variable.value = x
     if balanced and "balance" in form.constraints:
-        (x,), balance = form.cvxpy.variables(), form.constraints["balance"].expr
+        balance = form.constraints["balance"].expr
+        (x,) = balance.variables()
         slope = np.ravel(balance.grad[x].toarray()) * (problem.y[form.rows] != 0)
         x.value = x.value - balance.value * slope / (slope @ slope)
     for variable in form.cvxpy.variables():
         x = form.variables[variable.name()].value
-        names[variable.name()] = {"w0": float, "w": reader.column}.get(
+        names[variable.name()] = {"w0": float, "w": reader.column, "v": reader.column}.get(
             variable.name(), lambda x: by_row(form, x)
         )(x)
     return names
@@ -129,7 +132,8 @@ def test_each_form_reads_as_cvxpy_evaluates(method, options):
     for form in every_form(problem):
         # Centring changes a dual only where its equality is broken, so that is tested apart.
         assert assert_shown_as_solved(form, given(problem) | place(form, rng, balanced=True))
-        assert_shown_as_solved(form, given(problem) | place(form, rng, balanced=False), parts=[2])
+        if "slopes" not in form.constraints:  # that equality holds the centred features
+            assert_shown_as_solved(form, given(problem) | place(form, rng, balanced=False), parts=[2])
         listed = (
             reader.statements(form.latex())[0]["variables"].replace("\\", "").replace("_", "").split(", ")
         )

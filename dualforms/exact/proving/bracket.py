@@ -8,9 +8,9 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
-from flint import arb, fmpq
+from flint import arb
 
-from dualforms._core.balls import ONE, ZERO, balls, each, fraction, precision, round_down, round_up, zeros
+from dualforms._core.balls import ZERO, balls, each, fraction, precision, round_down, round_up, zeros
 from dualforms._core.proof import Proof
 from dualforms._core.types import Array
 from dualforms.errors import TooLargeError
@@ -18,6 +18,7 @@ from dualforms.exact.proving.convexity import is_convex
 from dualforms.exact.proving.kernels import BallGram, ball_gram
 from dualforms.exact.proving.losses import ball_loss
 from dualforms.exact.proving.objective import Objective, balanced
+from dualforms.exact.proving.penalties import ball_penalty
 from dualforms.exact.proving.spaces import FeatureSpace, Model, expanded
 from dualforms.problem import Problem
 
@@ -26,6 +27,7 @@ BITS = (192, 768, 3072)
 UNSEEN = 2.0**-56
 
 OWN_LOSS = "The loss {!r} is not built in, so it cannot be evaluated in balls. Use the certificate."
+OWN_PENALTY = "The penalty {!r} is not built in, so it cannot be evaluated in balls. Use the certificate."
 SUPPLIED = "The proof is about the floats that the kernel's own function returned."
 NOT_FINITE = "{} holds a number that is not finite, and was left out."
 NO_OFFSET = "The problem has no offset, so w0 was left out."
@@ -81,7 +83,10 @@ def _bracket(problem: Problem, claim: Claim, notes: list[str]) -> tuple[float, f
     loss = ball_loss(problem.loss, problem.hard_margin)
     if loss is None:
         raise _Unprovable(OWN_LOSS.format(problem.loss))
-    objective = Objective(problem, loss)
+    penalty = ball_penalty(problem.penalty)
+    if penalty is None:
+        raise _Unprovable(OWN_PENALTY.format(problem.penalty))
+    objective = Objective(problem, loss, penalty)
     evaluate = _evaluator(objective, claim, notes)
     for bits in BITS:
         with precision(bits):
@@ -101,7 +106,7 @@ def _evaluator(objective: Objective, claim: Claim, notes: list[str]) -> Callable
     given = (problem.signs * alpha)[objective.rows]
     b = objective.feasible(given)
     expansion = each(fraction, given if claim.expansion is None else claim.expansion[objective.rows])
-    if problem.penalty == "l1" and claim.w is None:
+    if not objective.penalty.l2 and claim.w is None:
         notes.append(NO_WEIGHTS)
     if claim.w is not None or problem.raw_gram.explicit:
         return partial(_over_features, objective, b, expansion, claim.w)
@@ -127,23 +132,18 @@ def _over_kernel(objective: Objective, gram: BallGram, b: Array, expansion: Arra
 
 
 def _over_features(objective: Objective, b: Array, expansion: Array, w: Array | None) -> Evaluation:
-    space = FeatureSpace(objective.problem, objective.rows)
-    l1 = objective.problem.penalty == "l1"
-    weights = space.weights([b] if l1 or w is not None else [b, expansion])
-    if l1:  # the dual's constraint is |Phi'b| <= 1 for each feature
-        dual = objective.dual(b * _shrinkage(weights[0]), ZERO)
-    else:
-        dual = objective.dual(b, space.penalty(weights[0]))
+    penalty = objective.penalty
+    space = FeatureSpace(objective.problem, objective.rows, penalty)
+    sums = space.weights([b, expansion] if w is None and penalty.l2 else [b])
+    duals = []
+    if penalty.l1:  # within |Phi_j'b| <= l1 the conjugate is zero
+        duals.append(objective.dual(b * penalty.shrinkage(sums[0]), ZERO))
+    if penalty.l2:
+        duals.append(objective.dual(b, penalty.conjugate(sums[0])))
+    dual = max(duals, key=round_down)
     if w is not None:
         return dual, space.models([balls(w)])
-    return dual, [] if l1 else space.models(weights)
-
-
-def _shrinkage(w: Array) -> fmpq:
-    """A factor, at most 1, that takes every |w_j| to 1 or less."""
-    if not all(x.is_finite() for x in w):
-        return fmpq(0)
-    return 1 / max([ONE, *(abs(x).upper() for x in w)]).fmpq()
+    return dual, space.models([penalty.weights(v) for v in sums]) if penalty.l2 else []
 
 
 def _primals(objective: Objective, claim: Claim, models: list[Model]) -> list[arb]:

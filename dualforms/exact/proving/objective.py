@@ -11,6 +11,7 @@ from flint import arb, fmpq
 from dualforms._core.balls import ONE, ZERO, balls, each, fraction
 from dualforms._core.types import Array
 from dualforms.exact.proving.losses import BallLoss
+from dualforms.exact.proving.penalties import BallPenalty
 from dualforms.exact.proving.spaces import Model
 from dualforms.losses import Hinge
 from dualforms.losses.bisection import FAR, crossing
@@ -23,7 +24,8 @@ NEAR_MARGINS = (1e-12, 1e-9, 1e-6)
 class Objective:
     """lam (penalty + sum cost_i loss_i) over the rows of positive weight, with costs that are not rounded."""
 
-    def __init__(self, problem: Problem, loss: BallLoss) -> None:
+    def __init__(self, problem: Problem, loss: BallLoss, penalty: BallPenalty) -> None:
+        self.penalty = penalty
         self.problem = problem
         self.loss = loss
         self.rows = np.flatnonzero(problem.sample_weight)
@@ -43,11 +45,11 @@ class Objective:
                 clipped[i] = min(clipped[i], upper * cost)
         return balanced(clipped) if self.problem.offset else clipped
 
-    def dual(self, b: Array, penalty: arb) -> arb:
-        """At a feasible b whose model has this penalty. Under l1 that is zero."""
+    def dual(self, b: Array, conjugate: arb) -> arb:
+        """At a feasible b, given the penalty's conjugate at Phi'b."""
         rows = zip(self.y, self.costs, b, strict=True)
         total = sum((arb(self.loss.dual(y, x / cost) * cost) for y, cost, x in rows), ZERO)
-        return arb((total - penalty) * self.lam)
+        return arb((total - conjugate) * self.lam)
 
     def primals(self, model: Model, w0: arb) -> Iterator[arb]:
         """The objective of the model, and of any multiple of it that mends margins just short of 1."""
@@ -57,7 +59,7 @@ class Objective:
             with contextlib.suppress(OverflowError):
                 rows = zip(y, f * stretch, self.costs, strict=True)
                 total = sum((self.loss.value(*row) * cost for *row, cost in rows), ZERO)
-                growth = stretch if self.problem.penalty == "l1" else stretch * stretch
+                growth = stretch * stretch if self.penalty.l2 else stretch  # or less, for a mixture
                 yield (model.penalty * growth + total) * self.lam
 
     def _stretches(self, y: Array, f: Array) -> list[arb]:

@@ -13,6 +13,7 @@ from dualforms._core.inputs import is_sparse
 from dualforms._core.types import Array, Indices
 from dualforms.exact.proving.features import ball_features
 from dualforms.exact.proving.kernels import BallGram
+from dualforms.exact.proving.penalties import BallPenalty
 from dualforms.kernels import Linear
 from dualforms.problem import Problem
 
@@ -21,7 +22,7 @@ BLOCK_ENTRIES = 2**18
 
 
 class Model(NamedTuple):
-    """g = f - w0 on the rows of positive weight, and |w|^2 / 2 or, for l1, sum |w_j|."""
+    """g = f - w0 on the rows of positive weight, and the penalty."""
 
     g: Array
     penalty: arb
@@ -30,7 +31,8 @@ class Model(NamedTuple):
 class FeatureSpace:
     """A kernel's explicit features, made a block of rows at a time."""
 
-    def __init__(self, problem: Problem, rows: Indices) -> None:
+    def __init__(self, problem: Problem, rows: Indices, penalty: BallPenalty) -> None:
+        self.penalty = penalty
         self.problem = problem
         self.rows = rows
         self.size = problem.kernel.n_features(problem.X.shape[1]) or 0
@@ -56,10 +58,7 @@ class FeatureSpace:
         for part, Phi in self._blocks():
             for w, g in zip(weights, values, strict=True):
                 g[part] = Phi.times(w)
-        return [Model(g, self.penalty(w)) for w, g in zip(weights, values, strict=True)]
-
-    def penalty(self, w: Array) -> arb:
-        return arb(sum(np.abs(w), ZERO) if self.problem.penalty == "l1" else sum(w * w, ZERO) / 2)
+        return [Model(g, self.penalty.value(w)) for w, g in zip(weights, values, strict=True)]
 
 
 def expanded(gram: BallGram, rows: Indices, expansions: Sequence[Array]) -> list[Model]:

@@ -36,7 +36,7 @@ def implied_C(case: Case) -> float:
         return float(b @ b / (b @ t))  # from b = C t
     w = case.answer.w
     assert w is not None
-    size = w @ w if case.problem.penalty == "l2" else np.abs(w).sum()
+    size = w @ case.problem.penalty.slope(w)
     if case.problem.offset:
         costs = case.problem.costs
         t = t - t.sum() * (costs / costs.sum())  # so that it sums to zero, as b must

@@ -136,7 +136,7 @@ def _strengths(case: Case) -> Iterator[Theory]:
     if problem.hard_margin:
         evidence = "It minimises |w|^2 with no half, which doubles the multipliers. Pass alpha / 2."
         yield _theory(case.times(alpha=0.5), "no-half", evidence)
-    elif problem.penalty == "l2":
+    elif problem.penalty.kernelised:
         yield from _conventions(case)
     if 0 < (other := implied_C(case)) < math.inf:
         text, value = _strength(case, other)

@@ -5,7 +5,13 @@ from dualforms.losses.classification import Exponential, Hinge, Logistic, Square
 from dualforms.losses.contract import LossCheck, check
 from dualforms.losses.custom import from_cvxpy
 from dualforms.losses.poisson import Poisson
-from dualforms.losses.regression import EpsilonInsensitive, Huber, Quantile, Squared
+from dualforms.losses.regression import (
+    EpsilonInsensitive,
+    Huber,
+    Quantile,
+    Squared,
+    SquaredEpsilonInsensitive,
+)
 
 __all__ = [
     "EpsilonInsensitive",
@@ -18,6 +24,7 @@ __all__ = [
     "Poisson",
     "Quantile",
     "Squared",
+    "SquaredEpsilonInsensitive",
     "SquaredHinge",
     "check",
     "from_cvxpy",

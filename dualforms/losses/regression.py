@@ -70,6 +70,37 @@ class EpsilonInsensitive(PiecewiseLoss):
 
 
 @dataclass(frozen=True)
+class SquaredEpsilonInsensitive(PiecewiseLoss):
+    """max(0, |y - f| - epsilon)^2, the second loss of `LinearSVR`.
+
+    Parameters
+    ----------
+    epsilon : float, default 0.1
+        The half-width of the tube in which there is no loss, at least 0.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from dualforms import losses
+    >>> losses.SquaredEpsilonInsensitive(0.5).value(np.zeros(2), np.array([0.25, -2.0])).tolist()
+    [0.0, 2.25]
+    """
+
+    epsilon: float = 0.1
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "epsilon", number(self.epsilon, "epsilon", least=0))
+
+    def box(self, y: Array) -> Box:
+        return Box(y, *_between(y, -np.inf, np.inf), curvature=0.5, epsilon=self.epsilon)
+
+    def expression(self, y: Array, f: Expression) -> Expression:
+        import cvxpy as cp
+
+        return cp.square(cp.pos(cp.abs(y - f) - self.epsilon))
+
+
+@dataclass(frozen=True)
 class Huber(PiecewiseLoss):
     """r^2 / 2 for |r| <= delta and delta (|r| - delta / 2) beyond, with r = y - f: half of `cvxpy.huber`.
 

@@ -26,6 +26,7 @@ LOSSES = [
     losses.Exponential(),
     losses.Squared(),
     losses.EpsilonInsensitive(0.2),
+    losses.SquaredEpsilonInsensitive(0.2),
     losses.Huber(0.7),
     losses.Quantile(0.3),
     losses.Poisson(),

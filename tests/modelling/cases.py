@@ -11,6 +11,7 @@ BUILT_IN = [
     losses.Exponential(),
     losses.Squared(),
     losses.EpsilonInsensitive(0.3),
+    losses.SquaredEpsilonInsensitive(0.3),
     losses.Huber(0.5),
     losses.Quantile(0.3),
     losses.Poisson(),

@@ -75,6 +75,15 @@ def _epsilon_insensitive(loss: losses.EpsilonInsensitive) -> BallLoss:
     )
 
 
+def _squared_epsilon_insensitive(loss: losses.SquaredEpsilonInsensitive) -> BallLoss:
+    epsilon = fraction(loss.epsilon)
+    return BallLoss(
+        lambda y, f: _square((abs(y - f) - epsilon).max(ZERO)),
+        lambda y, t: y * t - epsilon * abs(t) - t * t / 4,
+        lambda y: (None, None),
+    )
+
+
 def _huber(loss: losses.Huber) -> BallLoss:
     delta = fraction(loss.delta)
 
@@ -109,6 +118,7 @@ _BUILT_IN: dict[type, Callable[[Any], BallLoss]] = {
     losses.Exponential: _exponential,
     losses.Squared: _squared,
     losses.EpsilonInsensitive: _epsilon_insensitive,
+    losses.SquaredEpsilonInsensitive: _squared_epsilon_insensitive,
     losses.Huber: _huber,
     losses.Quantile: _quantile,
     losses.Poisson: _poisson,

@@ -9,7 +9,7 @@ from contextvars import ContextVar
 from functools import cache
 from typing import Any
 
-from dualforms._core import blas
+from dualforms._core import blas, container
 from dualforms._core.blas import serial_blas as serial_blas
 from dualforms._core.inputs import number
 from dualforms.errors import InputError, TooLargeError
@@ -24,7 +24,7 @@ def memory_budget(gib: float) -> Iterator[None]:
     """Within this block, keep Gram matrices, factors and the kernel cache to `gib` GiB.
 
     Outside one, the budget is the variable DUALFORMS_MEMORY_GIB if set, else the lesser of 4 GiB and a
-    quarter of the memory available.
+    quarter of the memory available, within any container's limit.
 
     Parameters
     ----------
@@ -66,7 +66,7 @@ def _default_budget() -> float:
     """Read once, so that the route taken does not drift as the process fills its memory."""
     import psutil
 
-    return float(min(4 * GIB, psutil.virtual_memory().available / 4))
+    return float(min(4 * GIB, min(psutil.virtual_memory().available, container.spare_memory()) / 4))
 
 
 def require(n_bytes: float, what: str, remedy: str) -> None:
@@ -79,11 +79,16 @@ def require(n_bytes: float, what: str, remedy: str) -> None:
 
 
 def threads() -> int:
-    """The cores at hand, capped by the usual variables and by any threadpoolctl or joblib limit on BLAS."""
+    """The cores at hand, capped by a container, the usual variables, and any limit that is set on BLAS."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     asked = (os.environ.get(name, "").split(",")[0] for name in ("OMP_NUM_THREADS", "NUMBA_NUM_THREADS"))
     limits = [int(text) for text in asked if text.isdigit() and int(text) > 0]
-    return min([cores, *limits, *blas.counts()])
+    return int(min([cores, _quota(), *limits, *blas.counts()]))
+
+
+@cache
+def _quota() -> float:
+    return container.cores()
 
 
 @cache

@@ -6,6 +6,7 @@ import numpy as np
 
 from dualforms._core.jit import compiled
 from dualforms._core.resources import in_parallel
+from dualforms._core.simd import each
 from dualforms._core.types import Array, Indices
 
 
@@ -22,7 +23,7 @@ def _combine(K: Array, rows: Indices, V: Array, out: Array, start: int, stop: in
             wb = V[p + 1, v]
             wc = V[p + 2, v]
             wd = V[p + 3, v]
-            for k in range(stop - start):
+            for k in each(stop - start):
                 into[k] += wa * a[k] + wb * b[k] + wc * c[k] + wd * d[k]
 
 
@@ -42,7 +43,7 @@ def combine(K: Array, rows: Indices, V: Array, out: Array) -> None:
 def _gather(K: Array, i: Indices, j: Array, out: Array) -> None:
     for a in range(len(i)):
         row = K[i[a]]
-        for b in range(len(j)):
+        for b in each(len(j)):
             out[a, b] = row[j[b]]
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from dualforms._core import jit
 from dualforms._core.inputs import frozen
 from dualforms._core.resources import budget
 from dualforms._core.types import Array
@@ -11,6 +12,7 @@ from dualforms.gram import KernelGram
 from dualforms.post.solution import Solution
 from dualforms.problem import Problem
 from dualforms.problem.box import BoxDual
+from dualforms.solvers._unlearn_native import join, unlearn
 
 # The inverse has room for this many rows to join the free ones. A refit that needs more is solved instead.
 SPARE_ROWS = 128
@@ -30,8 +32,6 @@ class Unlearner:
     """Holds the inverse over the full fit's free rows, from which every refit starts."""
 
     def __init__(self, full: Solution) -> None:
-        from dualforms.solvers._unlearn_native import join
-
         gram = full.problem.gram
         dual = BoxDual.of(full.problem)
         assert dual is not None
@@ -49,18 +49,18 @@ class Unlearner:
         self.P = np.zeros((size, size))
         self.basis = np.zeros(size, dtype=np.intp)
         self.m = 0
+        self.small = gram.n <= jit.FEW_ROWS
         for j in free.tolist():
-            self.m += join(self.H, self.c, self.P, self.basis, self.m, j)
+            self.m += jit.when_repaid(join, self.small)(self.H, self.c, self.P, self.basis, self.m, j)
 
     def without(self, i: int) -> Array | None:
         """The coefficients b with row i left out, or None where rounding defeats the updates."""
-        from dualforms.solvers._unlearn_native import unlearn
-
         dual = self.dual
         b = self.b.copy()
         fit = (b, self.gradient.copy(), float(self.w0))
         inverse = (self.P.copy(), self.basis.copy(), self.m)
-        done = unlearn(self.H, self.c, (dual.lower, dual.upper), fit, inverse, i, NOISE * dual.unit)
+        run = jit.when_repaid(unlearn, self.small)
+        done = run(self.H, self.c, (dual.lower, dual.upper), fit, inverse, i, NOISE * dual.unit)
         if not done or not np.isfinite(b).all():
             return None
         # A remnant of rounding would pass for a free multiplier, and hide that w0 has an interval.

@@ -11,6 +11,7 @@ from __future__ import annotations
 import numpy as np
 
 from dualforms._core.jit import compiled
+from dualforms._core.simd import each
 from dualforms._core.types import Array
 
 # A pivot below this share of its diagonal entry means that the basis spans the row, to rounding.
@@ -19,10 +20,19 @@ LEAST_PIVOT = 1e-10
 SPARE_STEPS = 100
 
 
-@compiled("reassoc", "contract")
+@compiled()
 def _add(out: Array, scale: float, x: Array, size: int) -> None:
-    for k in range(size):
+    for k in each(size):
         out[k] += scale * x[k]
+
+
+@compiled()
+def _sum(x: Array) -> float:
+    """In order, which NumPy's own sum is not."""
+    total = np.float64(0)
+    for value in x:
+        total += value
+    return total
 
 
 @compiled()
@@ -79,7 +89,7 @@ def _step(
     drift = 0.0
     if c:
         ones = _times(P, np.ones(m), m)
-        drift = (d.sum() + move) / ones.sum()
+        drift = (_sum(d) + move) / _sum(ones)
         _add(d, -drift, ones, m)
     return d, drift
 
@@ -153,7 +163,7 @@ def unlearn(
                 end = bound
         for k in range(m):
             b[basis[k]] += t * d[k]
-        for k in range(n):
+        for k in each(n):
             grad[k] += t * (rate[k] + drift)
         b[i] = (1 - t) * b[i]
         w0 = w0 + t * drift

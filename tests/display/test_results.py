@@ -65,7 +65,7 @@ MAKERS = [
 def classes():
     found = set()
     for info in pkgutil.walk_packages(dfm.__path__, "dualforms."):
-        if not info.name.endswith(("__main__", "_native")):
+        if not info.name.endswith(("__main__", "_native", "lowering")):
             members = vars(importlib.import_module(info.name)).values()
             found |= {
                 member for member in members if inspect.isclass(member) and member.__module__ == info.name

@@ -14,6 +14,7 @@ import numpy as np
 from dualforms import solvers
 from dualforms._core.inputs import number, tolerance, vector
 from dualforms._core.resources import serial_blas
+from dualforms._core.routing import FALLBACK_ROWS, SERIAL_ROWS
 from dualforms._core.verdict import Verdict
 from dualforms.convex.backends import UnsuitableSolverError
 from dualforms.errors import InputError, SolverError, TooLargeError
@@ -29,11 +30,6 @@ from dualforms.problem.feasible import feasible_copy
 from dualforms.problem.separability import require_separable, require_separable_quickly
 from dualforms.solvers.monitor import Monitor
 from dualforms.solvers.outcome import Ending, Outcome
-
-# Up to this many rows, the cvxpy forms are quick enough to fall back on.
-SMALL = 2000
-# Up to this many rows, BLAS threads cost more than they save.
-SERIAL_ROWS = 1000
 
 
 def solve(
@@ -117,7 +113,7 @@ def solve_quietly(
     with contextlib.closing(Monitor(problem, deadline, progress, record)) as monitor, serial_blas(serial):
         found = [_run(problem, native[0], start, monitor, tol)]
         if not (found[0].finished or monitor.late()):
-            if problem.hard_margin and problem.n <= SMALL:
+            if problem.hard_margin and problem.n <= FALLBACK_ROWS:
                 require_separable(problem)
             if solver is None:
                 found += _fallbacks(problem, native[0], found[0], monitor, tol)
@@ -144,7 +140,7 @@ def _fallbacks(
     if first is not orthogonal and orthogonal.accepts(problem):
         last = _run(problem, orthogonal, Candidate(np.zeros(problem.n)), monitor, tol)
         yield last
-    if not (last.finished or monitor.late()) and problem.n <= SMALL:
+    if not (last.finished or monitor.late()) and problem.n <= FALLBACK_ROWS:
         with contextlib.suppress(SolverError, TooLargeError):
             yield _Run(solve_form(primal(problem), None, True, tol, {}, monitor.deadline))
 

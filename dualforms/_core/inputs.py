@@ -8,6 +8,7 @@ import os
 import sys
 from collections.abc import Collection
 from typing import Any, TypeVar
+from weakref import WeakValueDictionary
 
 import numpy as np
 
@@ -17,6 +18,8 @@ from dualforms.errors import InputError
 T = TypeVar("T")
 
 LONGEST_QUOTE = 60  # characters of a refused value that an error repeats
+# The frozen copies that `matrix` has made. One that comes back is private already, and may be n x n.
+_checked: WeakValueDictionary[int, Array] = WeakValueDictionary()
 
 
 def is_sparse(X: Any) -> bool:
@@ -104,6 +107,8 @@ def _quoted(value: Any) -> str:
 
 def matrix(X: Any, name: str) -> Matrix:
     """A private copy of X as a finite float matrix. Sparse input stays sparse, as CSR."""
+    if _checked.get(id(X)) is X and X is not None and not X.flags.writeable:
+        return X
     copy = _sparse_copy(X, name) if is_sparse(X) and X.ndim == 2 else frozen(_floats(X, name))
     if copy.ndim and copy.shape[0] == 0:
         raise InputError(f"{name} has no rows. Pass at least one.")
@@ -115,6 +120,8 @@ def matrix(X: Any, name: str) -> Matrix:
     if copy.shape[1] == 0:
         raise InputError(f"{name} has no columns. Pass at least one feature.")
     _require_finite(copy, name)
+    if not is_sparse(copy):
+        _checked[id(copy)] = copy
     return copy
 
 

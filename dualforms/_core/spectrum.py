@@ -25,9 +25,16 @@ def asymmetric_pair(K: Array) -> tuple[int, int] | None:
 
 def unit_diagonal(K: Array) -> tuple[Array, Array]:
     """K / (s s') and s. Scaling keeps the signs of the eigenvalues, and lets small rows count."""
-    diagonal = np.abs(np.diagonal(K))
-    s = np.sqrt(np.where(diagonal > 0, diagonal, np.abs(K).max() or 1.0))
+    s = row_scales(K)
     return K / s[:, None] / s, s
+
+
+def row_scales(K: Array) -> Array:
+    """The root of each diagonal entry's size or, where that is zero, of the largest entry's."""
+    diagonal = np.abs(np.diagonal(K))
+    if not diagonal.all():
+        diagonal = np.where(diagonal > 0, diagonal, np.abs(K).max() or 1.0)
+    return np.asarray(np.sqrt(diagonal))
 
 
 def rounding_level(eigenvalues: Array) -> float:

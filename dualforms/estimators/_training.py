@@ -85,7 +85,9 @@ class Training:
         for task in tasks:
             if problem is None or not np.array_equal(task.rows, rows):
                 rows = task.rows
-                X = self.X[np.ix_(rows, rows)] if isinstance(self.kernel, Precomputed) else self.X[rows]
+                X = self.X
+                if len(rows) < X.shape[0]:
+                    X = X[np.ix_(rows, rows)] if isinstance(self.kernel, Precomputed) else X[rows]
                 problem = self.state(X, task.y, kernel=self.kernel, sample_weight=self.weights[rows])
                 if self.pair_C is not None and total > 1:
                     blocks.fill(problem, rows)

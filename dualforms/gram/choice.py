@@ -6,16 +6,13 @@ import math
 
 import numpy as np
 
-from dualforms._core import spectrum
+from dualforms._core import routing, spectrum
 from dualforms._core.resources import budget
 from dualforms._core.types import Rows
 from dualforms.gram import orthogonal
 from dualforms.kernels import Kernel
 from dualforms.kernels.base import width
 
-# This many features always cost little, and so do this many times the root of the number of rows.
-FEW_FEATURES = 500
-PER_ROOT_OF_ROWS = 8
 # Features are built one at a time, so no more than this many are worth their digits.
 MOST_FEATURES = 50_000
 # With K(x, x) below this, its rounding stays far from the margin at any ordinary C.
@@ -32,7 +29,7 @@ def prefers_features(kernel: Kernel, X: Rows) -> bool:
         return False
     if size <= d:
         return True
-    if size <= max(FEW_FEATURES, min(n, PER_ROOT_OF_ROWS * math.sqrt(n))):
+    if size <= max(routing.FEW_FEATURES, min(n, routing.FEATURES_PER_ROOT_OF_ROWS * math.sqrt(n))):
         return 32.0 * n * size <= budget()
     return size <= MOST_FEATURES and orthogonal.affordable(n, size) and _matrix_falls_short(kernel, X)
 

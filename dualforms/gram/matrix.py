@@ -9,15 +9,14 @@ from typing import Any
 
 import numpy as np
 
-from dualforms._core import spectrum
+from dualforms._core import routing, spectrum
 from dualforms._core.double import DOUBLE_EPS, Double
 from dualforms._core.inputs import frozen
 from dualforms._core.order import median
 from dualforms._core.resources import budget
 from dualforms._core.summation import exact_sum, fine_product, fine_summation, summation
 from dualforms._core.types import EPS, Array, Indices, Rows
-from dualforms.errors import InputError
-from dualforms.gram.base import Gram, GramRecord, Measured, cholesky
+from dualforms.gram.base import Gram, GramRecord, Measured
 from dualforms.gram.cache import RowCache
 from dualforms.gram.expansion import (
     COMPILED_DEPTH,
@@ -29,10 +28,12 @@ from dualforms.gram.expansion import (
     summed,
 )
 from dualforms.gram.jobs import shared, shared_product
-from dualforms.kernels import Kernel
+from dualforms.gram.whole import negativity, symmetric_matrix
+from dualforms.kernels import Kernel, Precomputed
 from dualforms.kernels.base import Pairs, require_finite, width
 
-ALWAYS_STORED = 1200
+# Up to this many rows, values are worked out afresh after each move, so that no rounding builds up.
+RECOMPUTED_ROWS = 1200
 # Summing in twice the precision takes about 25 ns an entry, and working out an entry as much for each column.
 MOST_REFINED = 20_000
 MOST_DOUBLED = 4e8
@@ -50,21 +51,14 @@ class KernelGram(Gram):
         with np.errstate(over="ignore", invalid="ignore"):
             self.diagonal = kernel.diagonal(X)
         require_finite(kernel, self.diagonal)
-        if not kernel.psd:
+        if not kernel.psd or isinstance(kernel, Precomputed):
             self.matrix  # noqa: B018  (reports asymmetry now, not at the first solve)
 
     @cached_property
     def matrix(self) -> Array:
         self._require_square(1 if self.kernel.psd else 4)
-        K = self._pairs.block()
-        if not self.kernel.psd and (pair := spectrum.asymmetric_pair(K)):
-            i, j = pair
-            raise InputError(
-                f"The Gram matrix from X and kernel is not symmetric: row {i}, column {j} is {K[i, j]:g}, "
-                f"but row {j}, column {i} is {K[j, i]:g}. Fix the kernel, or pass (K + K.T) / 2."
-            )
-        _symmetrise(K)
-        if self.kernel.psd:
+        K = symmetric_matrix(self._pairs)
+        if self.kernel.psd and K is not self.X:
             np.fill_diagonal(K, self.diagonal)
         return frozen(K)
 
@@ -73,7 +67,7 @@ class KernelGram(Gram):
         """Whether the whole matrix is at hand, or is small enough to be."""
         if "matrix" in vars(self):
             return True
-        small = self.n <= ALWAYS_STORED and not self._pairs.cheap
+        small = self.n <= (routing.STORED_CHEAP_ROWS if self._pairs.cheap else routing.STORED_ROWS)
         dear = self.X.dtype == object  # sequences are too slow to compare twice
         return (small or dear) and 24.0 * self.n**2 <= budget()
 
@@ -83,7 +77,7 @@ class KernelGram(Gram):
 
     def store_if_room(self, room: float) -> None:
         """For a solver that will read all of the matrix many times."""
-        if 8.0 * self.n**2 <= room and (self.n <= ALWAYS_STORED or not self._pairs.cheap):
+        if 8.0 * self.n**2 <= room and (self.n <= routing.REREAD_CHEAP_ROWS or not self._pairs.cheap):
             self.matrix  # noqa: B018
 
     def with_jobs(self, n_jobs: int | None) -> Gram:
@@ -98,13 +92,7 @@ class KernelGram(Gram):
     @cached_property
     def _negativity(self) -> float | None:
         """How far below zero the unit-diagonal matrix's spectrum goes; None if that is beyond rounding."""
-        if self.kernel.psd:
-            return 0.0
-        scaled = spectrum.unit_diagonal(self.matrix)[0]
-        if self.n > ALWAYS_STORED and _has_cholesky(scaled, self.n * EPS):
-            return self.n * EPS
-        values = np.linalg.eigvalsh(scaled)
-        return max(0.0, -float(values[0])) if spectrum.is_psd(values) else None
+        return 0.0 if self.kernel.psd else negativity(self.matrix)
 
     @property
     def psd(self) -> bool:
@@ -177,7 +165,7 @@ class KernelGram(Gram):
     def moved(
         self, w: Array, g: Array, b: Array, rows: Indices, step: Array, among: Indices | None
     ) -> tuple[Array, Array]:
-        if self.n <= ALWAYS_STORED:
+        if self.n <= RECOMPUTED_ROWS:
             return b, self.values(b)
         g = g.copy()
         g[slice(None) if among is None else among] += self.product(step[step != 0], among, rows[step != 0])
@@ -250,7 +238,7 @@ class KernelGram(Gram):
         """From the stored matrix, the cache or compiled code. None where there is no such short cut."""
         slices = chunks(len(used), self.n)
         if self.stored:
-            parts = (rows_times(self.matrix[used[k]], V[k], self.kernel.positive) for k in slices)
+            parts = (rows_times(self._rows(used, k), V[k], self.kernel.positive) for k in slices)
             return summed(parts, slices, self.n)
         if self._n_jobs is None and self._cached(used) and not self._pairs.cheap:
             sums = summed((self._cache.product(V[k], used[k]) for k in slices), slices, self.n)
@@ -264,15 +252,13 @@ class KernelGram(Gram):
             return Sums(values, sizes, COMPILED_DEPTH)
         return None
 
-    def _confirmed(self, used: Indices, c: Array, sums: Sums, entry_error: Callable[[Array], Array]) -> bool:
-        if self._is_plain:
-            return True
-        return agrees_with_formula(self.kernel, self.X, used, c, sums, entry_error)
+    def _rows(self, used: Indices, chunk: slice) -> Array:
+        """Of the stored matrix. Where all are used, a slice saves the copy."""
+        return self.matrix[chunk if len(used) == self.n else used[chunk]]
 
-    @property
-    def _is_plain(self) -> bool:
-        """Whether the stored matrix is just what the kernel's own formula returned."""
-        return self.stored and not self._pairs.threaded
+    def _confirmed(self, used: Indices, c: Array, sums: Sums, entry_error: Callable[[Array], Array]) -> bool:
+        """A stored matrix is what NumPy made of the kernel's own formula. Anything else is checked."""
+        return self.stored or agrees_with_formula(self.kernel, self.X, used, c, sums, entry_error)
 
     def _plain_sums(self, V: Array, used: Indices) -> Sums:
         slices = chunks(len(used), self.n)
@@ -285,7 +271,7 @@ class KernelGram(Gram):
         for k in chunks(len(used), self.n):
             if self._finer is not None:
                 K = self._finer[used[k]]
-            elif self._is_plain:
+            elif self.stored:
                 K = Double.of(self.matrix[used[k]])
             else:
                 K = Double.of(Pairs(self.kernel, self.X, self.X).block(used[k]))
@@ -314,19 +300,15 @@ class ProjectedGram(KernelGram):
     def was_projected(self) -> bool:
         return True
 
-    @property
-    def _is_plain(self) -> bool:
-        return True
-
     def expansion(self, w: Array) -> Array:
         vectors = self._eigen[2]
         return np.asarray(vectors @ (vectors.T @ w))
 
 
 def _stored_product(K: Array, V: Array, j: Indices) -> Array:
-    if len(j) * len(K) <= 2**17:
+    if 3 * len(j) <= len(K) and len(j) * len(K) <= 2**18:
         return np.asarray(K[j].T @ V)
-    if 2 * len(j) > len(K):
+    if 3 * len(j) > len(K):
         spread = np.zeros((len(K), *V.shape[1:]))
         spread[j] = V
         return np.asarray(K @ spread)
@@ -335,22 +317,6 @@ def _stored_product(K: Array, V: Array, j: Indices) -> Array:
     out = np.zeros((V.size // len(j), len(K)))
     combine(K, j, V.reshape(len(j), -1), out)
     return out.T.reshape(len(K), *V.shape[1:])
-
-
-def _symmetrise(K: Array, step: int = 256) -> None:
-    """In place, by tiles that stay in the processor's cache."""
-    for i in range(0, len(K), step):
-        for j in range(0, i + 1, step):
-            lower = K[i : i + step, j : j + step]
-            upper = K[j : j + step, i : i + step]
-            mean = lower / 2 + upper.T / 2
-            lower[:], upper[:] = mean, mean.T
-
-
-def _has_cholesky(K: Array, shift: float) -> bool:
-    shifted = K.copy()
-    shifted[np.diag_indices(len(K))] += shift
-    return cholesky(shifted.T)
 
 
 def _record(values: Array, rank: int, *, projected: bool) -> GramRecord:

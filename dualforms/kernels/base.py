@@ -251,12 +251,17 @@ class Kernel(Displayable, ABC):
         """Whether `psd` rests on a user's word, here or in any part."""
         parts = [p for v in vars(self).values() for p in (v if isinstance(v, tuple) else [v])]
         return self.psd and (
-            _is_users(self) or any(part.assumed for part in parts if isinstance(part, Kernel))
+            is_users(self) or any(part.assumed for part in parts if isinstance(part, Kernel))
         )
 
     @property
     def positive(self) -> bool:
         """Whether entries are never negative, with `rounding` relative to the entry itself."""
+        return False
+
+    @property
+    def entrywise(self) -> bool:
+        """Whether `matrix` is symmetric, and rounds an entry alike whichever other rows it is given."""
         return False
 
     def finer(self, X: Rows, convert: Convert) -> Any:
@@ -273,10 +278,18 @@ class Pairs:
     cheap = False
     """Whether computing a value costs about as little as reading a stored one."""
 
+    symmetric = False
+    """Whether one triangle, in tiles, gives the whole matrix."""
+
     def __init__(self, kernel: Kernel, A: Rows, B: Rows) -> None:
         self.kernel = kernel
         self.A = A
         self.B = B
+        self.symmetric = A is B and kernel.entrywise and not is_users(kernel)
+
+    def tile(self, i: slice, j: slice) -> Array:
+        """A small block, and never by compiled code."""
+        return self._checked(self.A[i], self.B[j], np.arange(*i.indices(self.A.shape[0])))
 
     def block(self, i: Indices | None = None, j: Indices | None = None) -> Array:
         A = select(self.A, i)
@@ -313,7 +326,7 @@ class Pairs:
 
 def evaluated(kernel: Kernel, A: Rows, B: Rows) -> Array:
     """`matrix` as dense float64, whatever a user's subclass returned."""
-    rows = writable(A, B) if _is_users(kernel) else (A, B)
+    rows = writable(A, B) if is_users(kernel) else (A, B)
     K = np.asarray(inputs.dense(kernel.matrix(*rows)), dtype=float)
     if K.shape != (A.shape[0], B.shape[0]):
         raise InputError(
@@ -328,7 +341,7 @@ def writable(A: Rows, B: Rows) -> tuple[Rows, Rows]:
     return copy.deepcopy((A, B))
 
 
-def _is_users(kernel: Kernel) -> bool:
+def is_users(kernel: Kernel) -> bool:
     return not type(kernel).__module__.startswith("dualforms.")
 
 

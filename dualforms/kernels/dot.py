@@ -57,6 +57,7 @@ class Linear(Kernel):
     """
 
     psd = True
+    entrywise = True
 
     def matrix(self, A: Rows, B: Rows) -> Array:
         return inner(A, B)
@@ -107,6 +108,8 @@ class Polynomial(Kernel):
     gamma: float = 1.0
     coef0: float = 1.0
 
+    entrywise = True
+
     def __post_init__(self) -> None:
         object.__setattr__(self, "degree", count(self.degree, "degree"))
         object.__setattr__(self, "gamma", number(self.gamma, "gamma", above=0))
@@ -117,7 +120,10 @@ class Polynomial(Kernel):
         return self.coef0 >= 0
 
     def matrix(self, A: Rows, B: Rows) -> Array:
-        return np.asarray(_power(self.coef0 + self.gamma * inner(A, B), self.degree))
+        K = inner(A, B)
+        K *= self.gamma
+        K += self.coef0
+        return np.asarray(_power(K, self.degree))
 
     def diagonal(self, X: Rows) -> Array:
         return np.asarray(_power(self.coef0 + self.gamma * squared_norms(X), self.degree))
@@ -175,6 +181,8 @@ class Sigmoid(Kernel):
 
     gamma: float = 1.0
     coef0: float = 0.0
+
+    entrywise = True
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "gamma", number(self.gamma, "gamma", above=0))

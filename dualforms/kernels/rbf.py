@@ -3,16 +3,23 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
+from dualforms._core import routing
 from dualforms._core.double import Double, by_rows, two_sum
 from dualforms._core.inputs import dense, is_sparse, number, squared_norms
 from dualforms._core.summation import summation
 from dualforms._core.types import Array, Indices, Matrix, Rows
-from dualforms.kernels.base import BLOCK_ENTRIES, Convert, Kernel, Pairs
+from dualforms.kernels.base import BLOCK_ENTRIES, Convert, Kernel, Pairs, is_users
 from dualforms.kernels.dot import inner, most_entries, used_columns
+
+if TYPE_CHECKING:
+    from dualforms.kernels._rbf_native import Fused
 
 # |x|^2 + |z|^2 - 2 x.z is fast, but loses gamma |x|^2 units of rounding. Past this, subtract instead.
 MOST_CANCELLATION = 1e4
@@ -20,9 +27,6 @@ MOST_CANCELLATION = 1e4
 EXP_ROUNDING = 4
 # Up to this many multiplications, subtracting costs nothing that a user would notice.
 SMALL = 2e6
-# Compiled code is not worth loading for fewer entries, and its tiles outgrow the cache on more columns.
-LEAST_FUSED = 2**16
-WIDEST_FUSED = 2048
 
 
 @dataclass(frozen=True)
@@ -50,32 +54,13 @@ class RBF(Kernel):
         object.__setattr__(self, "gamma", number(self.gamma, "gamma", above=0))
 
     def matrix(self, A: Rows, B: Rows) -> Array:
-        distances = self._squared_distances(A, B)
-        distances *= -self.gamma
-        return np.asarray(np.exp(distances, out=distances))
-
-    def _squared_distances(self, A: Matrix, B: Matrix) -> Array:
-        if A.shape[0] * math.prod(B.shape) <= SMALL:
-            return _subtracted(A, B)
-        left, right = centred(A, B)
-        a = squared_norms(left)
-        b = squared_norms(right)
-        if not self.gamma * max(a.max(), b.max()) <= MOST_CANCELLATION:
-            return _subtracted(A, B)
-        distances = inner(-2 * left, right)
-        distances += a[:, None]
-        distances += b
-        return np.asarray(np.maximum(distances, 0, out=distances))
+        return GaussianPairs(self, A, B).tile(slice(None), slice(None))
 
     def pairs(self, A: Rows, B: Rows) -> Pairs:
-        if A.shape[0] * B.shape[0] <= LEAST_FUSED or A.shape[1] > WIDEST_FUSED:
+        if is_users(self):  # a subclass may have another formula
             return Pairs(self, A, B)
-        left, right = centred(A, B)
-        reach = self.gamma * max(squared_norms(left).max(), squared_norms(right).max())
-        entries = left.nnz if is_sparse(left) else np.count_nonzero(left)
-        if not reach <= MOST_CANCELLATION or entries > 128 * A.shape[0]:  # BLAS is faster on long dense rows
-            return Pairs(self, A, B)
-        return FusedPairs(self, A, B, left, right)
+        plain = GaussianPairs(self, A, B)
+        return FusedPairs(plain) if plain.suits_compiled_code() else plain
 
     def diagonal(self, X: Rows) -> Array:
         return np.ones(X.shape[0])
@@ -102,18 +87,85 @@ class RBF(Kernel):
         return by_rows((n, n), rows_of)
 
 
-class FusedPairs(Pairs):
-    threaded = True
+class GaussianPairs(Pairs):
+    """The rows are centred and their lengths taken once, however many blocks are asked for."""
 
-    def __init__(self, kernel: RBF, A: Rows, B: Rows, left: Matrix, right: Matrix) -> None:
-        from dualforms.kernels._rbf_native import Fused
-
+    def __init__(self, kernel: RBF, A: Rows, B: Rows) -> None:
         super().__init__(kernel, A, B)
-        self._fused = Fused(kernel.gamma, left, right)
-        self.cheap = len(self._fused.A.values) <= 32 * A.shape[0]
+        self.gamma = kernel.gamma
+        self.symmetric = A is B
+        self.subtracts = A.shape[0] * math.prod(B.shape) <= SMALL
+        if self.subtracts:
+            return
+        with np.errstate(over="ignore", invalid="ignore"):
+            self.left, self.right = centred(A, B)
+            self.left_norms = squared_norms(self.left)
+            self.right_norms = self.left_norms if A is B else squared_norms(self.right)
+            reach = self.gamma * max(self.left_norms.max(), self.right_norms.max())
+        self.subtracts = not reach <= MOST_CANCELLATION
+
+    @cached_property
+    def nonzeros(self) -> float:
+        """In an average row, once it is centred."""
+        left = self.left
+        return float((left.nnz if is_sparse(left) else np.count_nonzero(left)) / left.shape[0])
+
+    def suits_compiled_code(self) -> bool:
+        rows, columns = self.A.shape
+        large = rows * self.B.shape[0] > routing.LEAST_FUSED_ENTRIES and not self.subtracts
+        return (
+            large and columns <= routing.MOST_FUSED_COLUMNS and self.nonzeros <= routing.MOST_FUSED_NONZEROS
+        )
+
+    def tile(self, i: slice | Indices, j: slice | Indices) -> Array:
+        if self.subtracts:
+            exponents = _subtracted(_part(self.A, i), _part(self.B, j))
+        else:
+            exponents = inner(_part(self.left, i), _part(self.right, j))
+            exponents *= -2
+            exponents += self.left_norms[i, None]
+            exponents += self.right_norms[j]
+            np.maximum(exponents, 0, out=exponents)
+        with np.errstate(over="ignore"):
+            exponents *= -self.gamma
+        return np.asarray(np.exp(exponents, out=exponents))
+
+    def _strips(self, i: Indices | None, j: Indices | None) -> Iterator[tuple[slice, Array]]:
+        """Some rows at a time, so that the temporaries stay small and Ctrl-C is seen."""
+        rows, columns = self._rows(i, j)
+        step = max(16, BLOCK_ENTRIES // max(len(columns), 1))
+        for start in range(0, len(rows), step):
+            part = slice(start, start + step)
+            yield part, self.tile(rows[part], slice(None) if j is None else j)
 
     def _rows(self, i: Indices | None, j: Indices | None) -> tuple[Indices, Indices]:
         return np.arange(self.A.shape[0]) if i is None else i, np.arange(self.B.shape[0]) if j is None else j
+
+    def block(self, i: Indices | None = None, j: Indices | None = None) -> Array:
+        K = np.empty([len(rows) for rows in self._rows(i, j)])
+        for part, values in self._strips(i, j):
+            K[part] = values
+        return K
+
+    def product(self, V: Array, i: Indices | None = None, j: Indices | None = None) -> Array:
+        out = np.zeros((len(self._rows(i, j)[0]), *V.shape[1:]))
+        for part, values in self._strips(i, j):
+            out[part] = values @ V
+        return out
+
+
+class FusedPairs(GaussianPairs):
+    threaded = True
+
+    def __init__(self, plain: GaussianPairs) -> None:
+        vars(self).update(vars(plain))
+        self.cheap = plain.nonzeros <= routing.CHEAP_NONZEROS
+
+    @cached_property
+    def _fused(self) -> Fused:
+        from dualforms.kernels._rbf_native import Fused
+
+        return Fused(self.gamma, self.left, self.right)
 
     def block(self, i: Indices | None = None, j: Indices | None = None) -> Array:
         K = self._fused.block(*self._rows(i, j))
@@ -139,6 +191,11 @@ def centred(A: Matrix, B: Matrix) -> tuple[Matrix, Matrix]:
     centre = sample[len(sample) // 2]
     right = B - centre
     return right if A is B else A - centre, right
+
+
+def _part(X: Matrix, rows: slice | Indices) -> Matrix:
+    """Slicing a sparse matrix copies it, even when all is kept."""
+    return X if isinstance(rows, slice) and rows == slice(None) else X[rows]
 
 
 def _subtracted(A: Matrix, B: Matrix) -> Array:

@@ -21,6 +21,12 @@ from dualforms.kernels.subsequence import sequences
 class Precomputed(Kernel):
     """X is the n x n Gram matrix itself, and new data is m x n.
 
+    Parameters
+    ----------
+    assume_psd : bool, default False
+        Skip showing that the matrix is PSD, which takes a Cholesky factor and is most of the time of an SVM
+        on thousands of rows. Certificates rest on that promise, and say so.
+
     Examples
     --------
     >>> import dualforms as dfm
@@ -29,6 +35,22 @@ class Precomputed(Kernel):
     >>> solution.predict([[0.5, 1.5]]).tolist()
     ['b']
     """
+
+    assume_psd: bool = False
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "assume_psd", inputs.flag(self.assume_psd, "assume_psd"))
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({'assume_psd=True' if self.assume_psd else ''})"
+
+    @property
+    def psd(self) -> bool:
+        return self.assume_psd
+
+    @property
+    def assumed(self) -> bool:
+        return self.assume_psd
 
     def rows(self, X: Any, name: str) -> Rows:
         return inputs.dense(inputs.matrix(X, name))

@@ -6,15 +6,13 @@ import math
 from collections.abc import Callable
 from typing import NamedTuple
 
+from dualforms._core import routing
 from dualforms.gram import FeatureGram
 from dualforms.post.candidate import Candidate
 from dualforms.problem import Problem
 from dualforms.solvers import newton, orthogonal, proximal, smo
 from dualforms.solvers.monitor import Monitor
 from dualforms.solvers.outcome import Outcome
-
-# On few features, the proximal method overtakes SMO from about this many rows.
-PROXIMAL_ROWS = 600
 
 
 class Solver(NamedTuple):
@@ -55,7 +53,7 @@ def able(problem: Problem) -> list[Solver]:
     if not problem.penalty.kernelised:
         return []
     if isinstance(problem.gram, FeatureGram) and problem.gram.size <= problem.n:
-        many = problem.n > PROXIMAL_ROWS
+        many = problem.n > routing.PROXIMAL_ROWS
         order = ["newton", "proximal", "smo"] if many else ["newton", "smo", "proximal"]
     else:
         order = ["smo", "newton"] if _ends_at_bounds(problem) else ["newton", "smo"]

@@ -5,8 +5,9 @@ from __future__ import annotations
 import numpy as np
 
 from dualforms._core.resources import budget
+from dualforms._core.routing import MOST_FACTORED, MOST_REFACTORED
 from dualforms._core.types import EPS, Array
-from dualforms.gram import FeatureGram
+from dualforms.gram import FeatureGram, KernelGram
 from dualforms.polish.newton import Expansion, Features, Space, newton
 from dualforms.post.bounds import dual_terms
 from dualforms.post.candidate import Candidate
@@ -16,10 +17,6 @@ from dualforms.solvers.conjugate import IterativeExpansion, IterativeFeatures
 from dualforms.solvers.monitor import Monitor
 from dualforms.solvers.outcome import Ending, Outcome
 
-# Above this many unknowns, conjugate gradients beat a factorisation.
-MOST_FACTORED = 1500
-# The same, for a loss whose Hessian changes, so that each step would need a factorisation of its own.
-MOST_REFACTORED = 400
 # The relative Newton decrement to stop at. Its root is the error in f, so this leaves ten digits.
 ACCURACY = 1e-20
 # On many rows the last digits are costly, so stop near the certificate's allowance for rounding.
@@ -62,6 +59,8 @@ def _space(problem: Problem, monitor: Monitor) -> tuple[Space, Ending]:
         return Features(problem, gram), Ending.CHOLESKY
     once = problem.loss.box(problem.y) is not None or gram.explicit
     if problem.n <= (limit if once else min(limit, MOST_REFACTORED)):
+        if isinstance(gram, KernelGram):
+            gram.store_if_room(budget() / 4)
         return Expansion(problem), Ending.CHOLESKY
     if isinstance(gram, FeatureGram):
         return IterativeFeatures(problem, gram, monitor), Ending.CONJUGATE_GRADIENTS

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from dualforms._core.routing import MOST_FACTORED
 from dualforms._core.types import Array, Expression
 from dualforms.gram import FeatureGram
 from dualforms.losses.base import Box
@@ -21,7 +22,6 @@ from dualforms.post.candidate import Candidate
 from dualforms.problem import Problem
 from dualforms.problem.box import BoxDual
 from dualforms.solvers.monitor import Monitor
-from dualforms.solvers.newton import MOST_FACTORED
 from dualforms.solvers.outcome import Ending, Outcome
 
 # mu starts at the loss's unit, or at this share of it from a warm start, and falls by this factor a round.

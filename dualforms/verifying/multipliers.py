@@ -13,6 +13,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from dualforms._core.routing import MOST_FACTORED
 from dualforms._core.types import Array
 from dualforms.errors import TooLargeError
 from dualforms.gram import FeatureGram
@@ -25,7 +26,6 @@ from dualforms.problem import Problem
 from dualforms.problem.box import BoxDual
 from dualforms.problem.feasible import dual_bounds, feasible_copy
 from dualforms.solvers.conjugate import IterativeFeatures
-from dualforms.solvers.newton import MOST_FACTORED
 
 NEWTON_STEPS = 12
 # The share of its squared residual that a step by conjugate gradients leaves. Few steps are taken here.

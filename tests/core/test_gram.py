@@ -6,6 +6,7 @@ from scipy import sparse
 
 import dualforms as dfm
 from dualforms import kernels
+from dualforms.gram import KernelGram
 from tests.problems import blobs
 
 X, y = blobs(30)
@@ -96,3 +97,32 @@ def test_asymmetry_from_rounding_is_averaged():
 
 def test_a_small_row_counts_towards_the_rank():
     assert dfm.svm(np.diag([1e20, 1, 1e-20]), [0, 1, 1], kernels.Precomputed()).gram.record.rank == 3
+
+
+@pytest.mark.parametrize("kernel", [kernels.RBF(0.05), kernels.Polynomial(3, 0.1), kernels.Sigmoid(0.1)])
+def test_a_matrix_built_from_tiles_is_the_kernel_and_exactly_symmetric(kernel):
+    rows = np.random.default_rng(0).normal(size=(450, 20))
+    K = KernelGram(kernel, rows).matrix
+    np.testing.assert_array_equal(K, K.T)
+    np.testing.assert_allclose(K, kernel.matrix(rows, rows), rtol=1e-11, atol=1e-13)
+
+
+@pytest.mark.parametrize("n", [40, 400])
+@pytest.mark.parametrize("least", [0.5, 0.0, -1e-9])
+def test_a_factor_and_the_eigenvalues_agree_on_what_is_psd(n, least):
+    Q = np.linalg.qr(np.random.default_rng(n).normal(size=(n, n)))[0]
+    K = Q * np.r_[least, np.linspace(1, 2, n - 1)] @ Q.T
+    assert KernelGram(kernels.Precomputed(), K).psd == (least >= 0)
+
+
+def test_a_precomputed_matrix_can_be_taken_on_trust(monkeypatch):
+    rows = np.random.default_rng(0).normal(size=(30, 2))
+    K = kernels.RBF()(rows)
+    examined = dfm.solve(dfm.svm(K, rows[:, 0] > 0, kernels.Precomputed()))
+    monkeypatch.delattr("dualforms.gram.matrix.negativity")
+    trusted = dfm.solve(dfm.svm(K, rows[:, 0] > 0, kernels.Precomputed(assume_psd=True)))
+    np.testing.assert_allclose(trusted.alpha, examined.alpha, atol=1e-12)
+    assert "declared PSD" in trusted.notes[0]
+    assert not examined.notes
+    with pytest.raises(dfm.InputError, match="not symmetric: row 0, column 1"):
+        dfm.svm(np.triu(K), rows[:, 0] > 0, kernels.Precomputed(assume_psd=True))

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 import dualforms as dfm
 from dualforms import kernels
+from dualforms._core import routing
 from dualforms._core.double import DOUBLE_EPS, Double, running_sum
 from dualforms._core.summation import fine_product, fine_summation
 from dualforms._core.types import EPS
@@ -112,10 +113,10 @@ def test_nothing_depends_on_the_platforms_long_double():
 
 
 @pytest.mark.filterwarnings("ignore::dualforms.NotCertifiedWarning")
-@pytest.mark.parametrize(
-    ("n", "d"), [(300, 2), (300, 40), (1300, 40)], ids=["recomputed", "stored", "cached"]
-)
+@pytest.mark.parametrize(("n", "d"), [(1100, 2), (1300, 40)], ids=["recomputed", "cached"])
 def test_an_error_in_the_compiled_exponential_cannot_certify_itself(n, d, monkeypatch):
+    monkeypatch.setattr(routing, "STORED_ROWS", 0)
+    monkeypatch.setattr(routing, "STORED_CHEAP_ROWS", 0)
     rng = np.random.default_rng(0)
     X = rng.normal(size=(n, d))
     X[:, 0] += 3 * np.sign(X[:, 0])

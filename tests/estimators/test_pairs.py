@@ -46,6 +46,7 @@ def test_the_compiled_route_agrees_with_the_general_one(seed, gamma, C, sparse):
 
 @pytest.mark.parametrize("threads", [1, 3])
 def test_the_compiled_route_needs_no_help_on_ordinary_data(threads, monkeypatch):
+    monkeypatch.setattr("dualforms.kernels.rbf.SMALL", 0)
     wanted = SVC().fit(X, y)
     monkeypatch.delattr(_training, "solve_quietly")
     monkeypatch.setattr("dualforms.solvers.pairs.threads", lambda: threads)

@@ -1,4 +1,4 @@
-"""What the four estimators share: parameters, input checks, and the fitted machine."""
+"""What the estimators share: parameters, input checks, and the fitted machine."""
 
 from __future__ import annotations
 
@@ -45,14 +45,112 @@ def as_input_error() -> Iterator[None]:
         raise InputError(str(error)) from None
 
 
-class KernelEstimator(BaseEstimator):  # type: ignore[misc]
+class Estimator(BaseEstimator):  # type: ignore[misc]
+    """A fit leaves a Machine, which predicts, and a certificate."""
+
+    tol: float
+    max_time: float | None
+    _machine: Machine
+    _penalty = "l2"
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_machine")
+
+    def _fitted(self) -> Machine:
+        check_is_fitted(self)
+        return self._machine
+
+    def predict(self, X: Any) -> Array:
+        """Predict at new rows.
+
+        Parameters
+        ----------
+        X : array-like, sparse matrix or list of sequences
+            New rows, with the same columns as in `fit`.
+
+        Returns
+        -------
+        ndarray
+            A label for each row or, from a regressor, f.
+
+        Examples
+        --------
+        >>> from dualforms.estimators import SVC
+        >>> X = [[0], [1], [3], [4]]
+        >>> y = ["no", "no", "yes", "yes"]
+        >>> SVC().fit(X, y).predict([[0.5], [3.5]]).tolist()
+        ['no', 'yes']
+        """
+        return self._fitted().predict(self._new_rows(X))
+
+    @property
+    def intercept_(self) -> Array:
+        return self._fitted().intercept
+
+    def _new_rows(self, X: Any) -> Any:
+        if self._fitted().n_inputs is None:
+            return X
+        with as_input_error():
+            return validate_data(self, X, accept_sparse="csr", dtype=np.float64, reset=False)
+
+    def _data(self, X: Any, y: Any, sample_weight: Any, **y_options: bool) -> Data:
+        for name in ("_machine", "certificate_"):  # a failed fit must not leave the last one's behind
+            self.__dict__.pop(name, None)
+        sequences = self._sequences(X)
+        with as_input_error():
+            if sequences is None:
+                X, y = validate_data(self, X, y, accept_sparse="csr", dtype=np.float64, **y_options)
+                X = inputs.matrix(X, "X")
+            else:
+                self.__dict__.pop("n_features_in_", None)
+                X = sequences
+                y = validate_data(self, y=y, **y_options)
+        if y.shape[0] != X.shape[0]:
+            raise InputError(f"y has {y.shape[0]} rows and X has {X.shape[0]}. Pass one target per row of X.")
+        weights = _weights(sample_weight, X.shape[0])
+        kernel = self._resolved_kernel(X, weights)
+        X = kernel.rows(X, "X")
+        if isinstance(kernel, Precomputed):
+            kernel.diagonal(X)  # refuses a matrix that is not square
+        return Data(kernel, X, inputs.dense(y), weights)
+
+    def _sequences(self, X: Any) -> Rows | None:
+        """X as sequences, if the kernel reads it so."""
+        return None
+
+    def _resolved_kernel(self, X: Rows, weights: Array) -> Kernel:
+        return Linear()
+
+    def _training(self, state: Callable[..., Problem], data: Data, **options: Any) -> Training:
+        # Any tol that scikit-learn takes is accepted, since a loose one is only ever tightened.
+        tol = min(inputs.number(self.tol, "tol", above=0), TOL)
+        seconds = math.inf if self.max_time is None else inputs.number(self.max_time, "max_time", above=0)
+        deadline = time.time() + seconds
+        return Training(state, data.kernel, data.X, data.weights, tol, deadline, **options)
+
+    def _train(self, training: Training, tasks: Sequence[Task]) -> list[Fitted]:
+        return training.run(tasks, inputs.jobs(getattr(self, "n_jobs", None)))
+
+    def _certify(self, tasks: Sequence[Task], fits: Sequence[Fitted]) -> None:
+        """`fit` calls this itself, so that a warning names the line of its caller."""
+        parts = {task.key: fit.certificate for task, fit in zip(tasks, fits, strict=True)}
+        self.certificate_ = fits[0].certificate if len(fits) == 1 else overall(parts)
+        self.n_iter_: Any = np.array([fit.iterations for fit in fits])
+        _certificates.warn(self.certificate_, type(self).__name__)
+
+
+class KernelEstimator(Estimator):
+    """The model is an expansion over rows, in a kernel of the user's choice."""
+
     kernel: Any
     gamma: Any
     degree: Any
     coef0: float
-    tol: float
-    max_time: float | None
-    _machine: Machine
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """The estimator's parameters.
@@ -105,39 +203,8 @@ class KernelEstimator(BaseEstimator):  # type: ignore[misc]
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
         tags.input_tags.pairwise = self.kernel == "precomputed" or isinstance(self.kernel, Precomputed)
         return tags
-
-    def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "_machine")
-
-    def _fitted(self) -> Machine:
-        check_is_fitted(self)
-        return self._machine
-
-    def predict(self, X: Any) -> Array:
-        """Predict at new rows.
-
-        Parameters
-        ----------
-        X : array-like, sparse matrix or list of sequences
-            New rows, with the same columns as in `fit`.
-
-        Returns
-        -------
-        ndarray
-            A label for each row or, from a regressor, f.
-
-        Examples
-        --------
-        >>> from dualforms.estimators import SVC
-        >>> X = [[0], [1], [3], [4]]
-        >>> y = ["no", "no", "yes", "yes"]
-        >>> SVC().fit(X, y).predict([[0.5], [3.5]]).tolist()
-        ['no', 'yes']
-        """
-        return self._fitted().predict(self._new_rows(X))
 
     @property
     def kernel_(self) -> Kernel:
@@ -157,45 +224,13 @@ class KernelEstimator(BaseEstimator):  # type: ignore[misc]
         return self._fitted().coef
 
     @property
-    def intercept_(self) -> Array:
-        return self._fitted().intercept
-
-    @property
     def coef_(self) -> Array:
         explicit = self._fitted().explicit
         if explicit is None or not isinstance(self.kernel_, Linear):
             raise AttributeError("coef_ is only available when using a linear kernel")
         return explicit.weights
 
-    def _new_rows(self, X: Any) -> Any:
-        if self._fitted().n_inputs is None:
-            return X
-        with as_input_error():
-            return validate_data(self, X, accept_sparse="csr", dtype=np.float64, reset=False)
-
-    def _data(self, X: Any, y: Any, sample_weight: Any, **y_options: bool) -> Data:
-        for name in ("_machine", "certificate_"):  # a failed fit must not leave the last one's behind
-            self.__dict__.pop(name, None)
-        sequences = self._sequences(X)
-        with as_input_error():
-            if sequences is None:
-                X, y = validate_data(self, X, y, accept_sparse="csr", dtype=np.float64, **y_options)
-                X = inputs.matrix(X, "X")
-            else:
-                self.__dict__.pop("n_features_in_", None)
-                X = sequences
-                y = validate_data(self, y=y, **y_options)
-        if y.shape[0] != X.shape[0]:
-            raise InputError(f"y has {y.shape[0]} rows and X has {X.shape[0]}. Pass one target per row of X.")
-        weights = _weights(sample_weight, X.shape[0])
-        kernel = self._resolved_kernel(X, weights)
-        X = kernel.rows(X, "X")
-        if isinstance(kernel, Precomputed):
-            kernel.diagonal(X)  # refuses a matrix that is not square
-        return Data(kernel, X, inputs.dense(y), weights)
-
     def _sequences(self, X: Any) -> Rows | None:
-        """X as sequences, if the kernel reads it so."""
         if isinstance(self.kernel, str):
             return None
         kernel = as_kernel(self.kernel)
@@ -212,20 +247,16 @@ class KernelEstimator(BaseEstimator):  # type: ignore[misc]
             return _kernel.named(self.kernel, self.gamma, self.degree, self.coef0, X, weights)
         return as_kernel(self.kernel, X)
 
-    def _train(
-        self, state: Callable[..., Problem], data: Data, tasks: Sequence[Task], **options: Any
-    ) -> list[Fitted]:
-        # Any tol that scikit-learn takes is accepted, since a loose one is only ever tightened.
-        tol = min(inputs.number(self.tol, "tol", above=0), TOL)
-        n_jobs = inputs.jobs(getattr(self, "n_jobs", None))
-        seconds = math.inf if self.max_time is None else inputs.number(self.max_time, "max_time", above=0)
-        deadline = time.time() + seconds
-        fits = Training(state, data.kernel, data.X, data.weights, tol, deadline, **options).run(tasks, n_jobs)
-        parts = {task.key: fit.certificate for task, fit in zip(tasks, fits, strict=True)}
-        self.certificate_ = fits[0].certificate if len(fits) == 1 else overall(parts)
-        self.n_iter_: Any = np.array([fit.iterations for fit in fits])
-        _certificates.warn(self.certificate_, type(self).__name__)
-        return fits
+
+def cost(C: Any) -> float:
+    """C, where infinity allows no row any slack."""
+    return math.inf if isinstance(C, float) and math.inf == C else inputs.number(C, "C", above=0)
+
+
+def target_task(data: Data) -> Task:
+    """The one problem of a regressor with one target."""
+    rows = np.flatnonzero(data.weights)
+    return Task(0, rows, inputs.vector(data.y, "y", len(data.y))[rows])
 
 
 def _takes_numbers(kernel: Kernel) -> bool:

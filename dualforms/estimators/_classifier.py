@@ -12,11 +12,11 @@ from sklearn.utils.multiclass import check_classification_targets
 from dualforms._core.inputs import number
 from dualforms._core.types import Array, Indices
 from dualforms.errors import InputError
-from dualforms.estimators._base import Data, KernelEstimator, as_input_error
+from dualforms.estimators._base import Data, Estimator, as_input_error
 from dualforms.solvers.pairs import Task
 
 
-class Classifier(ClassifierMixin, KernelEstimator):  # type: ignore[misc]
+class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
     class_weight: Any
 
     def decision_function(self, X: Any) -> Array:
@@ -68,6 +68,9 @@ class Classifier(ClassifierMixin, KernelEstimator):  # type: ignore[misc]
         >>> print(KernelLogisticRegression().fit(X, y).predict_proba([[2]]).round(3))
         [[0.5 0.5]]
         """
+        return self._probabilities(X)
+
+    def _probabilities(self, X: Any) -> Array:
         return self._fitted().predict_proba(self._new_rows(X))
 
     @available_if(lambda self: self._gives_probabilities())  # type: ignore[untyped-decorator]
@@ -95,9 +98,8 @@ class Classifier(ClassifierMixin, KernelEstimator):  # type: ignore[misc]
         with np.errstate(divide="ignore"):
             return np.asarray(np.log(self.predict_proba(X)))
 
-    def _labelled(self, X: Any, y: Any, sample_weight: Any) -> tuple[Data, Indices]:
+    def _labelled(self, data: Data) -> tuple[Data, Indices]:
         """The data with class weights applied, and each row's class number, or -1 if it has no weight."""
-        data = self._data(X, y, sample_weight)
         with as_input_error():
             check_classification_targets(data.y)
         labels, codes = np.unique(data.y, return_inverse=True)
@@ -131,3 +133,9 @@ def _class_weights(given: Any, labels: list[Any], totals: Array) -> Array:
 def class_task(key: Any, codes: Indices, used: Array, positive: int) -> Task:
     rows = np.flatnonzero(used)
     return Task(key, rows, np.where(codes[rows] == positive, 1, -1).astype(np.int8))
+
+
+def against_the_rest(classes: Array, codes: Indices) -> list[Task]:
+    """One task for each class. Of two classes, the second's says all."""
+    tasks = [class_task(label, codes, codes >= 0, k) for k, label in enumerate(classes.tolist())]
+    return tasks[1:] if len(tasks) == 2 else tasks

@@ -7,12 +7,13 @@ from functools import partial
 from typing import Any, Self
 
 from dualforms._core.inputs import flag, number
-from dualforms.estimators._classifier import Classifier, class_task
+from dualforms.estimators._base import KernelEstimator
+from dualforms.estimators._classifier import Classifier, against_the_rest
 from dualforms.post.machine import Machine
 from dualforms.problem import logistic
 
 
-class KernelLogisticRegression(Classifier):
+class KernelLogisticRegression(Classifier, KernelEstimator):
     """Kernel logistic regression, with the kernels of `SVC` and a certificate for every fit.
 
     It minimises 1/2 |w|^2 + C sum log(1 + exp(-y f)), one-vs-rest for several classes.
@@ -133,11 +134,11 @@ class KernelLogisticRegression(Classifier):
         """
         lam = 1 / number(self.C, "C", above=0)
         offset = flag(self.fit_intercept, "fit_intercept")
-        data, codes = self._labelled(X, y, sample_weight)
-        binary = len(self.classes_) == 2
-        tasks = [class_task(label, codes, codes >= 0, k) for k, label in enumerate(self.classes_.tolist())]
-        fits = self._train(partial(logistic, lam=lam, offset=offset), data, tasks[1:] if binary else tasks)
+        data, codes = self._labelled(self._data(X, y, sample_weight))
+        tasks = against_the_rest(self.classes_, codes)
+        fits = self._train(self._training(partial(logistic, lam=lam, offset=offset), data), tasks)
+        self._certify(tasks, fits)
         parts = [fit.part for fit in fits]
-        scheme = "binary" if binary else "ovr"
+        scheme = "binary" if len(tasks) == 1 else "ovr"
         self._machine = replace(Machine.of(parts, data.kernel, data.X, scheme, self.classes_), logistic=True)
         return self

@@ -135,7 +135,9 @@ class KernelRidge(MultiOutputMixin, RegressorMixin, KernelEstimator):  # type: i
         Y = inputs.matrix(data.y.reshape(len(data.y), -1), "y")
         rows = np.flatnonzero(data.weights)
         tasks = [Task(t, rows, Y[rows, t], lam) for t, lam in enumerate(_penalties(self.alpha, Y.shape[1]))]
-        parts = [fit.part for fit in self._train(state, data, tasks)]
+        fits = self._train(self._training(state, data), tasks)
+        self._certify(tasks, fits)
+        parts = [fit.part for fit in fits]
         self._machine = Machine.of(parts, data.kernel, data.X, "single" if data.y.ndim == 1 else "targets")
         self._n_rows = len(Y)
         shared = len(self.support_) == len(Y) or isinstance(data.kernel, Precomputed)

@@ -2,26 +2,15 @@
 
 from __future__ import annotations
 
-import math
-from dataclasses import replace
 from functools import partial
 from typing import Any, Self
 
-import numpy as np
-from sklearn.utils import check_random_state
-
-from dualforms._core.inputs import choice, flag, number
-from dualforms._core.types import Array, Indices
-from dualforms.errors import InputError
-from dualforms.estimators._base import Data, as_input_error
-from dualforms.estimators._classifier import Classifier, class_task
-from dualforms.estimators._platt import Calibration
-from dualforms.post import pairwise
-from dualforms.post.machine import Machine
+from dualforms.estimators._base import cost
+from dualforms.estimators._voting import Voting
 from dualforms.problem import svm
 
 
-class SVC(Classifier):
+class SVC(Voting):
     """The support vector classifier, with scikit-learn's parameters and a certificate for every fit.
 
     It minimises 1/2 |w|^2 + C sum max(0, 1 - y f), one-vs-one for several classes.
@@ -171,50 +160,10 @@ class SVC(Classifier):
         >>> print(SVC(kernel="linear", C=10).fit(X, y).support_)
         [1 2]
         """
-        self._voting()
-        C = math.inf if isinstance(self.C, float) and math.inf == self.C else number(self.C, "C", above=0)
-        data, codes = self._labelled(X, y, sample_weight)
-        labels = self.classes_.tolist()
-        binary = len(labels) == 2
-        tasks = [
-            class_task((labels[i], labels[j]), codes, (codes == i) | (codes == j), j if binary else i)
-            for i, j in zip(*pairwise.pairs(len(labels)), strict=True)
-        ]
-        calibration = self._calibration(data, codes) if self._calibrates() else None
-        fits = self._train(partial(svm, C=C), data, tasks, pair_C=C, calibration=calibration)
-        parts = [fit.part for fit in fits]
-        scheme = "binary" if binary else "ovo"
-        machine = Machine.of(parts, data.kernel, data.X, scheme, self.classes_, codes)
-        self._machine = replace(
-            machine, platt=None if calibration is None else np.array([fit.platt for fit in fits])
-        )
-        self.shape_fit_, self.fit_status_ = data.X.shape, int(self.certificate_.verdict != "optimal")
+        C = cost(self.C)
+        data, codes = self._labelled(self._data(X, y, sample_weight))
+        tasks = self._pairs(codes)
+        fits = self._train_pairs(partial(svm, C=C), data, codes, tasks, pair_C=C)
+        self._certify(tasks, fits)
+        self._keep_pairs(fits, data, codes)
         return self
-
-    def _voting(self) -> dict[str, Any]:
-        shape = choice(self.decision_function_shape, "decision_function_shape", ("ovr", "ovo"))
-        break_ties = flag(self.break_ties, "break_ties")
-        if break_ties and shape == "ovo":
-            raise InputError("break_ties must be False when decision_function_shape is 'ovo'.")
-        return {"by_class": shape == "ovr", "break_ties": break_ties}
-
-    def _fitted(self) -> Machine:
-        return replace(super()._fitted(), **self._voting())  # as in scikit-learn, these need no new fit
-
-    def _calibration(self, data: Data, codes: Indices) -> Calibration:
-        with as_input_error():
-            seed = check_random_state(self.random_state).randint(2**31 - 1)
-        return Calibration(seed, data.weights / self.class_weight_[codes])
-
-    def _calibrates(self) -> bool:
-        # scikit-learn's own default is now this word, which arrives with SVC(**theirs.get_params()).
-        return self.probability != "deprecated" and flag(self.probability, "probability")
-
-    def _gives_probabilities(self) -> bool:
-        if not self.probability or self.probability == "deprecated":
-            raise AttributeError("predict_proba is not available when probability=False")
-        return True
-
-    @property
-    def n_support_(self) -> Array:
-        return np.asarray(self._fitted().n_support)

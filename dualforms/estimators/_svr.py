@@ -5,19 +5,16 @@ from __future__ import annotations
 from functools import partial
 from typing import Any, Self
 
-import numpy as np
 from sklearn.base import RegressorMixin
 
 from dualforms._core import inputs
-from dualforms._core.types import Array
-from dualforms.estimators._base import KernelEstimator
+from dualforms.estimators._base import target_task
+from dualforms.estimators._libsvm import LibsvmEstimator
 from dualforms.losses import EpsilonInsensitive
-from dualforms.post.machine import Machine
 from dualforms.problem import Problem
-from dualforms.solvers.pairs import Task
 
 
-class SVR(RegressorMixin, KernelEstimator):  # type: ignore[misc]
+class SVR(RegressorMixin, LibsvmEstimator):  # type: ignore[misc]
     """Support vector regression, with scikit-learn's parameters and a certificate for every fit.
 
     It minimises 1/2 |w|^2 + C sum max(0, |y - f| - epsilon).
@@ -141,13 +138,8 @@ class SVR(RegressorMixin, KernelEstimator):  # type: ignore[misc]
         """
         state = partial(Problem, loss=EpsilonInsensitive(self.epsilon), C=inputs.number(self.C, "C", above=0))
         data = self._data(X, y, sample_weight, y_numeric=True)
-        rows = np.flatnonzero(data.weights)
-        (fit,) = self._train(state, data, [Task(0, rows, inputs.vector(data.y, "y", len(data.y))[rows])])
-        self._machine = Machine.of([fit.part], data.kernel, data.X, "single")
-        self.n_iter_ = fit.iterations
-        self.shape_fit_, self.fit_status_ = data.X.shape, int(self.certificate_.verdict != "optimal")
+        tasks = [target_task(data)]
+        fits = self._train(self._training(state, data), tasks)
+        self._certify(tasks, fits)
+        self._keep_one(fits[0], data, "single")
         return self
-
-    @property
-    def n_support_(self) -> Array:
-        return np.array([len(self.support_)])

@@ -26,7 +26,8 @@ def save(
     Parameters
     ----------
     model : Solution, fitted estimator or Model
-        What to save.
+        What to save. A search stands for its best estimator, and a pipeline may have a `StandardScaler`
+        before one of our estimators.
     path : str or path
         The file to write. "-" is standard output.
     schema : Schema, optional
@@ -94,6 +95,8 @@ def as_model(model: Any, *, schema: Schema | None = None, scaling: Scaling | Non
     if scaling is not None:
         if not isinstance(scaling, Scaling):
             raise InputError("scaling is not a Scaling. Pass dualforms.data.Scaling(mean, scale).")
+        if not isinstance(model, Model) and found.scaling is not None:
+            raise InputError("The pipeline scales its rows itself. Leave out scaling=.")
         _require_inputs("scaling", len(scaling.mean), d)
         found = replace(found, scaling=scaling)
     return found
@@ -116,16 +119,11 @@ def _plain(model: Any) -> Model:
         )
         machine = replace(machine, logistic=problem.loss.log_odds)
         return _described(machine, model.certificate, str(problem.penalty), problem.feature_names)
-    from dualforms.estimators._base import KernelEstimator
+    from dualforms.persistence._wrappers import unwrapped
 
-    if not isinstance(model, KernelEstimator):
-        raise InputError(
-            f"model is a {type(model).__name__}. Pass a Solution or a fitted dualforms estimator: "
-            "for a search, its best_estimator_, and for a pipeline, its last step with scaling=."
-        )
-    if not model.__sklearn_is_fitted__():
-        raise InputError(f"This {type(model).__name__} is not fitted. Call fit before saving it.")
-    return _described(model._fitted(), model.certificate_, "l2", getattr(model, "feature_names_in_", None))
+    estimator, scaling, names = unwrapped(model)
+    found = _described(estimator._fitted(), estimator.certificate_, estimator._penalty, names)
+    return replace(found, scaling=scaling)
 
 
 def _described(machine: Machine, certificate: Any, penalty: str, names: Any) -> Model:

@@ -16,7 +16,7 @@ from dualforms._core.verdict import Verdict
 from dualforms.data import Scaling, Schema
 from dualforms.errors import InputError
 from dualforms.kernels import Kernel, Linear, Polynomial
-from dualforms.persistence import _columns
+from dualforms.persistence import _columns, _scores
 from dualforms.persistence.figures import StoredCertificate
 from dualforms.post.machine import Machine
 
@@ -130,6 +130,32 @@ class Model(Displayable):
         machine, rows = self._prepared(X)
         return machine.predict_proba(rows)
 
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """A classifier's accuracy, or a regression's R^2, as scikit-learn's estimators give them.
+
+        Parameters
+        ----------
+        X : array, sparse matrix, DataFrame or list of sequences
+            Rows of raw features. A DataFrame's columns are matched and encoded as in training.
+        y : array-like
+            The true labels or targets.
+        sample_weight : array-like of shape (n,), optional
+            How much each row counts.
+
+        Returns
+        -------
+        float
+            At most 1. For several targets it is the mean of their R^2.
+
+        Examples
+        --------
+        >>> import dualforms as dfm
+        >>> dfm.save(dfm.solve(dfm.svm([[0], [2]], ["no", "yes"])), "model.npz")
+        >>> dfm.load("model.npz").score([[-1], [3]], ["no", "no"])
+        0.5
+        """
+        return _scores.score(self.predict(X), y, sample_weight, labels=self.classes is not None)
+
     @property
     def has_probabilities(self) -> bool:
         """Whether it is logistic, or was fitted with Platt's sigmoids."""
@@ -149,6 +175,13 @@ class Model(Displayable):
     def classes(self) -> Array | None:
         """The labels in sorted order, or None for a regression."""
         return self._machine.classes
+
+    @property
+    def classes_(self) -> Array:
+        """`classes`, by scikit-learn's name. As there, only a classifier has it."""
+        if self.classes is None:
+            raise AttributeError("This model is no classifier, so it has no classes_.")
+        return self.classes
 
     @property
     def support(self) -> Array:

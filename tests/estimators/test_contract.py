@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import sklearn
+from scipy.sparse import csr_array
 from sklearn import kernel_ridge, svm
 from sklearn.base import clone
 from sklearn.calibration import CalibratedClassifierCV
@@ -18,27 +19,28 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import check_dataframe_column_names_consistency, parametrize_with_checks
 
 import dualforms as dfm
-from dualforms.estimators import SVC, SVR, KernelLogisticRegression, KernelRidge
+from dualforms.estimators import SVC, SVR, KernelLogisticRegression, KernelRidge, LinearSVC, LinearSVR
 from dualforms.kernels import RBF, Coordinatewise, Linear, Polynomial, Precomputed, Subsequence
 
 ALL = [SVC, SVR, KernelRidge, KernelLogisticRegression]
+LINEAR = [LinearSVC, LinearSVR]
 X, y = load_iris(return_X_y=True)
 
 
-@parametrize_with_checks([kind() for kind in ALL])
+@parametrize_with_checks([kind() for kind in ALL + LINEAR])
 def test_check_estimator(estimator, check):
     check(estimator)
 
 
-@pytest.mark.parametrize("kind", ALL)
+@pytest.mark.parametrize("kind", ALL + LINEAR)
 def test_column_names_are_checked(kind):
     check_dataframe_column_names_consistency(kind.__name__, kind())
 
 
-@pytest.mark.parametrize(
-    ("ours", "theirs"), [(SVC, svm.SVC), (SVR, svm.SVR), (KernelRidge, kernel_ridge.KernelRidge)]
-)
-def test_parameters_and_defaults_are_the_counterparts(ours, theirs):
+@pytest.mark.parametrize("kind", ["SVC", "SVR", "LinearSVC", "LinearSVR", "KernelRidge"])
+def test_parameters_and_defaults_are_the_counterparts(kind):
+    ours = getattr(dfm.estimators, kind)
+    theirs = getattr(svm, kind, kernel_ridge.KernelRidge)
     wanted = {name: False if x == "deprecated" else x for name, x in theirs().get_params().items()}
     assert {name: ours().get_params()[name] for name in wanted} == wanted, sklearn.__version__
 
@@ -151,7 +153,12 @@ def test_a_hard_margin_names_the_pair_that_has_none():
         (SVC(class_weight={"0": 2}), "class_weight names"),
         (SVC(class_weight={0: -1}), r"class_weight\[0\]"),
         (SVC(class_weight={0: 0, 1: 0}), "1 class"),
-        (SVC(decision_function_shape="ovo", break_ties=True), "break_ties"),
+        (SVC(break_ties="yes"), "break_ties"),
+        (LinearSVC(loss="l2"), "loss"),
+        (LinearSVC(penalty="l0"), "penalty"),
+        (LinearSVC(intercept_scaling=0), "intercept_scaling"),
+        (LinearSVC(multi_class="crammer_singer"), "3 classes in one loss.*multi_class='ovr'"),
+        (LinearSVR(loss="hinge"), "loss"),
         (SVC(n_jobs=0), "n_jobs"),
         (SVC(probability="yes"), "probability"),
         (SVR(epsilon=-1), "epsilon"),
@@ -174,3 +181,31 @@ def test_a_failed_fit_leaves_no_model():
     with pytest.raises(NotFittedError):
         model.predict(X)
     assert not hasattr(model, "certificate_")
+
+
+def test_a_setting_that_does_not_suit_the_fit_is_refused_when_it_is_used():
+    model = SVC(decision_function_shape="ovo", break_ties=True).fit(X[::5], y[::5])
+    assert model.decision_function(X).shape == (150, 3)
+    with pytest.raises(dfm.InputError, match="break_ties must be False"):
+        model.predict(X)
+    with pytest.raises(NotFittedError, match="fitted with probability=False"):
+        model.set_params(probability=True).predict_proba(X)
+
+
+@pytest.mark.parametrize("kind", [SVC, SVR])
+def test_coefficients_after_a_sparse_fit_read_as_dense_or_as_sparse(kind):
+    rows = csr_array(X[::5])
+    wanted = kind(kernel="linear").fit(X[::5], y[::5])
+    model = kind(kernel="linear").fit(rows, y[::5])
+    for name in ("coef_", "dual_coef_"):
+        found = getattr(model, name)
+        plain = found.toarray()
+        assert {type(x) for x in (plain, getattr(wanted, name), pickle.loads(pickle.dumps(found)))} == {np.ndarray}
+        for same in (found, found.todense(), found.tocsr().toarray(), (1 * found.T).toarray().T):
+            np.testing.assert_array_equal(same, plain)
+        assert isinstance(abs(found).max(), float)
+        assert found[0].shape == plain[0].shape
+        assert repr(found) == repr(plain)
+    np.testing.assert_allclose(rows @ model.coef_.T, X[::5] @ wanted.coef_.T, atol=1e-9)
+    with pytest.raises(ValueError, match="read-only"):
+        model.coef_[0, 0] = 0

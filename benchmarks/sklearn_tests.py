@@ -9,12 +9,11 @@ and its message are that kind's. Any other is listed, and makes the exit status 
 import re
 import sys
 from collections import Counter, defaultdict
-
 from types import SimpleNamespace
 
 import pytest
-from scipy import sparse
 import sklearn
+from scipy import sparse
 from sklearn import kernel_ridge, svm
 
 from dualforms import estimators

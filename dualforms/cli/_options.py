@@ -119,7 +119,7 @@ _method = together(
         "--class-weight",
         metavar="LABEL=WEIGHT",
         multiple=True,
-        help="svm, logistic: multiply the loss of one class. Repeat for others.",
+        help="svm, logistic: multiply the loss of one class. Repeat for others, or pass 'balanced'.",
     ),
 )
 

@@ -34,6 +34,7 @@ KERNELS: dict[str, dict[str, Any]] = {
     "subsequence": {"length": 3, "decay": 0.5, "normalize": True},
 }
 TASKS = {"svm": "classification", "logistic": "classification", "svr": "regression", "ridge": "regression"}
+BALANCED = "balanced"
 
 
 def flag(name: str) -> str:
@@ -145,6 +146,8 @@ class Recipe:
         return np.array([weights.get(k, 1.0) for k in targets(dataset).tolist()]) if weights else None
 
     def class_weights(self, dataset: Dataset) -> dict[Any, float]:
+        if BALANCED in self.class_weight:
+            return _balanced(targets(dataset), self.class_weight)
         weights = {}
         for pair in self.class_weight:
             name, sign, text = pair.rpartition("=")
@@ -153,7 +156,8 @@ class Recipe:
                     raise ValueError
             except ValueError:
                 raise InputError(
-                    f"--class-weight is {quoted(pair)}. Write LABEL=WEIGHT, with a weight above 0."
+                    f"--class-weight is {quoted(pair)}. Write LABEL=WEIGHT, with a weight above 0, "
+                    f"or {BALANCED}."
                 ) from None
             if (key := label(name, dataset.schema.labels or (), "--class-weight")) in weights:
                 raise InputError(f"--class-weight names {quoted(key)} twice. Give each class one weight.")
@@ -187,6 +191,14 @@ class Recipe:
         if self.method == "ridge":
             return estimators.KernelRidge(strength, kernel=kernel, fit_intercept=True, **rest)
         return estimators.KernelLogisticRegression(C=1 / strength, kernel=kernel, **rest)
+
+
+def _balanced(y: Array, typed: tuple[str, ...]) -> dict[Any, float]:
+    """The weights that give every class the same total, and the rows a mean weight of 1."""
+    if set(typed) != {BALANCED}:
+        raise InputError(f"--class-weight {BALANCED} sets every class's weight. Leave out the others.")
+    labels, counts = np.unique(y, return_counts=True)
+    return dict(zip(labels.tolist(), (len(y) / len(labels) / counts).tolist(), strict=True))
 
 
 def _with_signs(dataset: Dataset) -> Dataset:

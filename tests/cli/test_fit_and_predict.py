@@ -147,3 +147,12 @@ def test_public_files_as_they_stand(run, name, options, rows, score):
     result = run("predict", "m", data_file(name), "--drop-missing")
     assert len(table(result)) == rows
     assert score in result.stderr
+
+
+def test_balanced_class_weights_are_scikit_learns(run, blobs, write_csv):
+    X, y = blobs(("a", "a", "b", "c"))
+    run("fit", write_csv("data.csv", X, y), "--class-weight", "balanced", "-o", "model.npz")
+    theirs = svm.SVC(class_weight="balanced", tol=1e-8).fit(X, y)
+    np.testing.assert_allclose(
+        dfm.load("model.npz").decision_function(X), theirs.decision_function(X), atol=1e-5
+    )

@@ -52,6 +52,7 @@ def test_every_example_parses(run):
         ("compare data.csv --solver simplex", "not installed"),
         ("compare data.csv --class-weight 7=2", "the labels are"),
         ("compare data.csv --class-weight 1", "LABEL=WEIGHT"),
+        ("compare data.csv --class-weight balanced --class-weight 1=2", "Leave out the others"),
         ("compare data.csv --classes 1", "second class"),
         ("compare data.csv --report data.csv", "would be lost"),
         ("compare --target 1", "built-in data"),

@@ -200,7 +200,9 @@ def test_coefficients_after_a_sparse_fit_read_as_dense_or_as_sparse(kind):
     for name in ("coef_", "dual_coef_"):
         found = getattr(model, name)
         plain = found.toarray()
-        assert {type(x) for x in (plain, getattr(wanted, name), pickle.loads(pickle.dumps(found)))} == {np.ndarray}
+        assert {type(x) for x in (plain, getattr(wanted, name), pickle.loads(pickle.dumps(found)))} == {
+            np.ndarray
+        }
         for same in (found, found.todense(), found.tocsr().toarray(), (1 * found.T).toarray().T):
             np.testing.assert_array_equal(same, plain)
         assert isinstance(abs(found).max(), float)

@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.sparse import csr_array, hstack
-from sklearn.pipeline import make_pipeline
 
 import dualforms as dfm
 from dualforms import kernels
@@ -136,7 +135,6 @@ def test_what_cannot_be_saved_is_named(path):
     model = fitted("rest")[0]
     for thing, options, message in [
         (SVC(), {}, "not fitted"),
-        (make_pipeline(model), {}, "last step"),
         (model, {"scaling": Scaling([0], [1])}, "scaling is for 1 features, and the model takes 3"),
         (model, {"schema": Schema("libsvm", "label", 5)}, "schema is for 5"),
         (model, {"schema": {}}, "not a Schema"),

@@ -1,30 +1,25 @@
-"""LIBSVM's model files: `verify` judges one, and `export` writes one."""
+"""The model files of LIBSVM and LIBLINEAR: `verify` judges one, and `export` writes one."""
 
 from __future__ import annotations
 
 import os
 from collections.abc import Callable, Mapping
-from dataclasses import replace
 from typing import Any
-
-import numpy as np
 
 from dualforms._core.files import write_text
 from dualforms._core.inputs import jobs, tolerance
-from dualforms.interop import libsvm_export, libsvm_file, libsvm_fits
+from dualforms.interop import liblinear_fits, libsvm_export, libsvm_file, libsvm_fits
+from dualforms.interop.liblinear_file import LinearModel
 from dualforms.interop.sklearn_fits import Fit, Fits
-from dualforms.losses import EpsilonInsensitive
+from dualforms.interop.training import Settings
 from dualforms.persistence.files import as_model
-from dualforms.post.certificate import Certificate, Finding
+from dualforms.post.certificate import Certificate
 from dualforms.post.certify import TOL
 from dualforms.problem import Problem
 from dualforms.verifying.auditing import _audited
-from dualforms.verifying.judging import passes
 from dualforms.verifying.parts import overall
 
 __all__ = ["export", "verify"]
-
-_AT_BOUND = 1e-5  # a multiplier this near to C is C, written with six digits
 
 
 def verify(
@@ -69,8 +64,14 @@ def verify(
     >>> print(dfm.libsvm.verify("line.model", X, y, C=10).verdict)
     optimal
     """
-    fits = libsvm_fits.fits(libsvm_file.read(path), X, y, C, epsilon, class_weight, first_index)
-    return _judge(fits, tol, n_jobs)[0]
+    settings = Settings(C, epsilon, None, class_weight, first_index)
+    return _judge(_fits(libsvm_file.read(path), X, y, settings), tol, n_jobs)[0]
+
+
+def _fits(model: libsvm_file.Model | LinearModel, X: Any, y: Any, settings: Settings) -> Fits:
+    if isinstance(model, LinearModel):
+        return liblinear_fits.fits(model, X, y, settings)
+    return libsvm_fits.fits(model, X, y, settings)
 
 
 def _judge(fits: Fits, tol: float, n_jobs: int | None) -> tuple[Certificate, Problem | None]:
@@ -81,27 +82,9 @@ def _judge(fits: Fits, tol: float, n_jobs: int | None) -> tuple[Certificate, Pro
     n_jobs = jobs(n_jobs)
     if None in fits:
         fit = fits[None]()
-        return _with_epsilon(fit, _audited(fit, tol, n_jobs), tol, n_jobs), fit.problem
+        return _audited(fit, tol, n_jobs), fit.problem
     done = Parallel(n_jobs)(delayed(_part)(build, tol) for build in fits.values())
     return overall(dict(zip(fits, done, strict=True))), None
-
-
-def _with_epsilon(fit: Fit, certificate: Certificate, tol: float, n_jobs: int | None) -> Certificate:
-    """A regression's free support vectors lie on the edge of its tube, so they show its own epsilon."""
-    stated = fit.problem
-    rows = certificate.rows
-    size = np.abs(rows.alpha)
-    free = (size > 0) & (size < rows.costs * (1 - _AT_BOUND))
-    if passes(certificate) or stated.loss.classifier or not free.any():
-        return certificate
-    edge = float(np.median(np.abs(rows.y - rows.f)[free]))
-    # The solver's tolerance blurs the edge, and the value that was typed is likely to be short.
-    for epsilon in dict.fromkeys(float(f"{edge:.{digits}g}") for digits in (2, 3, 6)):
-        other = Problem(stated.X, stated.y, EpsilonInsensitive(epsilon), stated.kernel, C=stated.C)
-        if passes(_audited(replace(fit, problem=other), tol, n_jobs)):
-            evidence = f"It solves the problem at epsilon = {epsilon:g}, which is svm-train's -p."
-            return replace(certificate, diagnosis=(Finding("other-epsilon", evidence, epsilon),))
-    return certificate
 
 
 def _part(build: Callable[[], Fit], tol: float) -> Certificate:

@@ -18,6 +18,7 @@ from dualforms.post.certificate import Certificate
 from dualforms.problem import Problem
 
 if TYPE_CHECKING:
+    from dualforms.interop.liblinear_file import LinearModel
     from dualforms.interop.libsvm_file import Model
 
 Judged = tuple[Certificate, Dataset, Problem | None, _proofs.Proofs]
@@ -25,7 +26,7 @@ IN_THE_FILE = ("method", "kernel", "gamma", "degree", "coef0")
 
 
 @click.command(
-    short_help="Judge a LIBSVM model or your own multipliers, and name the fault.",
+    short_help="Judge a model file or your own answer, and name the fault.",
     epilog=examples(
         "verify heart_scale --model heart_scale.model -C 1",
         "verify cpusmall --model svr.model -C 10 --epsilon 0.5 --json",
@@ -33,9 +34,10 @@ IN_THE_FILE = ("method", "kernel", "gamma", "degree", "coef0")
     ),
 )
 @click.argument("data")
-@click.option("--model", metavar="FILE", help="A LIBSVM model, C-SVC or epsilon-SVR. It needs -C.")
+@click.option("--model", metavar="FILE", help="A model of LIBSVM or LIBLINEAR. Pass -C as in training.")
 @click.option("--alpha", metavar="FILE", help="Multipliers, one for each row of DATA, not multiplied by y.")
 @click.option("--w", metavar="FILE", help="Weights, one for each feature of a linear or poly kernel.")
+@click.option("--coef", metavar="FILE", help="The c of f = sum c_i K(x_i, x) + w0, from a primal solver.")
 @click.option(
     "--w0",
     type=_options.Number("a number", lambda _: True),
@@ -56,8 +58,10 @@ def verify(model: str | None, prove: bool, as_json: bool, report: str | None, **
     """
     source = _options.gathered(Source, options)
     recipe = _options.gathered(Recipe, options)
-    answer = {name: options[name] for name in ("alpha", "w", "w0") if options[name] is not None}
-    _console.check_files(report, source.data, model, options["alpha"], options["w"], as_json=as_json)
+    answer = {name: options[name] for name in ("alpha", "w", "coef", "w0") if options[name] is not None}
+    _console.check_files(
+        report, source.data, model, options["alpha"], options["w"], options["coef"], as_json=as_json
+    )
     how = {"tol": options["tol"], "n_jobs": options["jobs"]}
     with _console.working("verifying", options["jobs"]):
         if model is None:
@@ -79,14 +83,18 @@ def _plain(
 ) -> Judged:
     from dualforms import verifying
 
-    if not answer.keys() & {"alpha", "w"}:
-        raise InputError("There is no answer to judge. Pass --model FILE, --alpha FILE or --w FILE.")
+    if not answer.keys() & {"alpha", "w", "coef"}:
+        raise InputError(
+            "There is no answer to judge. Pass --model FILE, --alpha FILE, --w FILE or --coef FILE."
+        )
     if "alpha" not in answer:  # the size of the multipliers depends on whether C or lam is meant
         recipe = recipe.in_own_terms()
     recipe, dataset = recipe.read(source, "linear", signs=True)
     problem = recipe.problem(dataset, source.scaled(dataset)[0])
     if "alpha" in answer:
         answer["alpha"] = _vector.read(answer["alpha"], problem.n, "row of the data, with 0 off the support")
+    if "coef" in answer:
+        answer["coef"] = _vector.read(answer["coef"], problem.n, "row of the data")
     if "w" in answer:
         size = problem.kernel.n_features(dataset.schema.n_features)
         if size is None:
@@ -99,6 +107,8 @@ def _plain(
     if recipe.kernel == "rbf" and recipe.gamma is None:
         _console.note(f"The kernel is taken to be {problem.kernel}. State yours with --gamma.")
     certificate = verifying.verify(problem, **answer, **how)
+    if answer.pop("coef", None) is not None:  # a proof bounds the optimum, for which any multipliers serve
+        answer = {"alpha": certificate.rows.alpha}
     return certificate, dataset, problem, {None: verifying.prove(problem, **answer)} if prove else {}
 
 
@@ -110,16 +120,25 @@ def _refuse_with_model(given: list[str]) -> None:
         )
 
 
-def _require_agreement(recipe: Recipe, model: Model) -> None:
-    """The options of training may be typed again, if they say what the file says."""
-    from dualforms.interop.libsvm_file import KERNELS
+def _held(model: Model | LinearModel) -> dict[str, Any]:
+    """What the file says of the options of training."""
+    from dualforms.interop.libsvm_file import KERNELS, Model
 
+    if not isinstance(model, Model):
+        method = "logistic" if "_LR" in model.solver_type else "svm" if model.labels else "svr"
+        return {"method": method, "kernel": "linear"}
     kernel = next(name for name, (kind, _) in KERNELS.items() if isinstance(model.kernel, kind))
-    held: dict[str, Any] = {"method": "svm" if model.labels else "svr", "kernel": kernel}
-    held |= {name: getattr(model.kernel, name) for name in KERNELS[kernel][1]}
-    given = [name for name in recipe.given() if name in IN_THE_FILE]
+    held = {"method": "svm" if model.labels else "svr", "kernel": kernel}
     if model.is_constant:
-        held |= {"kernel": "polynomial", "degree": 0}
+        return held | {"kernel": "polynomial", "degree": 0}
+    return held | {name: getattr(model.kernel, name) for name in KERNELS[kernel][1]}
+
+
+def _require_agreement(recipe: Recipe, held: dict[str, Any]) -> None:
+    """The options of training may be typed again, if they say what the file says."""
+    kernel = held["kernel"]
+    given = [name for name in recipe.given() if name in IN_THE_FILE]
+    if held.get("degree") == 0:
         given = [name for name in given if name in held]  # gamma and coef0 make no difference
     for name in given:
         typed = getattr(recipe, name)
@@ -134,24 +153,20 @@ def _require_agreement(recipe: Recipe, model: Model) -> None:
 
 def _libsvm(source: Source, recipe: Recipe, path: str, how: dict[str, Any], prove: bool) -> Judged:
     from dualforms import libsvm, verifying
-    from dualforms.interop import libsvm_file, libsvm_fits
+    from dualforms.interop import libsvm_file
+    from dualforms.interop.training import Settings
 
     model = libsvm_file.read(path)
-    _require_agreement(recipe, model)
-    if recipe.C is None:
-        raise InputError(
-            "A LIBSVM model file does not hold C. Pass -C as in training; svm-train's default is 1."
-        )
+    _require_agreement(recipe, _held(model))
     if source.sequence is not None:
         raise InputError("--sequence does not apply with --model: LIBSVM has no kernel for strings.")
     if spare := {"epsilon" if model.labels else "class_weight"} & set(recipe.given()):
-        raise InputError(f"{flag(spare.pop())} does not apply to this {model.svm_type} model. Leave it out.")
+        raise InputError(f"{flag(spare.pop())} does not apply to this kind of model. Leave it out.")
     dataset = source.read("classification" if model.labels else "regression")
     X, _ = source.scaled(dataset)
     weights = recipe.class_weights(dataset)
-    fits = libsvm_fits.fits(
-        model, X, targets(dataset), recipe.C, recipe.epsilon, weights, dataset.schema.first_index
-    )
+    settings = Settings(recipe.C, recipe.epsilon, None, weights, dataset.schema.first_index)
+    fits = libsvm._fits(model, X, targets(dataset), settings)
     certificate, problem = libsvm._judge(fits, **how)
     proofs = {}
     if prove:

@@ -9,7 +9,8 @@ import numpy as np
 from dualforms import kernels
 from dualforms._core.types import Array, Matrix
 from dualforms.errors import InputError
-from dualforms.interop.libsvm_file import KERNELS, MAX_INDEX, Model
+from dualforms.interop.libsvm_file import KERNELS, Model
+from dualforms.interop.model_text import MAX_INDEX
 from dualforms.post import pairwise
 from dualforms.post.machine import Machine
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import os
 from contextlib import suppress
 from dataclasses import dataclass
@@ -14,8 +13,10 @@ from dualforms import kernels
 from dualforms._core import files
 from dualforms._core.types import Array, Matrix
 from dualforms.errors import InputError
+from dualforms.interop import liblinear_file
+from dualforms.interop.liblinear_file import LinearModel
+from dualforms.interop.model_text import Header, Lines, number
 
-MAX_INDEX = 2**31 - 1  # LIBSVM's indices and labels are C ints
 CLASSIFIERS = ("c_svc", "nu_svc")
 TYPES = (*CLASSIFIERS, "epsilon_svr", "nu_svr", "one_class")
 KERNELS: dict[str, tuple[type[kernels.Kernel], tuple[str, ...]]] = {
@@ -51,18 +52,17 @@ class Model:
     is_constant: bool = False
 
 
-def read(path: str | os.PathLike[str]) -> Model:
+def read(path: str | os.PathLike[str]) -> Model | LinearModel:
+    """A model of LIBSVM's or of LIBLINEAR's, whichever the file holds."""
     with files.reading(path, "a LIBSVM model file") as file:
         return parse(files.unpacked(file))
 
 
-def parse(content: bytes) -> Model:
+def parse(content: bytes) -> Model | LinearModel:
     lines = _lines(content)
-    end = next((k for k, (_, words) in enumerate(lines) if words == ["SV"]), None)
-    if end is None:
-        raise InputError(f"It has no line 'SV', so it is cut short. {_AGAIN}")
-    header = _Header(lines[:end])
-    body = lines[end + 1 :]
+    if lines[0][1][0] == "solver_type":
+        return liblinear_file.parse(lines)
+    header, body = Header.split(lines, "SV", _KEYS, _AGAIN)
     svm_type = header.word("svm_type", TYPES)
     k = header.count("nr_class")
     total = header.count("total_sv")
@@ -76,88 +76,40 @@ def parse(content: bytes) -> Model:
     if total != len(body):
         raise InputError(f"It has {len(body):,} support vectors, but its total_sv is {total:,}. {_AGAIN}")
     rho = np.array(header.numbers("rho", k * (k - 1) // 2, float))
-    classes = header.classes(k, total) if svm_type in CLASSIFIERS else ((), ())
+    classes = (header.labels(k), _sizes(header, k, total)) if svm_type in CLASSIFIERS else ((), ())
     is_constant = header.word("kernel_type", KERNELS) == "polynomial" and header.count("degree") == 0
-    kernel = kernels.Linear() if is_constant else header.kernel()
+    kernel = kernels.Linear() if is_constant else _kernel(header)
     return Model(svm_type, kernel, rho, *_vectors(body, k - 1), *classes, is_constant=is_constant)
 
 
-def _lines(content: bytes) -> list[tuple[int, list[str]]]:
+def _lines(content: bytes) -> Lines:
     text = ""
     with suppress(UnicodeError):
         text, _ = files.decoded(content)
     first = "".join(text[:1000].split()[:1])
     if content.startswith(b"PK"):
         raise InputError("It is not a LIBSVM model. Convert a saved .npz model with 'dualforms export'.")
-    if first == "solver_type":
-        raise InputError("It is a LIBLINEAR model, which has no multipliers. Verify its weights as w.")
-    if first not in _KEYS:
+    if first not in {*_KEYS, "solver_type"}:
         raise InputError(
-            "It is not a LIBSVM model, which starts with svm_type. Give the file from svm-train."
+            "It is not a LIBSVM model, which starts with svm_type, nor one of LIBLINEAR's. Give the file "
+            "that training wrote."
         )
     return [(k, words) for k, line in enumerate(text.splitlines(), 1) if (words := line.split())]
 
 
-class _Header:
-    def __init__(self, lines: list[tuple[int, list[str]]]) -> None:
-        self.lines: dict[str, tuple[int, list[str]]] = {}
-        for line, (key, *values) in lines:
-            if next(reversed(self.lines), None) == "coef" and key not in _KEYS:
-                continue  # ThunderSVM's w for a linear kernel, which repeats what the support vectors say
-            if key not in _KEYS or key in self.lines:
-                fault = "a second" if key in self.lines else "the unknown key"
-                raise InputError(f"Line {line} has {fault} {key[:40]!r}. {_AGAIN}")
-            self.lines[key] = line, values
-
-    def _values(self, key: str, size: int) -> tuple[int, list[str]]:
-        if key not in self.lines:
-            raise InputError(f"Its header has no {key}. {_AGAIN}")
-        line, values = self.lines[key]
-        if len(values) != size:
-            raise InputError(f"Line {line} has {len(values)} values for {key}, and needs {size}. {_AGAIN}")
-        return line, values
-
-    def word(self, key: str, choices: Any) -> str:
-        line, (word,) = self._values(key, 1)
-        if word not in choices:
-            raise InputError(f"Line {line} has the {key} {word[:40]!r}. LIBSVM has {', '.join(choices)}.")
-        return word
-
-    def numbers(self, key: str, size: int, kind: type) -> list[Any]:
-        line, values = self._values(key, size)
-        return [_number(value, kind, line) for value in values]
-
-    def count(self, key: str) -> int:
-        return int(self.numbers(key, 1, int)[0])
-
-    def kernel(self) -> kernels.Kernel:
-        kind, keys = KERNELS[self.word("kernel_type", KERNELS)]
-        return kind(**{key: self.numbers(key, 1, int if key == "degree" else float)[0] for key in keys})
-
-    def classes(self, k: int, total: int) -> tuple[tuple[int, ...], tuple[int, ...]]:
-        labels = self.numbers("label", k, int)
-        sizes = self.numbers("nr_sv", k, int)
-        if len(set(labels)) < k:
-            raise InputError(f"Line {self.lines['label'][0]} repeats a label. {_AGAIN}")
-        if min(sizes) < 0 or sum(sizes) != total:
-            raise InputError(f"Its nr_sv are not counts that add up to its total_sv, {total:,}. {_AGAIN}")
-        return tuple(labels), tuple(sizes)
+def _kernel(header: Header) -> kernels.Kernel:
+    kind, keys = KERNELS[header.word("kernel_type", KERNELS)]
+    return kind(**{key: header.numbers(key, 1, int if key == "degree" else float)[0] for key in keys})
 
 
-def _number(text: str, kind: type, line: int) -> Any:
-    try:
-        value = kind(text)
-        if "_" not in text and (
-            -MAX_INDEX - 1 <= value <= MAX_INDEX if kind is int else math.isfinite(value)
-        ):
-            return value
-    except ValueError:
-        pass
-    wanted = "a 32-bit whole number" if kind is int else "a finite number"
-    raise InputError(f"Line {line} has {text[:40]!r} in place of {wanted}. {_AGAIN}")
+def _sizes(header: Header, k: int, total: int) -> tuple[int, ...]:
+    sizes = header.numbers("nr_sv", k, int)
+    if min(sizes) < 0 or sum(sizes) != total:
+        raise InputError(f"Its nr_sv are not counts that add up to its total_sv, {total:,}. {_AGAIN}")
+    return tuple(sizes)
 
 
-def _vectors(body: list[tuple[int, list[str]]], n_coef: int) -> tuple[Array, Matrix]:
+def _vectors(body: Lines, n_coef: int) -> tuple[Array, Matrix]:
     from scipy.sparse import csr_array
 
     coef = []
@@ -167,16 +119,16 @@ def _vectors(body: list[tuple[int, list[str]]], n_coef: int) -> tuple[Array, Mat
     for line, words in body:
         if len(words) < n_coef:
             raise InputError(f"Line {line} has fewer than {n_coef} coefficients. {_AGAIN}")
-        coef.append([_number(word, float, line) for word in words[:n_coef]])
+        coef.append([number(word, float, line, _AGAIN) for word in words[:n_coef]])
         last = -1
         for word in words[n_coef:]:
             key, colon, value = word.partition(":")
-            if not colon or (index := _number(key, int, line)) <= last:
+            if not colon or (index := number(key, int, line, _AGAIN)) <= last:
                 raise InputError(
                     f"Line {line} has {word[:40]!r}, not index:value with a rising index. {_AGAIN}"
                 )
             indices.append(last := index)
-            values.append(_number(value, float, line))
+            values.append(number(value, float, line, _AGAIN))
         ends.append(len(indices))
     shape = len(body), max(indices, default=0) + 1
     vectors = csr_array((np.array(values, float), np.array(indices, np.int64), ends), shape)

@@ -1,4 +1,4 @@
-"""Which rows a LIBSVM model's support vectors are. Its file has rounded features and no row numbers."""
+"""Which rows a model's support vectors are. LIBSVM's file has rounded features and no row numbers."""
 
 from __future__ import annotations
 
@@ -16,6 +16,8 @@ Groups = list[tuple[Indices, Indices]]
 
 # LIBSVM writes eight digits. Its ports, and svm-scale, write six.
 DIGITS = {8: "eight", 6: "six"}
+# These tell any two floats apart.
+ALL_DIGITS = 17
 # Rows that print alike count as repeats if they are this close, as a part of each feature's range.
 HARMLESS = 1e-6
 # A vector within this of a row, as a part of each feature's size, is likely to be that row with fewer digits.
@@ -30,13 +32,16 @@ def other_data(evidence: str) -> InputError:
     )
 
 
-def match(vectors: Matrix, X: Matrix, stored: Indices, codes: Indices) -> Groups:
+def match(vectors: Matrix, X: Matrix, stored: Indices, codes: Indices, exact: bool = False) -> Groups:
     """Groups (vectors, rows) that are all one point of one class, each in rising order.
 
-    `vectors` and X are CSR with the same columns and no stored zeros, and `stored` and `codes` are their
-    classes. A group has at least as many rows as vectors.
+    `vectors` and X are CSR with the same columns, and `stored` and `codes` are their
+    classes. A group has at least as many rows as vectors. `exact` says that the vectors may be copies that
+    were never rounded, which then tell apart even rows that print alike.
     """
     points = _Points(vectors, X, stored, codes)
+    if exact and points.are_copies():
+        return points.groups(ALL_DIGITS)
     try:
         return points.groups(8)
     except _TooFewDigitsError:
@@ -57,11 +62,20 @@ class _Points:
 
         used = np.union1d(vectors.indices, X.indices)
         self.vectors, self.X = (
-            csr_array((A.data, np.searchsorted(used, A.indices), A.indptr), (A.shape[0], len(used) + 1))
+            csr_array(
+                (A.data, np.searchsorted(used, A.indices), A.indptr), (A.shape[0], len(used) + 1), copy=True
+            )
             for A in (vectors, X)
         )
+        for matrix in (self.vectors, self.X):
+            matrix.sum_duplicates()
+            matrix.eliminate_zeros()
         self.stored = stored
         self.codes = codes
+
+    def are_copies(self) -> bool:
+        rows = set(_keys(self.X, self.codes, ALL_DIGITS))
+        return rows.issuperset(_keys(self.vectors, self.stored, ALL_DIGITS))
 
     def groups(self, digits: int) -> Groups:
         keys = _keys(self.X, self.codes, digits)
@@ -135,7 +149,8 @@ class _Points:
 
     def _refuse_surplus(self, members: Indices, places: Indices, digits: int) -> None:
         rows, _ = self._within(members[0], 10.0 ** (1 - digits))
-        if len(others := np.setdiff1d(rows[self.codes[rows] == self.stored[members[0]]], places)):
+        others = np.setdiff1d(rows[self.codes[rows] == self.stored[members[0]]], places)
+        if len(others) and digits in DIGITS:
             raise _too_few_digits(places[0], others[0], digits)
         raise other_data(f"it holds row {places[0]} {len(members)} times, and they hold it {len(places)}")
 
@@ -156,14 +171,16 @@ class _Points:
 
 def _too_few_digits(one: int, other: int, digits: int) -> InputError:
     return _TooFewDigitsError(
-        f"Rows {one} and {other} differ only past the {DIGITS[digits]} digits that the model file keeps, "
+        f"Rows {one} and {other} differ only past the {DIGITS[digits]} digits that the model keeps, "
         "so it cannot say which is the support vector. Centre the features, and train again."
     )
 
 
 def _keys(X: Matrix, codes: Indices, digits: int) -> list[Any]:
-    distinct, which = np.unique(X.data, return_inverse=True)
-    printed = np.array([float(f"{value:.{digits}g}") for value in distinct.tolist()])[which]
+    printed = X.data
+    if digits < ALL_DIGITS:
+        distinct, which = np.unique(X.data, return_inverse=True)
+        printed = np.array([float(f"{value:.{digits}g}") for value in distinct.tolist()])[which]
     indices = X.indices.astype(np.int64)
     spans = map(slice, X.indptr[:-1], X.indptr[1:])
     return [

@@ -24,6 +24,9 @@ class Fit:
     rows: Indices | None = None  # those of the user's data that the problem holds, if not all
     limit: int | None = None  # max_iter, if the solver ran into it
     notes: tuple[str, ...] = ()
+    coef: Array | None = None
+    tol: float | None = None  # that of the solver's own stopping rule
+    advice: str | None = None  # for a failure that nothing explains
 
 
 # By class pair, class or target, or under None alone. Each is built when it is judged, to spare memory.
@@ -41,21 +44,33 @@ def other_data(model: Any, evidence: str) -> InputError:
     )
 
 
-def class_codes(model: Any, y: Any, n: int) -> Indices:
-    """Each row's position in `model.classes_`."""
+def class_codes(model: Any, y: Any, n: int, weights: Array | None = None) -> Indices:
+    """Each row's position in `model.classes_`. It is -1 for a class that had no weight and was left out."""
     labels = np.asarray(y)
     if labels.shape not in ((n,), (n, 1)):
         raise InputError(f"y has shape {labels.shape}. Pass {n} labels, one per row of X.")
     known = {label: k for k, label in enumerate(model.classes_.tolist())}
     codes = np.array([known.get(label, -1) for label in labels.ravel().tolist()], dtype=np.intp)
-    if (codes < 0).any():
-        row = int(np.argmin(codes))
+    dropped = np.zeros(n, dtype=bool) if weights is None else weights == 0
+    if weights is not None and isinstance(by_class := model.class_weight, dict):
+        dropped |= [by_class.get(label) == 0 for label in labels.ravel().tolist()]
+    if (unseen := (codes < 0) & ~dropped).any():
+        row = int(np.argmax(unseen))
         raise other_data(
             model, f"row {row} has the label {labels.ravel().tolist()[row]!r}, which it never saw"
         )
     if absent := sorted(set(known.values()) - set(codes.tolist())):
         raise other_data(model, f"no row has its class {list(known)[absent[0]]!r}")
     return codes
+
+
+def indicators(model: Any, y: Any, columns: int) -> Array:
+    """0 or 1 for each row and each of the model's binary problems. A multilabel y is that already."""
+    given = inputs.dense(y) if inputs.is_sparse(y) else np.asarray(y)
+    if given.ndim == 2 and given.shape[1] > 1:
+        return targets(model, given, len(given), columns)
+    codes = class_codes(model, given, len(np.atleast_1d(given)))
+    return np.asarray(np.eye(len(model.classes_), dtype=int)[codes][:, -columns:])
 
 
 def targets(model: Any, y: Any, n: int, expected: int) -> Array:
@@ -68,14 +83,29 @@ def targets(model: Any, y: Any, n: int, expected: int) -> Array:
     return Y.reshape(n, expected)
 
 
+def is_ours(model: Any) -> bool:
+    return any(kind.__module__.startswith("dualforms.") for kind in type(model).__mro__)
+
+
+def stop_of(model: Any, part: int = 0) -> dict[str, Any]:
+    """The `limit` and `tol` of a Fit. Our estimators take both settings and are bound by neither."""
+    return {} if is_ours(model) else {"limit": reached_limit(model, part), "tol": model.tol}
+
+
 def reached_limit(model: Any, part: int = 0) -> int | None:
-    """`max_iter`, if the model's solver used all of it."""
+    """`max_iter`, if the solver used all of it. LIBLINEAR records only the most that any class took."""
     used = getattr(model, "n_iter_", None)
     limit = model.max_iter
     if used is None or limit is None or limit < 0:
         return None
     counts = np.atleast_1d(used)
     return int(limit) if counts[min(part, len(counts) - 1)] >= limit else None
+
+
+def own_weights(model: Any, part: int = 0, sign: float = 1.0) -> Array | None:
+    """The weights that an estimator of ours predicts with, if it has them as well as `dual_coef_`."""
+    explicit = model._machine.explicit if is_ours(model) else None
+    return None if explicit is None else sign * explicit.weights[part]
 
 
 def row_weights(sample_weight: Any, n: int) -> Array:

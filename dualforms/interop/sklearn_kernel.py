@@ -1,4 +1,4 @@
-"""scikit-learn's kernel models, which keep multipliers and some of their training rows."""
+"""Kernel models, scikit-learn's and ours, which keep multipliers and some of their training rows."""
 
 from __future__ import annotations
 
@@ -17,12 +17,15 @@ from dualforms.interop.sklearn_fits import (
     Fit,
     Fits,
     class_codes,
+    is_ours,
     other_data,
-    reached_limit,
+    own_weights,
     row_weights,
+    stop_of,
     targets,
 )
 from dualforms.kernels import Kernel
+from dualforms.kernels.base import width
 from dualforms.post import pairwise
 
 # Rows may have passed through float32, or through a transformer whose two routes round differently.
@@ -32,11 +35,11 @@ SAME_ROW = 1e-6
 def svc(model: Any, X: Any, y: Any, sample_weight: Any) -> Fits:
     """One soft-margin SVM for each pair of classes, with C_i = C times the class and sample weights."""
     kernel, X, s = _libsvm_data(model, X, sample_weight)
-    codes = class_codes(model, y, len(s))
+    codes = class_codes(model, y, len(s), s)
     labels = model.classes_.tolist()
     support = _support(model, X, s)
     stored = np.repeat(np.arange(len(model.n_support_)), model.n_support_)
-    if (empty := np.bincount(codes, s) == 0).any():
+    if (empty := np.bincount(codes[codes >= 0], s[codes >= 0]) == 0).any():
         raise InputError(
             f"sample_weight is zero for all of class {labels[empty.argmax()]!r}. Drop that class."
         )
@@ -46,7 +49,7 @@ def svc(model: Any, X: Any, y: Any, sample_weight: Any) -> Fits:
         then = labels[stored[k]]
         raise other_data(model, f"row {support[k]} has the label {now!r}, and was fitted as {then!r}")
     coefficients = inputs.dense(model.dual_coef_)
-    weights = s * model.class_weight_[codes]
+    weights = s * np.append(model.class_weight_, 0.0)[codes]
     binary = len(labels) == 2
 
     def fit(part: int, i: int, j: int) -> Fit:
@@ -55,12 +58,13 @@ def svc(model: Any, X: Any, y: Any, sample_weight: Any) -> Fits:
         b = np.zeros(len(s))
         b[support] = sign * pairwise.coefficients(coefficients, stored, i, j)
         rows = np.flatnonzero((codes == i) | (codes == j))
-        data = X if binary else X[np.ix_(rows, rows)] if model.kernel == "precomputed" else X[rows]
-        problem = problems.svm(data, codes[rows], kernel, model.C, sample_weight=weights[rows])
+        problem = problems.svm(
+            _some(kernel, X, rows), codes[rows], kernel, model.C, sample_weight=weights[rows]
+        )
         name = "SVC" if binary else f"SVC, {labels[i]!r} against {labels[j]!r}"
         w0 = sign * model.intercept_[part]
-        limit = reached_limit(model, part)
-        return Fit(name, problem, problem.y * b[rows], w0, rows=None if binary else rows, limit=limit)
+        w = own_weights(model, part, sign)
+        return Fit(name, problem, problem.y * b[rows], w0, w, _unless_all(rows, X), **stop_of(model, part))
 
     pairs = enumerate(combinations(range(len(labels)), 2))
     return {None if binary else (labels[i], labels[j]): partial(fit, part, i, j) for part, (i, j) in pairs}
@@ -72,12 +76,15 @@ def svr(model: Any, X: Any, y: Any, sample_weight: Any) -> Fits:
     alpha[_support(model, X, s)] = inputs.dense(model.dual_coef_).ravel()
     loss = losses.EpsilonInsensitive(model.epsilon)
     problem = problems.Problem(X, y, loss, kernel, C=model.C, sample_weight=s)
-    return {None: partial(Fit, "SVR", problem, alpha, model.intercept_[0], limit=reached_limit(model))}
+    return {
+        None: partial(Fit, "SVR", problem, alpha, model.intercept_[0], own_weights(model), **stop_of(model))
+    }
 
 
 def kernel_ridge(model: Any, X: Any, y: Any, sample_weight: Any) -> Fits:
-    """Ridge with lam = alpha and no offset."""
-    kernel = _pairwise_kernel(model)
+    """Ridge with lam = alpha. scikit-learn's has no offset."""
+    kernel = model.kernel_ if is_ours(model) else _pairwise_kernel(model)
+    offset = bool(getattr(model, "fit_intercept", False))
     X = kernel.rows(X, "X")
     n = len(model.dual_coef_)
     _require_shape(model, X, model.X_fit_.shape)
@@ -91,15 +98,52 @@ def kernel_ridge(model: Any, X: Any, y: Any, sample_weight: Any) -> Fits:
 
     def fit(k: int) -> Fit:
         s = row_weights(sample_weight, n)
-        problem = problems.ridge(X, Y[:, k], kernel, float(strengths[k]), sample_weight=s, offset=False)
-        return Fit("KernelRidge", problem, A[:, k])
+        problem = problems.ridge(X, Y[:, k], kernel, float(strengths[k]), sample_weight=s, offset=offset)
+        w0 = np.ravel(model.intercept_)[k] if offset else None
+        return Fit("KernelRidge", problem, A[:, k], w0, own_weights(model, k))
 
     return {k if A.shape[1] > 1 else None: partial(fit, k) for k in range(A.shape[1])}
 
 
+def kernel_logistic(model: Any, X: Any, y: Any, sample_weight: Any) -> Fits:
+    """Ours alone: each class against the rest, at lam = 1 / C."""
+    kernel, X, s = _libsvm_data(model, X, sample_weight)
+    codes = class_codes(model, y, len(s), s)
+    weights = s * np.append(model.class_weight_, 0.0)[codes]
+    support = _support(model, X, s)
+    labels = model.classes_.tolist()
+
+    def fit(part: int, k: int) -> Fit:
+        options: Any = {"sample_weight": weights, "offset": model.fit_intercept}
+        problem = problems.logistic(X, codes == k, kernel, 1 / model.C, **options)
+        b = np.zeros(len(s))
+        b[support] = inputs.dense(model.dual_coef_)[part]
+        name = type(model).__name__ + ("" if len(labels) == 2 else f", {labels[k]!r} against the rest")
+        w0 = model.intercept_[part]
+        if (w := own_weights(model, part)) is None:
+            return Fit(name, problem, w0=w0, coef=b)
+        return Fit(name, problem, problem.y * b, w0, w)
+
+    if len(labels) == 2:
+        return {None: partial(fit, 0, 1)}
+    return {label: partial(fit, k, k) for k, label in enumerate(labels)}
+
+
+def _some(kernel: Kernel, X: Rows, rows: Indices) -> Rows:
+    if len(rows) == X.shape[0]:
+        return X
+    return X[np.ix_(rows, rows)] if isinstance(kernel, kernels.Precomputed) else X[rows]
+
+
+def _unless_all(rows: Indices, X: Rows) -> Indices | None:
+    return None if len(rows) == X.shape[0] else rows
+
+
 def _libsvm_data(model: Any, X: Any, sample_weight: Any) -> tuple[Kernel, Rows, Array]:
-    if callable(model.kernel):
-        kernel: Kernel = kernels.Function(model.kernel)
+    if is_ours(model):
+        kernel: Kernel = model.kernel_
+    elif callable(model.kernel):
+        kernel = kernels.Function(model.kernel)
     else:
         name = model.kernel
         gamma = float(model._gamma)
@@ -107,7 +151,10 @@ def _libsvm_data(model: Any, X: Any, sample_weight: Any) -> tuple[Kernel, Rows, 
             name, gamma=gamma, degree=model.degree, coef0=model.coef0
         )
     rows = kernel.rows(X, "X")
-    _require_shape(model, rows, model.shape_fit_)
+    if hasattr(model, "shape_fit_"):
+        _require_shape(model, rows, model.shape_fit_)
+    elif width(rows) != getattr(model, "n_features_in_", None):
+        raise other_data(model, f"X has shape {rows.shape}, and not the columns that it was fitted to")
     return kernel, rows, row_weights(sample_weight, rows.shape[0])
 
 
@@ -152,9 +199,11 @@ def _require_shape(model: Any, X: Rows, shape: tuple[int, ...]) -> None:
 def _support(model: Any, X: Rows, s: Array) -> Indices:
     """The rows of the support vectors. LIBSVM drops rows of weight zero, and numbers those that are left."""
     given = model.support_.astype(np.intp)
-    kept = np.flatnonzero(s > 0)
+    if given.max(initial=0) >= len(s):
+        raise other_data(model, f"row {given.max()} is one of its support vectors, and X has {len(s)} rows")
+    kept = np.arange(len(s)) if is_ours(model) else np.flatnonzero(s > 0)
     readings = [kept[given], given] if given.max(initial=0) < len(kept) else [given]
-    if callable(model.kernel) or model.kernel == "precomputed":
+    if not model.support_vectors_.shape[0]:  # none are kept for a precomputed kernel, or for a function
         return np.asarray(readings[0])
     differences = [_first_difference(model.support_vectors_, X, rows) for rows in readings]
     if None not in differences:
@@ -164,6 +213,8 @@ def _support(model: Any, X: Rows, s: Array) -> Indices:
 
 def _first_difference(stored: Any, X: Rows, rows: Indices) -> int | None:
     """The first of `rows` at which X is not the stored row."""
+    if X.dtype == object:
+        return next((int(row) for row, own in zip(rows, stored, strict=True) if X[row] != own), None)
     sizes = inputs.dense(abs(X).max(axis=0)).ravel()
     step = max(1, 2**21 // X.shape[1])
     stored = stored.tocsr() if inputs.is_sparse(stored) else np.asarray(stored)

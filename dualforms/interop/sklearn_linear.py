@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -17,9 +18,10 @@ from dualforms.interop.sklearn_fits import (
     Fit,
     Fits,
     class_codes,
+    indicators,
     other_data,
-    reached_limit,
     row_weights,
+    stop_of,
     targets,
     with_constant,
 )
@@ -28,27 +30,41 @@ from dualforms.problem import Problem
 
 def ridge(model: Any, X: Any, y: Any, sample_weight: Any) -> Fits:
     """|y - f|^2 + alpha |w|^2, which is twice our objective at lam = alpha."""
+    X = _rows(model, X)
+    count = len(_weights(model))
+    Y = targets(model, y, X.shape[0], count)
+    return _ridges(model, X, Y, row_weights(sample_weight, len(Y)), list(range(count)))
+
+
+def ridge_classifier(model: Any, X: Any, y: Any, sample_weight: Any) -> Fits:
+    """Ridge on targets of -1 and +1, for each class against the rest."""
+    from sklearn.utils.class_weight import compute_sample_weight
+
+    X = _rows(model, X)
+    count = len(_weights(model))
+    Y = targets(model, 2.0 * indicators(model, y, count) - 1, X.shape[0], count)
+    s = row_weights(sample_weight, len(Y))
+    if model.class_weight:
+        s = s * compute_sample_weight(model.class_weight, y)
+    return _ridges(model, X, Y, s, model.classes_.tolist()[-count:])
+
+
+def _ridges(model: Any, X: Matrix, Y: Array, s: Array, keys: list[Any]) -> Fits:
     if model.positive:
         raise _unsupported(model, "positive=True", "bounds on w")
-    X = _rows(model, X)
+    name = type(model).__name__
     W = _weights(model)
-    Y = targets(model, y, X.shape[0], len(W))
     strengths = np.broadcast_to(model.alpha, len(W))
     if not (strengths > 0).all():
         raise _unsupported(model, "alpha=0", "no penalty")
 
     def fit(k: int) -> Fit:
-        options: Any = {
-            "sample_weight": row_weights(sample_weight, len(Y)),
-            "offset": bool(model.fit_intercept),
-        }
+        options: Any = {"sample_weight": s, "offset": bool(model.fit_intercept)}
         problem = problems.ridge(X, Y[:, k], lam=float(strengths[k]), **options)
-        note = "Ridge's own objective is twice this one, with the same minimiser."
-        return Fit(
-            "Ridge", problem, w0=_offset(model, k), w=W[k], limit=reached_limit(model, k), notes=(note,)
-        )
+        note = f"{name}'s own objective is twice this one, with the same minimiser."
+        return Fit(name, problem, w0=_offset(model, k), w=W[k], notes=(note,), **stop_of(model, k))
 
-    return {k if len(W) > 1 else None: partial(fit, k) for k in range(len(W))}
+    return {key if len(keys) > 1 else None: partial(fit, k) for k, key in enumerate(keys)}
 
 
 def logistic_regression(model: Any, X: Any, y: Any, sample_weight: Any) -> Fits:
@@ -77,8 +93,6 @@ def logistic_regression(model: Any, X: Any, y: Any, sample_weight: Any) -> Fits:
 
 def linear_svc(model: Any, X: Any, y: Any, sample_weight: Any) -> Fits:
     """Each class against the rest. A class's weight then counts only in its own problem."""
-    if model.penalty != "l2":
-        raise _unsupported(model, f"penalty={model.penalty!r}", "no kernel form")
     if model.multi_class != "ovr":
         raise _unsupported(model, f"multi_class={model.multi_class!r}", "a joint loss over the classes")
     X = _rows(model, X)
@@ -89,7 +103,7 @@ def linear_svc(model: Any, X: Any, y: Any, sample_weight: Any) -> Fits:
 
     def state(k: int, X: Matrix, offset: bool) -> Problem:
         weights = s * np.where(binary | (codes == k), by_class[codes], 1.0)
-        options: Any = {"C": model.C, "sample_weight": weights, "offset": offset}
+        options: Any = {"C": model.C, "sample_weight": weights, "offset": offset, "penalty": model.penalty}
         if model.loss == "hinge":
             return problems.svm(X, codes == k, **options)
         return Problem(X, codes == k, losses.SquaredHinge(), **options)
@@ -102,23 +116,39 @@ def linear_svc(model: Any, X: Any, y: Any, sample_weight: Any) -> Fits:
     }
 
 
+def linear_svr(model: Any, X: Any, y: Any, sample_weight: Any) -> Fits:
+    X = _rows(model, X)
+    y = targets(model, y, X.shape[0], 1)[:, 0]
+    s = row_weights(sample_weight, len(y))
+    kind = (
+        losses.EpsilonInsensitive if model.loss == "epsilon_insensitive" else losses.SquaredEpsilonInsensitive
+    )
+
+    def state(X: Matrix, offset: bool) -> Problem:
+        return Problem(X, y, kind(model.epsilon), C=model.C, sample_weight=s, offset=offset)
+
+    return {None: partial(_fit, model, X, state, 0, penalised=True)}
+
+
 def _fit(model: Any, X: Matrix, state: Any, k: int, *, penalised: bool) -> Fit:
     name = type(model).__name__
     w = _weights(model)[k]
     w0 = _offset(model, k)
-    # LIBLINEAR reports the most iterations that any class took, which says nothing of one class.
-    limit = reached_limit(model) if len(model.classes_) == 2 else None
     if not (penalised and model.fit_intercept):
-        return Fit(name, state(X, bool(model.fit_intercept)), w0=w0, w=w, limit=limit)
+        return Fit(name, state(X, bool(model.fit_intercept)), w0=w0, w=w, **stop_of(model))
     scale = float(_setting(model, "intercept_scaling", 1.0))
+    problem = state(with_constant(X, scale), False)
+    fit = Fit(name, problem, w=np.append(w, w0 / scale), **stop_of(model))
+    return as_penalised(fit, scale)
+
+
+def as_penalised(fit: Fit, scale: float) -> Fit:
+    """For a fit whose last feature is the constant `scale`."""
     note = (
         f"LIBLINEAR penalises the offset: it is the weight on one more feature, equal to {scale:g} in every "
         "row, in a problem with no offset of its own."
     )
-    problem = state(with_constant(X, scale), False)
-    return Fit(
-        f"{name} with a penalised offset", problem, w=np.append(w, w0 / scale), limit=limit, notes=(note,)
-    )
+    return replace(fit, name=f"{fit.name} with a penalised offset", notes=(*fit.notes, note))
 
 
 def _setting(model: Any, name: str, otherwise: Any) -> Any:

@@ -4,38 +4,58 @@ from __future__ import annotations
 
 from typing import Any
 
+from sklearn.calibration import CalibratedClassifierCV
 from sklearn.exceptions import NotFittedError
+from sklearn.frozen import FrozenEstimator
 from sklearn.kernel_ridge import KernelRidge
-from sklearn.linear_model import LogisticRegression, LogisticRegressionCV, Ridge
+from sklearn.linear_model import LogisticRegression, LogisticRegressionCV, Ridge, RidgeClassifier
+from sklearn.multiclass import OneVsRestClassifier
 from sklearn.pipeline import Pipeline
-from sklearn.svm import SVC, SVR, LinearSVC
+from sklearn.svm import SVC, SVR, LinearSVC, LinearSVR
 from sklearn.utils.validation import check_is_fitted
 
 from dualforms.errors import InputError
-from dualforms.interop import sklearn_kernel, sklearn_linear
-from dualforms.interop.sklearn_fits import Fits, OtherDataError, other_data
+from dualforms.interop import sklearn_kernel, sklearn_linear, sklearn_wrappers
+from dualforms.interop.sklearn_fits import Fits, OtherDataError, is_ours, other_data
 
 READERS = {
     SVC: sklearn_kernel.svc,
     SVR: sklearn_kernel.svr,
     KernelRidge: sklearn_kernel.kernel_ridge,
     LinearSVC: sklearn_linear.linear_svc,
+    LinearSVR: sklearn_linear.linear_svr,
     Ridge: sklearn_linear.ridge,
+    RidgeClassifier: sklearn_linear.ridge_classifier,
     LogisticRegression: sklearn_linear.logistic_regression,
+}
+# Each of our estimators has the attributes of its namesake, and solves the same problem.
+OURS = {kind.__name__: read for kind, read in READERS.items()}
+OURS["KernelLogisticRegression"] = sklearn_kernel.kernel_logistic
+WRAPPERS = {
+    CalibratedClassifierCV: sklearn_wrappers.calibrated,
+    OneVsRestClassifier: sklearn_wrappers.one_vs_rest,
 }
 
 
 def fits(model: Any, X: Any, y: Any, sample_weight: Any) -> Fits:
+    if isinstance(model, FrozenEstimator):
+        return fits(model.estimator, X, y, sample_weight)
+    if unwrap := next((read for kind, read in WRAPPERS.items() if isinstance(model, kind)), None):
+        _require_fitted(model)
+        return unwrap(fits, model, X, y, sample_weight)
     if isinstance(model, Pipeline):
         return _last_step(model, _transformed(model, X), y, sample_weight)
     if hasattr(model, "refit") and hasattr(model, "estimator") and not isinstance(model, type):
         return fits(_best(model), X, y, sample_weight)
     reader = next((read for kind, read in READERS.items() if isinstance(model, kind)), None)
+    if is_ours(model):
+        reader = next((OURS[kind.__name__] for kind in type(model).__mro__ if kind.__name__ in OURS), None)
     if reader is None or isinstance(model, LogisticRegressionCV):
         given = f"the class {model.__name__}" if isinstance(model, type) else f"a {type(model).__name__}"
         raise InputError(
             f"model is {given}, which audit does not know. Pass a fitted "
-            f"{', '.join(kind.__name__ for kind in READERS)}, alone or in a Pipeline or a search. "
+            f"{', '.join(OURS)}, alone or in a Pipeline, a search, a FrozenEstimator, a "
+            f"{' or a '.join(kind.__name__ for kind in WRAPPERS)}. "
             "For another model, state its problem and call dualforms.verify."
         )
     _require_fitted(model)

@@ -19,6 +19,7 @@ def assert_optimal(
     *,
     tol: float = TOL,
     allow_inexact: bool = False,
+    **answer: Any,
 ) -> Certificate:
     """`verify` as an assertion, for a test of your own solver.
 
@@ -36,6 +37,8 @@ def assert_optimal(
         The relative duality gap that counts as optimal, above 0 and below 1.
     allow_inexact : bool, default False
         Whether the verdict "inexact", of a solver that merely stopped early, passes too.
+    **answer
+        The other parts that `verify` takes, such as `coef`, or `support_vectors` and `dual_coef`.
 
     Returns
     -------
@@ -56,7 +59,7 @@ def assert_optimal(
     optimal
     """
     __tracebackhide__ = True  # pytest then shows the caller's line
-    certificate = verify(problem, alpha, w0, w, tol=tol)
+    certificate = verify(problem, alpha, w0, w, tol=tol, **answer)
     inexact = certificate.verdict == Verdict.INEXACT
     if certificate.verdict == Verdict.OPTIMAL or (inexact and allow_inexact):
         return certificate

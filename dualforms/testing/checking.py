@@ -1,4 +1,4 @@
-"""`check_solver`: a user's own SVM solver against the battery."""
+"""`check_solver`: a user's own solver against the battery."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from typing import Any
 
 from dualforms._core.description import Description, Notes, State, Table
 from dualforms._core.displayable import Displayable
-from dualforms._core.inputs import tolerance
+from dualforms._core.inputs import choice, flag, tolerance
 from dualforms._core.records import record
 from dualforms._core.verdict import Verdict, worst
 from dualforms.errors import InputError
@@ -23,15 +23,25 @@ from dualforms.verifying import verify
 from dualforms.verifying.judging import passes
 
 # Arrays are copies, so a solver that writes to them cannot change what it is judged on.
-ARGUMENTS: dict[str, Callable[[Problem], Any]] = {
+ARGUMENTS: dict[str, Callable[[Any], Any]] = {
     "X": lambda problem: problem.X.copy(),
     "K": lambda problem: problem.kernel(problem.X),
     "y": lambda problem: problem.y.copy(),
     "C": lambda problem: problem.C,
+    "lam": lambda problem: 1 / problem.C if problem.uses_C else problem.lam,
+    "epsilon": lambda problem: problem.loss.epsilon,
     "kernel": lambda problem: problem.kernel,
     "problem": lambda problem: problem,
 }
+# What each method needs beside its rows. Of a tuple, one will do.
+NEEDS: dict[str, list[tuple[str, ...]]] = {
+    "svm": [("y",), ("C", "lam")],
+    "svr": [("y",), ("C", "lam"), ("epsilon",)],
+    "ridge": [("y",), ("lam", "C")],
+    "logistic": [("y",), ("lam", "C")],
+}
 PARTS = ("alpha", "w0", "w")
+KEYS = (*PARTS, "coef", "support_vectors", "dual_coef")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -185,15 +195,27 @@ class SolverReport(Displayable):
         return Description("Solver check", [Notes([summary]), table, *failures])
 
 
-def check_solver(fn: Callable[..., Any], *, tol: float = TOL, skip: Iterable[str] = ()) -> SolverReport:
-    """Run a soft-margin SVM solver on awkward problems, and verify each answer.
+def check_solver(
+    fn: Callable[..., Any],
+    *,
+    method: str = "svm",
+    offset: bool = True,
+    tol: float = TOL,
+    skip: Iterable[str] = (),
+) -> SolverReport:
+    """Run a solver on awkward problems, and verify each answer.
 
     Parameters
     ----------
     fn : callable
-        It is passed what its parameters name: `X`, `K`, `y` (-1 and +1), `C`, `kernel` or `problem`. One that
-        takes only X, y and C gets only the linear problems. It returns alpha, a tuple (alpha, w0) or (alpha,
-        w0, w), or a dict or an object with those names.
+        It is passed what its parameters name: `X`, `K`, `y` (-1 and +1 for a classifier), `C`, `lam` (which
+        is 1 / C), `epsilon`, `kernel` or `problem`. One that takes X and no kernel gets only the linear
+        problems. It returns alpha, a tuple (alpha, w0) or (alpha, w0, w), or a dict or an object with any of
+        the names that `verify` takes, such as `coef`.
+    method : {"svm", "svr", "ridge", "logistic"}, default "svm"
+        The problem that it solves, as the function of that name states it.
+    offset : bool, default True
+        False for a solver whose f has no w0.
     tol : float, default 1e-6
         The relative duality gap that counts as optimal, above 0 and below 1.
     skip : iterable of str, optional
@@ -210,10 +232,15 @@ def check_solver(fn: Callable[..., Any], *, tol: float = TOL, skip: Iterable[str
     >>> from dualforms import testing
     >>> bool(testing.check_solver(lambda problem: dfm.solve(problem)))
     True
+    >>> import numpy as np
+    >>> def ridge(K, y, lam):
+    ...     return np.linalg.solve(K + lam * np.eye(len(y)), y)
+    >>> testing.check_solver(ridge, method="ridge", offset=False).outcomes["RBF"].passed
+    True
     """
     tol = tolerance(tol)
-    names = _parameters(fn)
-    trials = battery()
+    names = _parameters(fn, choice(method, "method", NEEDS))
+    trials = battery(method, flag(offset, "offset"))
     skip = {skip} if isinstance(skip, str) else set(skip)
     known = [trial.name for trial in trials]
     if unknown := skip.difference(known):
@@ -226,15 +253,20 @@ def check_solver(fn: Callable[..., Any], *, tol: float = TOL, skip: Iterable[str
     return SolverReport(outcomes, tuple(name for name in known if name in skip))
 
 
-def _parameters(fn: Any) -> list[str]:
-    usage = "Write it as fn(K, y, C), fn(X, y, C), fn(X, y, C, kernel) or fn(problem), with those names."
+def _parameters(fn: Any, method: str) -> list[str]:
+    needs = NEEDS[method]
+    rest = ", ".join(names[0] for names in needs)
+    usage = (
+        f"Write it as fn(K, {rest}), fn(X, {rest}), fn(X, {rest}, kernel) or fn(problem), with those names."
+    )
+    offered = {"X", "K", "kernel", "problem"}.union(*needs)
     try:
         signature = inspect.signature(fn)
-        names = [name for name in signature.parameters if name in ARGUMENTS]
+        names = [name for name in signature.parameters if name in offered]
         signature.bind(**dict.fromkeys(names))
     except (TypeError, ValueError) as error:
-        raise InputError(f"fn cannot be called: {error}. {usage}") from None
-    if "problem" not in names and not ({"y", "C"} <= set(names) and {"X", "K"} & set(names)):
+        raise InputError(f"fn cannot be called for method={method!r}: {error}. {usage}") from None
+    if "problem" not in names and any(set(names).isdisjoint(need) for need in [("X", "K"), *needs]):
         raise InputError(f"fn{signature} does not take a whole problem. {usage}")
     return names
 
@@ -252,11 +284,12 @@ def _run(fn: Callable[..., Any], names: list[str], trial: Trial, tol: float) -> 
 
 def _parts(result: Any) -> dict[str, Any]:
     if isinstance(result, Mapping):
-        if unknown := set(result).difference(PARTS):
-            raise InputError(f"fn returned the key {unknown.pop()!r}. Return only alpha, w0 and w.")
+        if unknown := set(result).difference(KEYS):
+            raise InputError(f"fn returned the key {unknown.pop()!r}. Return only {', '.join(KEYS)}.")
         return dict(result)
-    if hasattr(result, "alpha") or hasattr(result, "w"):
-        return {name: getattr(result, name, None) for name in PARTS}
+    for names in (("alpha", "w"), ("coef",), ("dual_coef", "support_vectors")):
+        if any(getattr(result, name, None) is not None for name in names):
+            return {name: getattr(result, name, None) for name in (*names, "w0")}
     if isinstance(result, tuple) and len(result) <= len(PARTS):
         return dict(zip(PARTS, result, strict=False))
     return {"alpha": result}

@@ -12,6 +12,7 @@ import numpy as np
 from dualforms._core.inputs import dense
 from dualforms._core.types import Array
 from dualforms.errors import InputError
+from dualforms.interop import support
 from dualforms.kernels.base import width
 from dualforms.problem import Problem
 
@@ -21,34 +22,74 @@ HUGE = 1e290
 
 @dataclass(frozen=True, eq=False)
 class Answer:
-    """In the user's terms: textbook multipliers, and (w, w0) on the uncentred features. None is missing."""
+    """In the user's terms: textbook multipliers, and (w, w0) on the uncentred features. None is missing.
+
+    `coef` stands for w = sum coef_i phi(x_i), and makes no claim about the multipliers.
+    """
 
     alpha: Array | None = None
     w0: float | None = None
     w: Array | None = None
+    coef: Array | None = None
     balanced: bool = False  # whether alpha came as fractions whose b sums to exactly zero
+    signed: bool = False  # whether alpha was worked out from a `dual_coef`, which is b
 
     @classmethod
-    def read(cls, problem: Problem, alpha: Any, w0: Any, w: Any) -> Answer:
+    def read(
+        cls,
+        problem: Problem,
+        alpha: Any,
+        w0: Any,
+        w: Any,
+        coef: Any = None,
+        support_vectors: Any = None,
+        dual_coef: Any = None,
+    ) -> Answer:
         """A wrong shape is bad input. A NaN is only a wrong answer, and is kept to be judged."""
-        if alpha is None and w is None:
-            raise InputError("Neither alpha nor w is given, so there is nothing to judge. Pass one or both.")
+        signed = support_vectors is not None or dual_coef is not None
+        if signed:
+            alpha = problem.signs * _on_rows(problem, alpha, support_vectors, dual_coef)
+        if alpha is None and w is None and coef is None:
+            raise InputError(
+                "Neither alpha nor w is given, so there is nothing to judge. Pass one or both, or coef, or "
+                "support_vectors with dual_coef."
+            )
+        if w is not None and coef is not None:
+            raise InputError("Both w and coef are given, and each states the weights. Pass one of them.")
         per_row = "one per row of X, with zero for a row that is no support vector"
         return cls(
-            None if alpha is None else _numbers(alpha, "alpha", problem.n, per_row),
-            None if w0 is None else float(_numbers(w0, "w0", 1, "the offset")[0]),
-            None if w is None else _numbers(w, "w", _features(problem), "one per feature of the kernel"),
-            alpha is not None and _balanced(alpha, problem.signs),
+            alpha=None if alpha is None else _numbers(alpha, "alpha", problem.n, per_row),
+            w0=None if w0 is None else float(_numbers(w0, "w0", 1, "the offset")[0]),
+            w=None if w is None else _numbers(w, "w", _features(problem), "one per feature of the kernel"),
+            coef=None if coef is None else _numbers(coef, "coef", problem.n, "one per row of X"),
+            balanced=alpha is not None and _balanced(alpha, problem.signs),
+            signed=signed,
         )
 
     @property
     def parts(self) -> dict[str, Any]:
         """Those that are present, by name."""
-        return {name: v for name in ("alpha", "w0", "w") if (v := getattr(self, name)) is not None}
+        return {name: v for name in ("alpha", "w0", "w", "coef") if (v := getattr(self, name)) is not None}
+
+    @property
+    def primal(self) -> str | None:
+        """The name of the part that states the weights, if one does."""
+        return next((name for name in ("w", "coef") if name in self.parts), None)
 
     def unusable(self) -> list[str]:
         """The names of the parts that hold a NaN, an infinity or a number too large to add up."""
         return [name for name, v in self.parts.items() if not np.all(np.abs(v) <= HUGE)]
+
+
+def _on_rows(problem: Problem, alpha: Any, vectors: Any, dual_coef: Any) -> Array:
+    """b for every row, from that of the support vectors."""
+    if vectors is None or dual_coef is None:
+        raise InputError("Only one of support_vectors and dual_coef is given. Pass both.")
+    if alpha is not None:
+        raise InputError("Both alpha and dual_coef are given, and each states the multipliers. Pass one.")
+    rows = support.vectors_of(problem, vectors)
+    meaning = "one per support vector. For a model of several classes or targets, use audit"
+    return support.scattered(problem, rows, _numbers(dual_coef, "dual_coef", rows.shape[0], meaning))
 
 
 def _balanced(alpha: Any, signs: Array) -> bool:
@@ -62,7 +103,7 @@ def _features(problem: Problem) -> int:
     d = width(problem.X)
     size = None if d is None else problem.kernel.n_features(d)
     if size is None:
-        raise InputError(f"w is given, but {problem.kernel!r} has no explicit features. Pass alpha instead.")
+        raise InputError(f"w is given, but {problem.kernel!r} has no explicit features. Pass alpha or coef.")
     return size
 
 
@@ -74,7 +115,7 @@ def _numbers(values: Any, name: str, length: int, meaning: str) -> Array:
         floats = np.array([*map(_float, array.flat)]) if array.dtype == object else array.astype(float)
     except (TypeError, ValueError):
         raise InputError(f"{name} is not made of real numbers. Pass floats, integers or fractions.") from None
-    if array.size != length or max(array.shape, default=1) != length:
+    if array.size != length or (length and max(array.shape, default=1) != length):
         count = "one number" if length == 1 else f"{length} numbers"
         raise InputError(f"{name} has shape {array.shape}. Pass {count}: {meaning}.")
     return floats.reshape(length)

@@ -12,6 +12,7 @@ from dualforms.post.certify import TOL
 from dualforms.verifying.diagnosis import OPEN_CAUSES
 from dualforms.verifying.judging import passes
 from dualforms.verifying.parts import on_rows, overall
+from dualforms.verifying.stopping import own_stop
 from dualforms.verifying.verification import verify
 
 OTHER_DATA = Finding(
@@ -29,7 +30,8 @@ def audit(
     Parameters
     ----------
     model : estimator
-        A fitted kernel machine or linear model. The manual's page on verifying lists the kinds.
+        A fitted kernel machine or linear model, scikit-learn's or ours, alone or in a wrapper. The manual's
+        page on verifying lists the kinds. A certificate that it stores is not read.
     X : array-like or sparse matrix
         The rows that it was fitted to, in the same order.
     y : array-like
@@ -73,22 +75,26 @@ def _built_and_audited(build: Any, tol: float) -> Certificate:
 
 
 def _audited(fit: Fit, tol: float, n_jobs: int | None) -> Certificate:
-    certificate = verify(fit.problem, fit.alpha, fit.w0, fit.w, tol=tol, n_jobs=n_jobs)
+    certificate = verify(fit.problem, fit.alpha, fit.w0, fit.w, coef=fit.coef, tol=tol, n_jobs=n_jobs)
     return on_rows(
         replace(
             certificate,
             problem=f"{fit.name}: {certificate.problem}",
             notes=(*fit.notes, *certificate.notes),
-            diagnosis=() if passes(certificate) else _with_own_word(fit, certificate.diagnosis),
+            diagnosis=() if passes(certificate) else _with_own_word(fit, certificate),
         ),
         fit.rows,
     )
 
 
-def _with_own_word(fit: Fit, findings: tuple[Finding, ...]) -> tuple[Finding, ...]:
+def _with_own_word(fit: Fit, certificate: Certificate) -> tuple[Finding, ...]:
     """The diagnosis, with what the model itself records."""
-    if fit.limit is not None:
-        evidence = f"The solver stopped at its limit of {fit.limit:,} iterations. Raise max_iter."
-        rest = (f for f in findings if f.cause in ("needs-centring", "needs-scaling", "indefinite"))
-        return (Finding("stopped-early", evidence, fit.limit), *rest)
-    return (*findings, OTHER_DATA) if any(f.cause in OPEN_CAUSES for f in findings) else findings
+    findings = certificate.diagnosis
+    is_open = any(f.cause in OPEN_CAUSES for f in findings)
+    if (is_open or fit.limit is not None) and (stop := own_stop(fit, certificate)):
+        return (stop, *(f for f in findings if f.cause in ("needs-centring", "needs-scaling", "indefinite")))
+    if fit.advice:
+        findings = tuple(
+            replace(f, evidence=f"{f} {fit.advice}") if f.cause == "unexplained" else f for f in findings
+        )
+    return (*findings, OTHER_DATA) if is_open else findings

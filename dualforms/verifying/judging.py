@@ -26,7 +26,7 @@ from dualforms.problem import Problem
 from dualforms.problem.feasible import imbalance
 from dualforms.solving import solve_quietly
 from dualforms.verifying.answer import HUGE, Answer
-from dualforms.verifying.multipliers import BANDS, multipliers, unit
+from dualforms.verifying.multipliers import multipliers, unit
 
 # An `imbalance` that rounding each multiplier to a float can leave.
 BALANCED = 16 * EPS
@@ -88,6 +88,8 @@ def meets_margins(problem: Problem, b: Array, f: Array, error: Array | float) ->
 
 def _candidate(problem: Problem, gram: Gram, answer: Answer, alpha: Array) -> Candidate:
     b = problem.signs * alpha
+    if answer.coef is not None:
+        return _with_coef(gram, b, answer.coef, answer.w0)
     if answer.w is not None or not isinstance(gram, FeatureGram) or not problem.penalty.convexity:
         return _with_weights(gram, b, answer.w, answer.w0)
     if not problem.penalty.kernelised:
@@ -128,6 +130,22 @@ def _with_weights(gram: Gram, b: Array, w: Array | None, w0: float | None) -> Ca
     return Candidate(b, w, _inner_offset(gram, w, w0), rounding)
 
 
+def _with_coef(gram: Gram, b: Array, coef: Array, w0: float | None) -> Candidate:
+    if not isinstance(gram, FeatureGram):
+        return _with_weights(gram, b, coef, w0)
+    centred, error = gram.measure_weights(coef, gram.refining_cost <= MOST_FOR_AIM)
+    # K is of the uncentred features, and nothing makes a primal solver's coefficients sum to zero.
+    candidate = _with_weights(gram, b, centred + gram.centre * exact_sum(coef), w0)
+    lengths = gram.norms + np.linalg.norm(gram.centre)
+    noise = EPS * float(lengths @ np.abs(coef)) + float(np.linalg.norm(error))
+    return replace(candidate, rounding=candidate.rounding + noise * lengths)
+
+
+def primal_point(problem: Problem, gram: Gram, answer: Answer) -> Candidate:
+    """The answer's weights and offset in the Gram's coordinates."""
+    return _candidate(problem, gram, answer, np.zeros(problem.n) if answer.alpha is None else answer.alpha)
+
+
 def _inner_offset(gram: Gram, w: Array, w0: float | None) -> float | None:
     return None if w0 is None else w0 + gram.shift(w)
 
@@ -135,12 +153,11 @@ def _inner_offset(gram: Gram, w: Array, w0: float | None) -> float | None:
 def _primal_only(
     problem: Problem, gram: Gram, answer: Answer, tol: float, optimum: Optimum | None
 ) -> Certificate:
-    assert isinstance(gram, FeatureGram)
-    assert answer.w is not None
-    point = _with_weights(gram, np.zeros(problem.n), answer.w, answer.w0)
+    point = primal_point(problem, gram, answer)
+    assert point.w is not None
     w0 = point.w0
     if w0 is None or not problem.offset:
-        w0 = sum(best_offsets(problem, gram.measure(answer.w))) / 2
+        w0 = sum(best_offsets(problem, gram.measure(point.w))) / 2
     tried: list[Certificate] = []
 
     def attempt(b: Array) -> Certificate:
@@ -151,8 +168,7 @@ def _primal_only(
         own = _optimum(problem, None) if optimum is None else optimum()
         tries = iter([point.b] if own is None else [own.scales.b, point.b])
     else:
-        bands = 1 if optimum is None else len(BANDS)
-        tries = multipliers(problem, gram, answer.w, w0, lambda: any(map(passes, tried)), bands)
+        tries = multipliers(problem, gram, point.w, w0, lambda: any(map(passes, tried)), optimum is not None)
     for b in tries:
         if attempt(b).verdict == Verdict.OPTIMAL:
             break

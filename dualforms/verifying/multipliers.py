@@ -8,7 +8,8 @@ from __future__ import annotations
 
 import contextlib
 import itertools
-from collections.abc import Callable, Iterator
+import math
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -16,16 +17,18 @@ import numpy as np
 from dualforms._core.routing import MOST_FACTORED
 from dualforms._core.types import Array
 from dualforms.errors import TooLargeError
-from dualforms.gram import FeatureGram
+from dualforms.gram import FeatureGram, Gram
 from dualforms.gram.base import positive
 from dualforms.polish.active_set import finish
-from dualforms.polish.newton import Features, newton
+from dualforms.polish.newton import Expansion, Features, Space, newton
 from dualforms.post.conditions import MARGIN_LINE
 from dualforms.post.local import slopes, suited
 from dualforms.problem import Problem
 from dualforms.problem.box import BoxDual
 from dualforms.problem.feasible import dual_bounds, feasible_copy
-from dualforms.solvers.conjugate import IterativeFeatures
+from dualforms.solvers.conjugate import IterativeExpansion, IterativeFeatures
+from dualforms.solvers.monitor import Monitor
+from dualforms.solvers.newton import LARGE_GOAL
 
 NEWTON_STEPS = 12
 # The share of its squared residual that a step by conjugate gradients leaves. Few steps are taken here.
@@ -34,22 +37,35 @@ RESIDUAL_LEFT = 1e-16
 BANDS = (MARGIN_LINE, 10 * MARGIN_LINE, 100 * MARGIN_LINE)
 # Past this many such rows, the exact fit is slow, and is kept for when a quick one leaves doubt.
 MOST_FITTED = 300
+# Coefficients are tried as multipliers if they are feasible to this share of the largest.
+_NEARLY = 1e-2
 
 
 def multipliers(
-    problem: Problem, gram: FeatureGram, w: Array, w0: float, passed: Callable[[], bool], bands: int
+    problem: Problem, gram: Gram, w: Array, w0: float, passed: Callable[[], bool], thorough: bool
 ) -> Iterator[Array]:
-    """Feasible b for the point (w, w0), the cheapest first. `passed` says whether one has sufficed."""
+    """Feasible b for the point (w, w0), the cheapest first. `passed` says whether one has sufficed.
+
+    Each costs a verdict, so only the likeliest are given unless `thorough`.
+    """
     f = gram.values(w) + w0
-    yield _feasible(problem, slopes(problem, f))
-    if not np.isfinite(f).all():
-        return
-    with contextlib.suppress(np.linalg.LinAlgError, TooLargeError):
-        if problem.loss.smooth:
-            yield _feasible(problem, _by_newton(problem, gram, w, w0))
-        else:
-            yield from (_feasible(problem, b) for b in _by_least_squares(problem, gram, f, w0, passed, bands))
-    yield np.zeros(problem.n)
+    # Where K is not singular, the optimal coefficients are the multipliers.
+    if not gram.explicit and np.abs((own := _feasible(problem, w)) - w).max() <= _NEARLY * np.abs(w).max():
+        yield own
+    if thorough:
+        yield _feasible(problem, slopes(problem, f))
+    fitted = False
+    if np.isfinite(f).all() and gram.psd:
+        with contextlib.suppress(np.linalg.LinAlgError, TooLargeError):
+            if problem.loss.smooth:
+                fits: Iterable[Array] = [_by_newton(problem, gram, w, w0)]
+            else:
+                fits = _by_least_squares(problem, gram, f, w0, passed, len(BANDS) if thorough else 1)
+            for b in fits:
+                fitted = True
+                yield _feasible(problem, b)
+    if thorough or not fitted:
+        yield _feasible(problem, np.zeros(problem.n) if thorough else slopes(problem, f))
 
 
 def unit(problem: Problem) -> float:
@@ -60,16 +76,25 @@ def _feasible(problem: Problem, b: Array) -> Array:
     return feasible_copy(problem, np.where(np.abs(b) < 1e150, b, 0.0))
 
 
-def _by_newton(problem: Problem, gram: FeatureGram, w: Array, w0: float) -> Array:
+def _by_newton(problem: Problem, gram: Gram, w: Array, w0: float) -> Array:
     """The bare slopes magnify an error in w by C K. Those that Newton's method predicts do not."""
-    wide = gram.size > MOST_FACTORED
-    space = IterativeFeatures(problem, gram, left=RESIDUAL_LEFT) if wide else Features(problem, gram)
     steps = itertools.count(1)
+    space = _space(problem, gram)
     return newton(problem, space, w, w0, accuracy=1e-18, watch=lambda *_: next(steps) >= NEWTON_STEPS).b
 
 
+def _space(problem: Problem, gram: Gram) -> Space:
+    if isinstance(gram, FeatureGram):
+        wide = gram.size > MOST_FACTORED
+        return IterativeFeatures(problem, gram, left=RESIDUAL_LEFT) if wide else Features(problem, gram)
+    problem = problem.variant(gram=gram)
+    if problem.n <= MOST_FACTORED:
+        return Expansion(problem)
+    return IterativeExpansion(problem, Monitor(problem, math.inf, progress=False, record=False), LARGE_GOAL)
+
+
 def _by_least_squares(
-    problem: Problem, gram: FeatureGram, f: Array, w0: float, passed: Callable[[], bool], bands: int
+    problem: Problem, gram: Gram, f: Array, w0: float, passed: Callable[[], bool], bands: int
 ) -> Iterator[Array]:
     """A row far from any kink has its multiplier fixed by its margin. The others are fitted to w."""
     if problem.hard_margin and (problem.y * f)[problem.costs > 0].min() <= 0:
@@ -94,13 +119,13 @@ def _by_least_squares(
             yield (b := finish(gram, dual, b)[0].b)
 
 
-def _by_quasi_newton(gram: FeatureGram, dual: BoxDual, b: Array, f: Array, w0: float) -> tuple[Array, bool]:
+def _by_quasi_newton(gram: Gram, dual: BoxDual, b: Array, f: Array, w0: float) -> tuple[Array, bool]:
     """L-BFGS-B on the free rows. w0 is the equality's multiplier, so a mild penalty keeps sum b near zero."""
     from scipy.optimize import Bounds, minimize
 
     rows = np.flatnonzero(dual.lower < dual.upper)
     g = gram.values(gram.weights(b))
-    Phi = gram.Phi[rows]
+    Phi = gram.Phi[rows] if isinstance(gram, FeatureGram) else None
     side = np.sign(dual.target - f)
     lower, upper = dual.piece(0 * b, rows, side)
     gradient = (dual.target - dual.epsilon * side - g - w0 * dual.offset)[rows]
@@ -110,7 +135,7 @@ def _by_quasi_newton(gram: FeatureGram, dual: BoxDual, b: Array, f: Array, w0: f
 
     def objective(x: Array) -> tuple[float, Array]:
         step = scale * x
-        moved = Phi @ (Phi.T @ step)
+        moved = gram.product(step, rows, rows) if Phi is None else Phi @ (Phi.T @ step)
         excess = total + step.sum()
         value = step @ (moved / 2 - gradient) + rho * excess**2 / 2
         return value / (scale * dual.unit), (moved - gradient + rho * excess) / dual.unit

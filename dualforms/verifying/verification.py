@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from typing import Any
 
 from dualforms._core.inputs import jobs, tolerance
@@ -10,8 +9,8 @@ from dualforms.post.certificate import Certificate
 from dualforms.post.certify import TOL
 from dualforms.problem import Problem, require_problem
 from dualforms.verifying.answer import Answer
-from dualforms.verifying.diagnosis import diagnose
-from dualforms.verifying.judging import gram_for, judged, passes
+from dualforms.verifying.diagnosis import diagnosed
+from dualforms.verifying.judging import gram_for, judged
 
 
 def verify(
@@ -20,6 +19,9 @@ def verify(
     w0: Any = None,
     w: Any = None,
     *,
+    coef: Any = None,
+    support_vectors: Any = None,
+    dual_coef: Any = None,
     tol: float = TOL,
     n_jobs: int | None = None,
 ) -> Certificate:
@@ -37,6 +39,12 @@ def verify(
         The offset. By default, the best one for the rest of the answer.
     w : array-like, optional
         The weights on the kernel's explicit features.
+    coef : array-like of shape (n,), optional
+        In place of `w`, for any kernel: the c of f(x) = sum c_i K(x_i, x) + w0, from a primal solver. They
+        are not held to the dual's constraints.
+    support_vectors, dual_coef : array-like, optional
+        In place of `alpha`: copies of some rows of X in any order, and the multiplier of each, times its y
+        for a classifier. They are scikit-learn's `support_vectors_` and `dual_coef_`.
     tol : float, default 1e-6
         The relative duality gap that counts as optimal, above 0 and below 1.
     n_jobs : int, optional
@@ -55,13 +63,15 @@ def verify(
     optimal
     >>> print(dfm.verify(problem, w=[0.5]).verdict)
     suboptimal
+    >>> print(dfm.verify(problem, support_vectors=[[3], [1]], dual_coef=[0.5, -0.5], w0=-2).verdict)
+    optimal
     """
-    answer = Answer.read(require_problem(problem), alpha, w0, w)
+    answer = Answer.read(require_problem(problem), alpha, w0, w, coef, support_vectors, dual_coef)
+    return verified(problem, answer, tolerance(tol), jobs(n_jobs))
+
+
+def verified(problem: Problem, answer: Answer, tol: float, n_jobs: int | None) -> Certificate:
     gram = gram_for(problem, answer)
-    tol = tolerance(tol)
     if n_jobs is not None:
-        gram = gram.with_jobs(jobs(n_jobs))
-    certificate = judged(problem, gram, answer, tol)
-    if passes(certificate):
-        return certificate
-    return replace(certificate, diagnosis=diagnose(problem, gram, answer, certificate))
+        gram = gram.with_jobs(n_jobs)
+    return diagnosed(problem, gram, answer, judged(problem, gram, answer, tol))

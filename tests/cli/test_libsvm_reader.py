@@ -57,7 +57,7 @@ def test_the_coef_block_of_thundersvm(tmp_path, pack):
         ("nr_sv 1 1", "nr_sv 3 -1", "nr_sv"),
         ("label 1 -1", "label 1 1", "repeats a label"),
         ("nr_class 2", "nr_class 1", "truncates"),
-        ("svm_type c_svc", "solver_type L2R_LR", "LIBLINEAR"),
+        ("svm_type c_svc", "solver_type L2R_LR", "no line 'w'"),
         (LINEAR, "+1 1:3\n", "not a LIBSVM model"),
     ],
 )

@@ -5,11 +5,11 @@ from scipy import sparse
 from sklearn.base import clone
 from sklearn.datasets import load_breast_cancer, load_iris
 from sklearn.kernel_ridge import KernelRidge
-from sklearn.linear_model import LogisticRegression, LogisticRegressionCV, Ridge
+from sklearn.linear_model import LogisticRegression, LogisticRegressionCV, Ridge, RidgeClassifier
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler, scale
-from sklearn.svm import SVC, SVR, LinearSVC, NuSVC
+from sklearn.svm import SVC, SVR, LinearSVC, LinearSVR, NuSVC
 
 import dualforms as dfm
 from tests.problems import CASES, blobs
@@ -44,6 +44,10 @@ MODELS = [
     LinearSVC(**TIGHT),
     LinearSVC(class_weight="balanced", intercept_scaling=3, dual=True, **TIGHT),
     LinearSVC(loss="hinge", class_weight={-1: 2}, fit_intercept=False, **TIGHT),
+    LinearSVC(penalty="l1", **TIGHT),
+    LinearSVR(epsilon=0.2, **TIGHT),
+    LinearSVR(loss="squared_epsilon_insensitive", epsilon=0.2, dual=False, intercept_scaling=2, **TIGHT),
+    RidgeClassifier(class_weight="balanced", tol=1e-9),
     KernelRidge(0.3),
     KernelRidge(kernel="rbf"),
     KernelRidge(kernel="poly", degree=2),
@@ -144,7 +148,6 @@ def test_a_pipeline_inside_a_search():
         (GridSearchCV(SVC(), {}, refit=False), "refit=False"),
         (LogisticRegressionCV(), "does not know"),
         (NuSVC().fit(X, y), "does not know"),
-        (LinearSVC(penalty="l1").fit(X, y), "penalty='l1'"),
         (LinearSVC(multi_class="crammer_singer").fit(X, y), "crammer_singer"),
         (LogisticRegression(C=np.inf).fit(X, y), "no penalty"),
         (LogisticRegression().fit(X, np.arange(63) % 3), "3 classes"),

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from sklearn.svm import SVC
 
 import dualforms as dfm
 from dualforms import kernels, losses
@@ -101,3 +102,63 @@ def test_the_raw_matrix_is_judged_and_not_its_projection():
 def test_a_matrix_made_indefinite_by_float32():
     problem = dfm.svm((X @ X.T).astype(np.float32), y, kernels.Precomputed())
     assert causes(dfm.verify(problem, dfm.solve(dfm.svm(X, y)).alpha)) == ["indefinite", "float32"]
+
+
+@pytest.mark.parametrize("method", [dfm.svm, dfm.ridge, dfm.logistic])
+def test_a_right_direction_at_a_wrong_length(method):
+    solution = dfm.solve(problem := method(X, y))
+    length = np.linalg.norm(solution.w) / 3
+    for w0 in (solution.w0, solution.w0 / length):
+        (finding,) = dfm.verify(problem, w=solution.w / length, w0=w0).diagnosis
+        assert (finding.cause, finding.value) == ("w-scale", pytest.approx(1 / length, rel=1e-4))
+
+
+def test_the_unit_normal_of_a_hard_margin():
+    problem = dfm.svm([[0, 0], [1, 1], [0.5, 2]], [-1, 1, 1], C=np.inf)
+    (finding,) = dfm.verify(problem, w=[0.5**0.5] * 2, w0=-(0.5**0.5)).diagnosis
+    assert (finding.cause, finding.value) == ("w-scale", pytest.approx(0.5**0.5))
+
+
+def by_svc(K, **options):
+    model, alpha = SVC(kernel="precomputed", **options).fit(K, y), np.zeros(len(y))
+    alpha[model.support_] = np.abs(model.dual_coef_[0])
+    return alpha, model.intercept_[0]
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+def test_an_early_stop_and_a_wrong_offset_are_both_told():
+    problem = dfm.svm(X, y, RBF, 10)
+    alpha, w0 = by_svc(RBF(X), C=10, max_iter=25)
+    certificate, best = dfm.verify(problem, alpha, w0 + 1), dfm.verify(problem, alpha)
+    assert causes(certificate) == ["w0", "stopped-early"]
+    assert certificate.diagnosis[0].value == best.w0
+    share = 1 - best.gap / certificate.gap
+    assert f"{share:.0%} of the gap" in certificate.notes[-1]
+    assert f"from {certificate.relative_gap:.2g} to {best.relative_gap:.2g}" in certificate.notes[-1]
+
+
+@pytest.mark.parametrize(
+    ("K", "expected"),
+    [
+        (kernels.RBF(0.11)(X), "other-gamma"),
+        (X @ X.T, "other-kernel"),
+        (np.exp(-0.4 * np.abs(X[:, None] - X).sum(axis=2)), "unexplained"),
+        (RBF(X * [1, 2, 3]), "unexplained"),
+    ],
+)
+def test_a_converged_solver_with_another_kernel_did_not_stop_early(K, expected):
+    assert causes(dfm.verify(dfm.svm(X, y, RBF, 10), *by_svc(K, C=10, tol=1e-6))) == [expected]
+
+
+@pytest.mark.parametrize(
+    ("solved", "offset", "expected"),
+    [
+        (dfm.svm(X, y, RBF, 7), lambda w0: w0 + 0.5, ["other-strength", "w0"]),
+        (dfm.svm(X, y, kernels.RBF(0.2)), lambda w0: -w0, ["other-gamma", "w0-sign"]),
+        (dfm.svm(X, y, kernels.RBF(0.2), 7), lambda w0: w0, ["other-gamma", "other-strength"]),
+        (dfm.svm(X, y, RBF, 0.5, offset=False), lambda w0: None, ["no-offset", "no-half"]),
+    ],
+)
+def test_two_mistakes_at_once(solved, offset, expected):
+    solution = dfm.solve(solved)
+    assert causes(dfm.verify(dfm.svm(X, y, RBF), solution.alpha, offset(solution.w0))) == expected

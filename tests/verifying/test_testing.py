@@ -71,3 +71,29 @@ def test_errors_are_reported_and_not_raised(fn, reason):
 def test_bad_input(fn, skip, message):
     with pytest.raises(dfm.InputError, match=message):
         check_solver(fn, skip=skip)
+
+
+@pytest.mark.parametrize(
+    ("method", "offset"),
+    [("svm", False), ("svr", True), ("ridge", True), ("ridge", False), ("logistic", True)],
+)
+def test_every_battery_can_be_passed(method, offset):
+    report = check_solver(lambda problem: dfm.solve(problem), method=method, offset=offset)
+    assert report, report
+    assert {outcome.problem.offset for outcome in report.outcomes.values()} == {offset}
+
+
+def test_a_solver_with_no_offset_passes_only_as_that():
+    def ridge(K, y, lam):
+        return {"coef": np.linalg.solve(K + lam * np.eye(len(y)), y)}
+
+    assert check_solver(ridge, method="ridge", offset=False)
+    failure = check_solver(ridge, method="ridge").outcomes["large mean"]
+    assert failure.certificate.diagnosis[0].cause == "no-offset"
+
+
+def test_a_method_names_its_own_parameters():
+    with pytest.raises(dfm.InputError, match=r"fn\(K, y, C, epsilon\)"):
+        check_solver(libsvm, method="svr")
+    with pytest.raises(dfm.InputError, match="method"):
+        check_solver(libsvm, method="lasso")

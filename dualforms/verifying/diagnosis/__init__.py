@@ -1,5 +1,5 @@
 """Why an answer failed."""
 
-from dualforms.verifying.diagnosis.causes import OPEN_CAUSES, diagnose
+from dualforms.verifying.diagnosis.causes import OPEN_CAUSES, diagnosed
 
-__all__ = ["OPEN_CAUSES", "diagnose"]
+__all__ = ["OPEN_CAUSES", "diagnosed"]

@@ -4,22 +4,22 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from dualforms._core.types import Array
 from dualforms.gram import FeatureGram, Gram, KernelGram, Measured
 from dualforms.interop.sklearn_fits import with_constant
-from dualforms.kernels import Linear
+from dualforms.kernels import Kernel, Linear
 from dualforms.losses import Loss
-from dualforms.post.certificate import Certificate
+from dualforms.post.certificate import Certificate, Finding
 from dualforms.post.certify import TOL
 from dualforms.post.conditions import CONSTRAINT_LINE
 from dualforms.problem import Problem
 from dualforms.problem.feasible import dual_bounds
 from dualforms.verifying.answer import Answer
-from dualforms.verifying.judging import judged
+from dualforms.verifying.judging import judged, primal_point
 
 # Just inside the range of C and lam that a Problem takes, so that 1 / C is inside it too.
 LEAST_C = 1e-99
@@ -44,6 +44,12 @@ class Case:
     def b(self) -> Array | None:
         return None if self.answer.alpha is None else self.problem.signs * self.answer.alpha
 
+    @cached_property
+    def w(self) -> Array:
+        """The answer's weights in the Gram's coordinates."""
+        point = primal_point(self.problem, self.gram, self.answer)
+        return self.gram.weights(point.b) if point.w is None else point.w
+
     def dual_feasible(self) -> bool:
         """Whether the dual constraints hold, which takes no kernel to find out."""
         if self.answer.unusable() or (b := self.b) is None:
@@ -55,9 +61,13 @@ class Case:
     def having(self, **parts: Any) -> Case:
         return replace(self, answer=replace(self.answer, **parts))
 
+    @cached_property
+    def with_best_offset(self) -> Case:
+        return self if self.answer.w0 is None else self.having(w0=None)
+
     def times(self, alpha: float | Array = 1.0, w0: float = 1.0, w: float = 1.0) -> Case:
-        """With each part of the answer that is present multiplied."""
-        factors = {"alpha": alpha, "w0": w0, "w": w}
+        """With each part of the answer that is present multiplied. `w` is the factor on `coef` too."""
+        factors = {"alpha": alpha, "w0": w0, "w": w, "coef": w}
         return self.having(**{k: factors[k] * v for k, v in self.answer.parts.items()})
 
     def at(self, C: float) -> Case:
@@ -68,6 +78,10 @@ class Case:
 
     def with_loss(self, loss: Loss) -> Case:
         return replace(self, problem=self.problem.variant(loss=loss))
+
+    def with_epsilon(self, epsilon: float) -> Case:
+        tube: Any = self.problem.loss
+        return self.with_loss(replace(tube, epsilon=epsilon))
 
     def with_offset(self, offset: bool) -> Case:
         gram = self.gram
@@ -82,7 +96,23 @@ class Case:
         else:
             gram = FeatureGram(Linear(), with_constant(self.gram.kernel.features(self.gram.X), 1.0), None)
         w = None if self.answer.w is None else np.append(self.answer.w, w0)
-        return Case(self.problem.variant(offset=False, gram=gram), gram, Answer(self.answer.alpha, None, w))
+        answer = replace(self.answer, w0=None, w=w, balanced=False)
+        return Case(self.problem.variant(offset=False, gram=gram), gram, answer)
+
+    def with_kernel(self, kernel: Kernel) -> Case:
+        gram = MemoisedGram(KernelGram(kernel, self.problem.X))
+        return Case(self.problem.variant(gram=gram), gram, self.answer)
+
+
+class Theory(NamedTuple):
+    """A changed case, and what is to be said if the answer passes there."""
+
+    case: Case
+    findings: tuple[Finding, ...]
+
+
+def theory(case: Case, cause: str, evidence: str, value: float | None = None) -> Theory:
+    return Theory(case, (Finding(cause, evidence, value),))
 
 
 class MemoisedGram(KernelGram):

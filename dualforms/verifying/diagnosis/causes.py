@@ -5,20 +5,22 @@ from __future__ import annotations
 import contextlib
 import math
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 import numpy as np
 
 from dualforms._core.verdict import Verdict
 from dualforms.errors import InputError
 from dualforms.gram import Gram, KernelGram
-from dualforms.post.bounds import dual_terms
 from dualforms.post.certificate import Certificate, Finding
+from dualforms.post.certify import ALWAYS_COMPARED
 from dualforms.problem import Problem
 from dualforms.problem.feasible import dual_bounds
 from dualforms.verifying.answer import Answer
-from dualforms.verifying.diagnosis import numerics
-from dualforms.verifying.diagnosis.case import Case, MemoisedGram
-from dualforms.verifying.diagnosis.theories import Theory, mismatches, signs, theories
+from dualforms.verifying.diagnosis import numerics, other_kernels, progress
+from dualforms.verifying.diagnosis.case import Case, MemoisedGram, Theory
+from dualforms.verifying.diagnosis.offset import Gain, wrong_offset
+from dualforms.verifying.diagnosis.theories import mismatches, pairs, signs, theories
 from dualforms.verifying.judging import passes
 
 # These describe a failure without showing where it came from.
@@ -30,20 +32,33 @@ _SMOOTH_IMPROVEMENT = 30
 # A simpler theory is preferred if its violation is within this factor of the least, or is negligible.
 _AS_GOOD = 10
 _NEGLIGIBLE = 1e-3
+# There are about a hundred pairs of mistakes, and each costs a verdict.
+_MOST_ROWS_FOR_PAIRS = 2000
 
 
-def diagnose(problem: Problem, gram: Gram, answer: Answer, certificate: Certificate) -> tuple[Finding, ...]:
+def diagnosed(problem: Problem, gram: Gram, answer: Answer, certificate: Certificate) -> Certificate:
+    """The certificate with its `diagnosis`, and a note on what the best w0 would gain."""
     if names := answer.unusable():
         evidence = "holds a NaN, an infinity or a number too large to add up. The solver diverged."
-        return tuple(Finding("not-finite", f"{name} {evidence}") for name in names)
+        return replace(certificate, diagnosis=tuple(Finding("not-finite", f"{n} {evidence}") for n in names))
+    # The note costs a second verdict, which a large answer that passes is spared.
+    if certificate.verdict == Verdict.OPTIMAL or (passes(certificate) and problem.n > ALWAYS_COMPARED):
+        return certificate
     case = Case(problem, MemoisedGram(gram) if isinstance(gram, KernelGram) else gram, answer)
     with np.errstate(all="ignore"):
-        if certificate.verdict != Verdict.UNDECIDED:
-            return (*_causes(case, certificate), *numerics.indefinite(case))
-        if not gram.psd:
-            return tuple(numerics.indefinite(case))
-        evidence = "No fault is found, but no proof is possible either. The note says why."
-        return (Finding("unprovable", evidence), *numerics.features(case))
+        findings = () if passes(certificate) else _findings(case, certificate)
+        gain = Gain.of(case, certificate)
+    notes = certificate.notes if gain is None else (*certificate.notes, str(gain))
+    return replace(certificate, diagnosis=findings, notes=notes)
+
+
+def _findings(case: Case, certificate: Certificate) -> tuple[Finding, ...]:
+    if certificate.verdict != Verdict.UNDECIDED:
+        return (*_causes(case, certificate), *numerics.indefinite(case))
+    if not case.gram.psd:
+        return tuple(numerics.indefinite(case))
+    evidence = "No fault is found, but no proof is possible either. The note says why."
+    return (Finding("unprovable", evidence), *numerics.features(case))
 
 
 def _causes(case: Case, certificate: Certificate) -> tuple[Finding, ...]:
@@ -54,14 +69,48 @@ def _causes(case: Case, certificate: Certificate) -> tuple[Finding, ...]:
     proved, likely = numerics.float32(case, certificate.rows.f)
     if proved:
         return (proved, *numerics.features(case))
-    if found := _best(theories(case), certificate) or _best(mismatches(case), certificate):
+    if found := _mistakes(case, certificate):
         # Far from the origin, a solver hardly moves w0, and ends where it would with w0 held or penalised.
         if found[-1].cause in ("no-offset", "penalised-offset"):
             return (*found, *(f for f in numerics.features(case) if f.cause == "needs-centring"))
         return found
     if broken := tuple(_broken_constraints(case, certificate)):
         return broken
-    return (likely or _stopped_early(case, certificate), *numerics.features(case))
+    if likely:
+        return (likely, *numerics.features(case))
+    gain = Gain.of(case, certificate)
+    if case.answer.w0 is None or gain is None or not gain.material:
+        return (progress.remaining(case, certificate), *numerics.features(case))
+    free = case.with_best_offset
+    offset = wrong_offset(free, case.answer.w0, alone=False)
+    return (offset, progress.remaining(free, free.certificate), *numerics.features(case))
+
+
+def _mistakes(case: Case, certificate: Certificate) -> tuple[Finding, ...]:
+    """The fewest mistakes under which the answer passes."""
+    if found := _best(theories(case), certificate) or _best(mismatches(case), certificate):
+        return found.findings
+    free = case.with_best_offset if case.problem.offset else case
+    # A theory must now do far better than the best w0 does alone.
+    beaten = certificate if free is case else free.certificate
+    searches = [other_kernels.searched] if free is case else [theories, other_kernels.searched]
+    for search in searches:
+        if found := _best(search(free), beaten):
+            return (*found.findings, *_offset_too(case, found.case))
+    if case.problem.n <= _MOST_ROWS_FOR_PAIRS and (found := _best(pairs(case), certificate)):
+        return found.findings
+    return ()
+
+
+def _offset_too(case: Case, free: Case) -> Iterator[Finding]:
+    """`free` passes with the best offset. Does it with the answer's own?"""
+    w0 = case.answer.w0
+    if w0 is None or not case.problem.offset:
+        return
+    if not free.problem.offset:
+        yield Finding("w0", f"Nor is w0 = {w0:.9g} the offset of that problem.")
+    elif _violation(free.having(w0=w0)) > 1:
+        yield wrong_offset(free, w0, alone=False)
 
 
 def _worst_residual(certificate: Certificate) -> float:
@@ -79,22 +128,19 @@ def _violation(case: Case) -> float:
     return _worst_residual(case.certificate) if passes(case.certificate) or not case.gram.psd else math.inf
 
 
-def _best(candidates: Iterable[Theory], certificate: Certificate) -> tuple[Finding, ...]:
+def _best(candidates: Iterable[Theory], certificate: Certificate) -> Theory | None:
     """The simplest theory that fits about as well as any, and far better than the problem as stated."""
-    tried: list[tuple[float, tuple[Finding, ...]]] = []
+    tried: list[tuple[float, Theory]] = []
     # A theory that does not fit in memory, or whose kernel overflows, ends the search and not the report.
     with contextlib.suppress(InputError):
-        for case, findings in candidates:
-            needed = _SMOOTH_IMPROVEMENT if case.problem.loss.smooth else _IMPROVEMENT
-            if (violation := _violation(case)) <= min(1, _worst_residual(certificate) / needed):
-                tried.append((violation, findings))
+        for theory in candidates:
+            needed = _SMOOTH_IMPROVEMENT if theory.case.problem.loss.smooth else _IMPROVEMENT
+            if (violation := _violation(theory.case)) <= min(1, _worst_residual(certificate) / needed):
+                tried.append((violation, theory))
                 if violation == 0:
                     break
     least = min((violation for violation, _ in tried), default=0.0)
-    for violation, findings in tried:
-        if violation <= max(_AS_GOOD * least, _NEGLIGIBLE):
-            return findings
-    return ()
+    return next((each for violation, each in tried if violation <= max(_AS_GOOD * least, _NEGLIGIBLE)), None)
 
 
 def _broken_constraints(case: Case, certificate: Certificate) -> Iterator[Finding]:
@@ -120,23 +166,3 @@ def _broken_constraints(case: Case, certificate: Certificate) -> Iterator[Findin
             f"{equality.statement} is broken: the sum is {total:.6g}. Every update must keep it at zero."
         )
         yield Finding("equality", evidence, total)
-
-
-def _stopped_early(case: Case, certificate: Certificate) -> Finding:
-    """A solver that starts from zero only ever improves on it."""
-    problem = case.problem
-    if case.answer.alpha is not None and case.answer.w is None:
-        start = problem.lam * float(dual_terms(problem, np.zeros(problem.n)).sum())
-        progress = certificate.dual > start or not case.answer.alpha.any()
-    else:
-        start = problem.lam * float(problem.costs @ problem.loss.value(problem.y, np.zeros(problem.n)))
-        progress = certificate.objective <= start < math.inf
-    if not progress:
-        evidence = "None of the usual causes explains it, and it is no better than an answer of all zeros."
-        return Finding("unexplained", evidence)
-    evidence = (
-        "It looks like a solver that stopped early: it improves on a start from zero, but leaves a relative "
-        f"gap of {certificate.relative_gap:.2g}, and none of the other usual causes fits. If more iterations "
-        "do not help, check the kernel and the data."
-    )
-    return Finding("stopped-early", evidence, certificate.relative_gap)

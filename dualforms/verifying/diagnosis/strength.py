@@ -1,4 +1,4 @@
-"""The C for which an answer would be optimal, and the scale at which its multipliers would be."""
+"""The C or epsilon for which an answer would be optimal, and the scale at which it would be."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ from dualforms._core.inputs import dense
 from dualforms._core.types import Array
 from dualforms.gram import FeatureGram
 from dualforms.post.bounds import dual_terms
+from dualforms.post.certify import ALWAYS_COMPARED
 from dualforms.post.conditions import MARGIN_LINE
 from dualforms.post.local import slopes, suited
 from dualforms.problem.feasible import dual_bounds
@@ -22,6 +23,12 @@ MOST_ENTRIES = 2e5
 # and to ten digits.
 _LOG_RANGE = 40.0
 _LOG_TOLERANCE = 1e-10
+# The length of w is sought where f spreads over exp(-16) to exp(16) units. Below, the objective is flat.
+_LOG_SPREAD = 16.0
+# A multiplier this near to a bound, as a share of the largest, is there but for six digits of rounding.
+_AT_BOUND = 1e-5
+# Epsilon is sought to this share of the largest residual.
+_EDGE_TOLERANCE = 1e-4
 
 
 def implied_C(case: Case) -> float:
@@ -29,18 +36,20 @@ def implied_C(case: Case) -> float:
     b = case.b
     plain = case.at(1.0)
     if not case.problem.loss.smooth:
-        return _from_kinks(plain) if b is None else _share_of_bound(plain, b)
+        if b is None and case.gram.explicit:
+            return _from_kinks(plain)
+        return _share_of_bound(plain, case.w if b is None else b)
     f = case.certificate.rows.f
     t = slopes(plain.problem, f)
     if b is not None:
         return float(b @ b / (b @ t))  # from b = C t
-    w = case.answer.w
-    assert w is not None
-    size = w @ case.problem.penalty.slope(w)
+    w = case.w
+    g = case.gram.measure(w)
+    size = g.norm2 if case.problem.penalty.kernelised else w @ case.problem.penalty.slope(w)
     if case.problem.offset:
         costs = case.problem.costs
         t = t - t.sum() * (costs / costs.sum())  # so that it sums to zero, as b must
-    return float(size / (w @ case.gram.weights(t)))
+    return float(size / (g.values @ t))
 
 
 def implied_scale(case: Case, b: Array) -> float:
@@ -62,6 +71,71 @@ def implied_scale(case: Case, b: Array) -> float:
     return math.exp(min((top, found), key=negated_dual))
 
 
+def implied_epsilon(case: Case) -> float:
+    """The half-width of the tube that suits the answer best. NaN where it implies none."""
+    from scipy.optimize import minimize_scalar
+
+    problem = case.problem
+    rows = case.certificate.rows
+    residuals = problem.y - rows.f
+    b = case.b if case.b is not None or case.gram.explicit else case.w
+    if not np.isfinite(residuals).all():
+        return math.nan
+    if b is not None and not problem.loss.smooth:
+        return _edge(case, b, residuals)
+
+    def gap(epsilon: float) -> float:
+        return case.with_epsilon(epsilon).certificate.relative_gap
+
+    if problem.n > ALWAYS_COMPARED:  # each trial costs a verdict
+        return math.nan
+    widest = float(np.abs(residuals).max())
+    return float(minimize_scalar(gap, bounds=(0, widest), options={"xatol": _EDGE_TOLERANCE * widest}).x)
+
+
+def _edge(case: Case, b: Array, residuals: Array) -> float:
+    """Free support vectors lie on the tube's edge. With none, it is between the rows inside and outside."""
+    size = np.abs(b)
+    used = size > _AT_BOUND * size.max()
+    free = used & (size < np.minimum(case.problem.costs, size.max()) * (1 - _AT_BOUND))
+    sides = [residuals[free & (sign * b > 0)] for sign in (1, -1)]
+    if case.answer.w0 is None and case.problem.offset and all(map(len, sides)):
+        return float(np.median(sides[0]) - np.median(sides[1])) / 2  # the w0 that was filled in is off
+    distances = np.abs(residuals)
+    if free.any():
+        return float(np.median(distances[free]))
+    inside = distances[~used & (case.problem.costs > 0)].max(initial=0)
+    return float(inside + distances[used].min()) / 2 if used.any() else float(inside)
+
+
+def implied_length(case: Case) -> float:
+    """The k that minimises the primal at k w, each with its best offset. NaN where none is finite."""
+    from scipy.optimize import minimize_scalar
+
+    problem = case.problem
+    used = problem.costs > 0
+    point = case.gram.measure(case.w)
+    g = point.values[used]
+    y = problem.y[used]
+    costs = problem.costs[used]
+    if problem.hard_margin:  # the shortest that leaves every margin at 1 or more
+        least = (g[y > 0].min() - g[y < 0].max()) / 2 if problem.offset else (y * g).min()
+        return float(1 / least)
+    if not 0 < (size := float(np.ptp(g) if problem.offset else np.abs(g).max())) < math.inf:
+        return math.nan
+
+    def objective(log_k: float) -> float:
+        k = math.exp(log_k)
+        f = k * g + (sum(problem.loss.offsets(y, k * g, costs)) / 2 if problem.offset else 0.0)
+        kernelised = problem.penalty.kernelised
+        penalty = k * k * point.norm2 / 2 if kernelised else problem.penalty.value(k * case.w).sum()
+        return float(penalty + costs @ problem.loss.value(y, f))
+
+    middle = math.log(unit(problem) / size)
+    bounds = (middle - _LOG_SPREAD, middle + _LOG_SPREAD)
+    return math.exp(minimize_scalar(objective, bounds=bounds, options={"xatol": _LOG_TOLERANCE}).x)
+
+
 def _share_of_bound(case: Case, b: Array) -> float:
     """The greatest share of its bound that any multiplier takes."""
     lower, upper = dual_bounds(case.problem)
@@ -75,10 +149,9 @@ def _from_kinks(plain: Case) -> float:
 
     problem = plain.problem
     gram = plain.gram
-    w = plain.answer.w
+    w = plain.w
     f = plain.certificate.rows.f
     assert isinstance(gram, FeatureGram)
-    assert w is not None
     lower, upper = suited(problem, f, MARGIN_LINE * unit(problem))
     near = np.flatnonzero(lower < upper)
     fixed = np.where(lower < upper, 0.0, lower)

@@ -5,37 +5,23 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 
 from dualforms import losses
-from dualforms.gram import KernelGram
-from dualforms.kernels import RBF
+from dualforms._core.types import Array
 from dualforms.post.certificate import Finding
 from dualforms.post.conditions import CONSTRAINT_LINE, MARGIN_LINE
-from dualforms.verifying.diagnosis.case import Case
-from dualforms.verifying.diagnosis.strength import implied_C, implied_scale
+from dualforms.verifying.diagnosis import other_kernels
+from dualforms.verifying.diagnosis.case import Case, Theory, theory
+from dualforms.verifying.diagnosis.offset import opposite_sign, wrong_offset
+from dualforms.verifying.diagnosis.strength import implied_C, implied_epsilon, implied_length, implied_scale
 from dualforms.verifying.multipliers import unit
 
-# Each other kernel costs a pass over the rows, so it is tried only up to this many.
-_MOST_ROWS_FOR_OTHER_KERNELS = 5000
-# Within this range, the squares and reciprocals of gamma that are tried stay finite.
-_LEAST_GAMMA = 1e-100
-_GREATEST_GAMMA = 1e100
 # A C this many times larger stands for no upper bound on alpha.
 _UNCAPPED = 1e6
 # The implied C is an estimate, so it counts as the reciprocal of the stated one to this relative error.
 _RECIPROCAL = 1e-2
-
-
-class Theory(NamedTuple):
-    case: Case
-    findings: tuple[Finding, ...]
-
-
-def _theory(case: Case, cause: str, evidence: str, value: float | None = None) -> Theory:
-    return Theory(case, (Finding(cause, evidence, value),))
 
 
 def signs(case: Case) -> Theory | None:
@@ -47,13 +33,15 @@ def signs(case: Case) -> Theory | None:
     floor = -CONSTRAINT_LINE * np.abs(alpha).max()
     if alpha.min() >= floor:
         return None
+    if case.answer.signed:
+        return _signs_of_dual_coef(case, alpha, floor)
     if (-alpha).min() >= floor:
-        return _theory(case.times(alpha=-1), "alpha-sign", "No multiplier is positive. Pass -alpha.")
+        return theory(case.times(alpha=-1), "alpha-sign", "No multiplier is positive. Pass -alpha.")
     if (y * alpha).min() >= floor:
         evidence = (
             "Each multiplier has its label's sign, so these are y_i alpha_i. Pass their absolute values."
         )
-        return _theory(case.times(alpha=y), "alpha-times-y", evidence)
+        return theory(case.times(alpha=y), "alpha-times-y", evidence)
     if (-y * alpha).min() >= floor:
         evidence = (
             "The multipliers have one sign a class, so they are y_i alpha_i. Pass their absolute values."
@@ -62,23 +50,52 @@ def signs(case: Case) -> Theory | None:
     return None
 
 
+def _signs_of_dual_coef(case: Case, alpha: Array, floor: float) -> Theory | None:
+    y = case.problem.y
+    if (-alpha).min() >= floor:
+        return Theory(case.times(-1, -1, -1), (_swapped(case),))
+    if (y * alpha).min() >= floor:
+        evidence = "No entry of dual_coef is negative, so these are the alpha_i. Multiply each by its y_i."
+        return theory(case.times(alpha=y), "unsigned", evidence)
+    return None
+
+
 def theories(case: Case) -> Iterator[Theory]:
-    """Of two that fit alike, the earlier is named."""
+    """One mistake. Of two that fit alike, the earlier is named."""
     yield from _sign_errors(case)
     offsets = list(_offsets(case))
     yield from offsets
     yield from _best_offset(case)
+    if case.problem.hard_margin:  # where a short w often suits some finite C as well
+        yield from _lengths(case)
     yield from _strengths(case)
     yield from _problems(case, offsets)
     yield from _kernels(case)
+    yield from _tubes(case)
+    if not case.problem.hard_margin:
+        yield from _lengths(case)
+
+
+def pairs(case: Case) -> Iterator[Theory]:
+    """Two mistakes: one that has no number to estimate, and then a strength or a scale, or a kernel."""
+    offsets = list(_offsets(case))
+    plain = [*_sign_errors(case), *offsets, *_problems(case, []), *_tubes(case)]
+    for first in (*plain, *_kernels(case)):
+        for second in _strengths(first.case):
+            yield Theory(second.case, (*first.findings, *second.findings))
+    for first in _kernels(case):
+        for second in (*_sign_errors(first.case), *_offsets(first.case), *_problems(first.case, [])):
+            yield Theory(second.case, (*first.findings, *second.findings))
 
 
 def mismatches(case: Case) -> Iterator[Theory]:
     """Of an answer with both alpha and w, one may be right."""
-    if case.answer.alpha is not None and case.answer.w is not None:
-        evidence = "alpha is optimal, but w is not sum b_i phi(x_i), where b is y alpha for a classifier."
-        yield _theory(case.having(w=None, w0=None), "w-mismatch", evidence)
-        yield _theory(case.having(alpha=None), "alpha-mismatch", "w is optimal, but alpha does not give it.")
+    if case.answer.alpha is not None and (name := case.answer.primal):
+        right = "sum b_i phi(x_i)" if name == "w" else "b"
+        evidence = f"alpha is optimal, but {name} is not {right}, where b is y alpha for a classifier."
+        yield theory(case.having(w=None, coef=None, w0=None), "w-mismatch", evidence)
+        evidence = f"{name} is optimal, but alpha does not give it."
+        yield theory(case.having(alpha=None), "alpha-mismatch", evidence)
 
 
 def _swapped(case: Case) -> Finding:
@@ -90,35 +107,49 @@ def _swapped(case: Case) -> Finding:
 def _sign_errors(case: Case) -> Iterator[Theory]:
     problem = case.problem
     answer = case.answer
-    if problem.loss.classifier and answer.w is not None:
+    if problem.loss.classifier and answer.primal:
         yield Theory(case.times(w0=-1, w=-1), (_swapped(case),))
+    if problem.loss.classifier and answer.coef is not None:
+        evidence = "coef lacks the labels' signs: it suits f = sum c_i y_i K(x_i, x). Multiply it by y."
+        yield theory(case.having(coef=problem.y * answer.coef), "unsigned", evidence)
     if not problem.loss.classifier and answer.alpha is not None:
-        yield _theory(
+        yield theory(
             case.times(alpha=-1), "alpha-sign", "The multipliers have the opposite sign. Pass -alpha."
         )
-    if answer.w0 is None or not problem.offset:
-        return
-    evidence = f"w0 has the opposite sign, as LIBSVM's rho does: it should be {-answer.w0:.9g}."
-    if problem.loss.classifier and answer.w is None:
-        evidence += " Swapping the labels has the same effect."
-    yield _theory(case.times(w0=-1), "w0-sign", evidence, -answer.w0)
+    if answer.w0 is not None and problem.offset:
+        yield Theory(case.times(w0=-1), (opposite_sign(case, answer.w0),))
 
 
 def _best_offset(case: Case) -> Iterator[Theory]:
-    answer = case.answer
-    if answer.w0 is None or not case.problem.offset:
+    if (w0 := case.answer.w0) is not None and case.problem.offset and case.dual_feasible():
+        yield Theory(case.with_best_offset, (wrong_offset(case.with_best_offset, w0, alone=True),))
+
+
+def _tubes(case: Case) -> Iterator[Theory]:
+    loss = case.problem.loss
+    if not isinstance(loss, losses.EpsilonInsensitive | losses.SquaredEpsilonInsensitive):
         return
-    free = case.having(w0=None)
-    if free.dual_feasible():
-        (low, high) = free.certificate.w0_interval
-        best = free.certificate.w0
-        right = f"{best:.9g}"
-        if low < high:
-            right += f", or any from {low:.9g} to {high:.9g}"
-        part = "w" if answer.alpha is None else "alpha"
-        yield _theory(
-            free, "w0", f"{part} is optimal but w0 = {answer.w0:.9g} is not: it should be {right}.", best
-        )
+    edge = implied_epsilon(case)
+    # The solver's tolerance blurs the edge, and the value that was typed is likely to be short.
+    for epsilon in dict.fromkeys(float(f"{edge:.{digits}g}") for digits in (2, 3, 6)):
+        if 0 <= epsilon < math.inf and epsilon != loss.epsilon:
+            evidence = f"It solves the problem at epsilon = {epsilon:g}, which is svm-train's -p."
+            yield theory(case.with_epsilon(epsilon), "other-epsilon", evidence, epsilon)
+
+
+def _lengths(case: Case) -> Iterator[Theory]:
+    """The right direction at a wrong length, with or without the offset and the multipliers scaled alike."""
+    name = case.answer.primal
+    if name is None or not 0 < (k := implied_length(case)) < math.inf:
+        return
+    for alpha in dict.fromkeys((1.0, k) if case.answer.alpha is not None else (1.0,)):
+        for w0 in dict.fromkeys((k, 1.0) if case.answer.w0 else (1.0,)):
+            scaled = [name, *(part for part, factor in (("w0", w0), ("alpha", alpha)) if factor != 1)]
+            evidence = (
+                f"{name} has the right direction, at {1 / k:.6g} times the right length. "
+                f"Multiply {' and '.join(scaled)} by {k:.6g}."
+            )
+            yield theory(case.times(alpha, w0, k), "w-scale", evidence, 1 / k)
 
 
 def _strength(case: Case, C: float) -> tuple[str, float]:
@@ -135,7 +166,7 @@ def _strengths(case: Case) -> Iterator[Theory]:
         yield from _unbounded(case)
     if problem.hard_margin:
         evidence = "It minimises |w|^2 with no half, which doubles the multipliers. Pass alpha / 2."
-        yield _theory(case.times(alpha=0.5), "no-half", evidence)
+        yield theory(case.times(alpha=0.5), "no-half", evidence)
     elif problem.penalty.kernelised:
         yield from _conventions(case)
     if 0 < (other := implied_C(case)) < math.inf:
@@ -143,11 +174,13 @@ def _strengths(case: Case) -> Iterator[Theory]:
         evidence = f"It solves the problem at {text}."
         if math.isclose(other * C, 1, rel_tol=_RECIPROCAL):
             evidence += " That is the reciprocal: C = 1 / lam."
-        yield _theory(case.at(other), "other-strength", evidence, value)
+        yield theory(case.at(other), "other-strength", evidence, value)
     if b is not None and b.any():
         k = implied_scale(case, b)
         evidence = f"The multipliers are {1 / k:.6g} times the optimal ones."
-        yield _theory(case.times(alpha=k), "alpha-scale", evidence, 1 / k)
+        yield theory(case.times(alpha=k), "alpha-scale", evidence, 1 / k)
+        if case.answer.w0 and not case.answer.primal:
+            yield theory(case.times(alpha=k, w0=k), "alpha-scale", f"{evidence} So is w0.", 1 / k)
 
 
 def _unbounded(case: Case) -> Iterator[Theory]:
@@ -158,7 +191,7 @@ def _unbounded(case: Case) -> Iterator[Theory]:
         text, value = _strength(case, float((size / case.problem.sample_weight[used]).max()))
         beyond = "greater" if case.problem.uses_C else "smaller"
         evidence = f"It solves the problem at {text} or any {beyond} value, as if alpha had no upper bound."
-        yield _theory(uncapped, "other-strength", evidence, value)
+        yield theory(uncapped, "other-strength", evidence, value)
 
 
 def _conventions(case: Case) -> Iterator[Theory]:
@@ -170,20 +203,20 @@ def _conventions(case: Case) -> Iterator[Theory]:
     ):
         text, value = _strength(case, C / divisor)
         evidence = f"Its objective {convention}, which in our terms is {text}"
-        yield _theory(case.at(C / divisor), cause, f"{evidence}.", value)
+        yield theory(case.at(C / divisor), cause, f"{evidence}.", value)
         if given:
             scaled = case.at(C / divisor).times(alpha=1 / divisor)
-            yield _theory(scaled, cause, f"{evidence}, with multipliers {divisor:g} times ours.", value)
+            yield theory(scaled, cause, f"{evidence}, with multipliers {divisor:g} times ours.", value)
     if given:
         evidence = f"The multipliers are lam alpha, or alpha / C. Multiply them by {C:.6g}."
-        yield _theory(case.times(alpha=C), "lam-times-alpha", evidence)
+        yield theory(case.times(alpha=C), "lam-times-alpha", evidence)
 
 
 def _problems(case: Case, offsets: list[Theory]) -> Iterator[Theory]:
     problem = case.problem
     if (problem.sample_weight != 1).any():
         plain = replace(case, problem=problem.replace(sample_weight=None))
-        yield _theory(plain, "unweighted", "It solves the problem with the sample weights left out.")
+        yield theory(plain, "unweighted", "It solves the problem with the sample weights left out.")
     if not problem.loss.classifier or problem.hard_margin:
         return
     for loss, factor, cause, name in (
@@ -202,30 +235,21 @@ def _offsets(case: Case) -> Iterator[Theory]:
     w0 = case.answer.w0
     b = case.b
     if not problem.offset:
-        yield _theory(
+        yield theory(
             case.with_offset(True), "offset", "It solves the problem with an offset, and this has none."
         )
     elif not w0:
         evidence = "It solves the problem with no offset, whose dual has no equality constraint."
-        yield _theory(case.with_offset(False), "no-offset", evidence)
-    implied = w0 if b is None else float(b.sum())
+        yield theory(case.with_offset(False), "no-offset", evidence)
+    expansion = case.answer.coef if b is None else b
+    implied = w0 if expansion is None else float(expansion.sum())
     if implied and (w0 is None or abs(w0 - implied) <= MARGIN_LINE * unit(problem)):
         evidence = "It penalises the offset, as the weight on a constant feature. Leave w0 out of |w|^2."
-        yield _theory(case.with_penalised_offset(implied), "penalised-offset", evidence)
+        yield theory(case.with_penalised_offset(implied), "penalised-offset", evidence)
 
 
 def _kernels(case: Case) -> Iterator[Theory]:
-    problem = case.problem
-    kernel = case.problem.kernel
     if not case.gram.psd:
         evidence = "It solves the projected problem, in which the negative eigenvalues are set to zero."
-        yield _theory(replace(case, gram=problem.gram), "projected", evidence)
-    if not isinstance(kernel, RBF) or problem.n > _MOST_ROWS_FOR_OTHER_KERNELS:
-        return
-    gamma = kernel.gamma
-    if not _LEAST_GAMMA < gamma < _GREATEST_GAMMA:
-        return
-    # A factor of two, or gamma read as a width sigma or as a variance, with or without the two.
-    for other in (gamma / 2, 2 * gamma, 1 / (2 * gamma**2), 1 / gamma**2, 1 / (2 * gamma), 1 / gamma):
-        evidence = f"It solves the problem at gamma = {other:.6g}. Here the kernel is exp(-gamma |x - z|^2)."
-        yield _theory(replace(case, gram=KernelGram(RBF(other), problem.X)), "other-gamma", evidence, other)
+        yield theory(replace(case, gram=case.problem.gram), "projected", evidence)
+    yield from other_kernels.conventions(case)

@@ -27,6 +27,7 @@ from dualforms.errors import InputError, TooLargeError
 
 STANDARD = "-"
 MAX_BYTES = 2**29
+PIECE_BYTES = 2**20
 NPY = b"\x93NUMPY"
 # Each compressed format's first bytes, and its reader.
 _PACKED: dict[str, tuple[bytes, Callable[[IO[bytes]], Any]]] = {
@@ -61,11 +62,13 @@ def reading(path: Any, of: str = "a file") -> Iterator[IO[bytes]]:
 
 def unpacked(file: IO[bytes], limit: int = MAX_BYTES) -> bytes:
     """The content, decompressed if it is gzip, bz2 or xz. Both forms must be within `limit` bytes."""
+    size = 0
     if file.seekable():  # so that a huge file is refused unread
         start = file.tell()
-        check_size(file.seek(0, os.SEEK_END) - start, limit, "bytes")
+        size = file.seek(0, os.SEEK_END) - start
+        check_size(size, limit, "bytes")
         file.seek(start)
-    content = _limited(file, limit)
+    content = _limited(file, limit, size)
     for name, (magic, reader) in _PACKED.items():
         if re.match(magic, content):
             try:
@@ -77,10 +80,15 @@ def unpacked(file: IO[bytes], limit: int = MAX_BYTES) -> bytes:
     return content
 
 
-def _limited(file: IO[bytes], limit: int) -> bytes:
-    content = file.read(limit + 1)
-    check_size(len(content), limit, "bytes")
-    return content
+def _limited(file: IO[bytes], limit: int, expected: int = 0) -> bytes:
+    """In pieces, since one read would first claim memory for all that it was asked for."""
+    pieces = []
+    size = 0
+    while piece := file.read(max(expected - size, PIECE_BYTES)):
+        pieces.append(piece)
+        size += len(piece)
+        check_size(size, limit, "bytes")
+    return b"".join(pieces)
 
 
 def decoded(content: bytes, encoding: str | None = None) -> tuple[str, str]:
@@ -90,6 +98,8 @@ def decoded(content: bytes, encoding: str | None = None) -> tuple[str, str]:
     """
     if encoding:
         return content.decode(encoding).removeprefix("\ufeff"), encoding
+    if content.isascii():
+        return content.decode("ascii"), "utf_8"
     from charset_normalizer import from_bytes
 
     # A table is no prose, so the test of how much it reads like a language is cut to nothing. Left on, it

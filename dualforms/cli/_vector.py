@@ -40,7 +40,7 @@ def _array(content: bytes) -> Array:
 
 
 def _text(content: bytes, n: int) -> Array:
-    lines = [_AROUND_NUMBERS.sub(" ", line) for line in _source.text_lines(content, None, [])]
+    lines = [_AROUND_NUMBERS.sub(" ", line) for line in _source.decoded(content, None, []).split("\n")]
     body = list(dropwhile(_HEADING.match, lines))
     lines = [""] * (len(lines) - len(body)) + body
     cells = [(k, cell) for k, line in enumerate(lines, 1) for cell in re.findall(r'[^\s,;"]+', line)]
@@ -54,7 +54,7 @@ def _column(lines: list[str], n: int) -> list[tuple[int, str]] | None:
     numberings = [tuple(map(str, range(first, n + first))) for first in (0, 1)]
     for separator in (None, ";"):  # the second keeps a lone column of decimal commas whole
         with suppress(InputError):
-            grid, _ = _delimited.split(lines, separator, may_be_one_column=True)
+            grid = _delimited.split(*_delimited.prepared(lines, separator, may_be_one_column=True))
             *others, last = _table.build(grid, Expected(header=False), []).columns
             if len(last.cells) == n and all(other.cells in numberings for other in others):
                 return [(k, cell.replace(",", ".")) for k, cell in zip(last.lines, last.cells, strict=True)]

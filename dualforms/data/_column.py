@@ -8,6 +8,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 
 import numpy as np
 
@@ -17,7 +18,15 @@ from dualforms.data._text import HEADER, folded, listed, quoted, tidy
 from dualforms.errors import InputError
 
 _WITH_UNIT = re.compile(r"([$€£¥<>~] ?)?[-+]?\d[\d.,]*( ?[^\d\s.,-][^\d]{0,11}\d?)?")
+_FIRST_CELLS = 20  # which nearly always prove the decimal mark
 _R_REPEAT = re.compile(r"[1-9]\d*\.[1-9]\d?")
+
+
+class Parsed(Sequence[str]):
+    """Cells whose text is slow to get. `values` is what `_numbers.plain` would make of them."""
+
+    values: Array | None
+    may_have_point: bool
 
 
 @dataclass(eq=False)
@@ -42,16 +51,25 @@ class Column:
     @cached_property
     def counts(self) -> Counter[str]:
         """How often each cell occurs, apart from the missing ones."""
-        return Counter({cell: n for cell, n in Counter(self.cells).items() if cell not in _numbers.MISSING})
+        counts = Counter(self.cells)
+        for cell in _numbers.MISSING:
+            del counts[cell]
+        return counts
 
     @cached_property
-    def _plain(self) -> Array | None:
-        return _numbers.plain(self.cells)
+    def plain(self) -> Array | None:
+        """The values, if every cell is a finite number with at most a decimal point."""
+        return self.cells.values if isinstance(self.cells, Parsed) else _numbers.plain(self.cells)
+
+    @property
+    def has_point(self) -> bool:
+        may_have = not isinstance(self.cells, Parsed) or self.cells.may_have_point
+        return may_have and any("." in cell for cell in self.cells)
 
     @cached_property
     def is_numeric(self) -> bool:
         """Whether numbers were meant, so that a word among them is a mistake and not a category."""
-        if self._plain is not None:
+        if self.plain is not None:
             return True
         numbers = {cell for cell in self.counts if _numbers.is_number(cell)}
         words = [cell for cell in self.counts if cell not in numbers and not _numbers.is_absent(cell)]
@@ -76,7 +94,7 @@ class Column:
     @property
     def counts_up(self) -> bool:
         """Whether ten or more rows count from 0 or 1. Joined frames start again, but seldom."""
-        values = self._plain
+        values = self.plain
         if values is None or len(values) < 10 or values.min() not in (0, 1):
             return False
         return bool(np.mean(np.diff(values) == 1) >= 0.9)
@@ -84,6 +102,9 @@ class Column:
     @property
     def could_name_rows(self) -> bool:
         """Whether it holds text, or nearly only whole numbers. R calls a repeat of its row 3 `3.1`."""
+        # Repeats count only where they are under twice the whole numbers, so these shares settle it.
+        if self.plain is not None and not 0.29 < (share := np.mean(self.plain % 1 == 0)) < 0.91:
+            return bool(share > 0.9)
         whole = sum(n for cell, n in self.counts.items() if _numbers.is_whole(cell))
         repeats = sum(n for cell, n in self.counts.items() if _R_REPEAT.fullmatch(cell))
         if len(self.counts) == len(self.cells) and whole > repeats / 2:
@@ -92,14 +113,14 @@ class Column:
 
     @property
     def is_unique_text(self) -> bool:
-        return self.hardly_repeats and not (self.is_numeric or self.is_nominal)
+        return not (self.is_numeric or self.is_nominal) and self.hardly_repeats
 
     def numbers(self, remedy: str = "Correct the cell") -> Array:
         """The values, with NaN where one is missing."""
         if self.doubtful:
             raise self._ambiguous(self.doubtful)
-        if self._plain is not None and "," not in self.file_marks:
-            return self._plain
+        if self.plain is not None and "," not in self.file_marks:
+            return self.plain
         mark = self._decimal_mark()
         values = dict.fromkeys(_numbers.MISSING, math.nan)
         for cell in self.counts:
@@ -166,7 +187,7 @@ class Column:
 
 def settle_decimal_marks(columns: list[Column]) -> None:
     """Let a 1,5 or a 1.5 anywhere in the file say what a 1,500 or a 1.500 elsewhere means."""
-    with_commas = (column for column in columns if "," in "".join(column.cells))
+    with_commas = (column for column in columns if column.plain is None and "," in "".join(column.cells))
     if any(column.is_numeric for column in with_commas):
         numeric = (column for column in columns if column.is_numeric)
         marks = frozenset(mark for column in numeric for mark in _numbers.proven_marks(column.counts))
@@ -176,7 +197,10 @@ def settle_decimal_marks(columns: list[Column]) -> None:
 
 def question_points(columns: list[Column], notes: list[str]) -> None:
     """Where nothing proves the decimal mark, 1.250 gets a note, and beside a bare 980 it is an error."""
-    dotted = [column for column in columns if column.is_numeric and any("." in c for c in column.cells)]
+    numeric = [column for column in columns if column.is_numeric]
+    if any(_numbers.proven_marks(islice(column.cells, _FIRST_CELLS)) for column in numeric):
+        return
+    dotted = [column for column in numeric if column.has_point]
     if any(c.file_marks or any(_numbers.proven_marks([cell]) for cell in c.cells) for c in dotted):
         return
     noted = []

@@ -6,7 +6,8 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Iterable
-from itertools import islice
+from itertools import compress, islice, repeat
+from operator import contains
 from typing import Any, TypeAlias
 
 from dualforms._core.files import check_size
@@ -18,17 +19,20 @@ from dualforms.errors import InputError
 Grid: TypeAlias = dict[int, list[str]]
 
 # A tie goes to the earlier, which is the less likely to stand inside a cell.
-_SEPARATORS = "\t;,| "
+SEPARATORS = "\t;,| "
 _WRAPPED = re.compile(r'"((?:[^"]++|"")*+)";*\s*')
 
 
-def split(lines: list[str], separator: str | None, may_be_one_column: bool) -> tuple[Grid, str]:
-    """The rows, and the separator: the one given, the one that the file declares, or the one that fits."""
+def prepared(lines: list[str], separator: str | None, may_be_one_column: bool) -> tuple[list[str], str]:
+    """The lines to split, and the separator: the one given, the one declared, or the one that fits."""
     if declared := re.fullmatch(r'"?sep=([\t;,| ])"?\s*', lines[0], re.IGNORECASE):
         separator = separator or declared[1]
         lines = ["", *lines[1:]]
     lines = _unwrapped(lines, may_be_one_column)
-    separator = separator or _find_separator(lines)
+    return lines, separator or _find_separator(lines)
+
+
+def split(lines: list[str], separator: str) -> Grid:
     check_size(_least_cells(lines, separator), _source.MAX_CELLS, "cells")
     reader = _reader(lines, separator)
     grid: Grid = {}
@@ -47,12 +51,13 @@ def split(lines: list[str], separator: str | None, may_be_one_column: bool) -> t
             f"Line {done + 1} has a quote that is not closed, or a cell of more than "
             f"{csv.field_size_limit():,} characters. Correct that line."
         ) from None
-    return grid, separator
+    return grid
 
 
 def _unwrapped(lines: list[str], may_be_one_column: bool) -> list[str]:
     """A spreadsheet that held each line in one cell quotes all the lines, or those that had quotes."""
-    wrapped = {k: found[1] for k, line in enumerate(lines) if (found := _WRAPPED.fullmatch(line))}
+    quoted = compress(enumerate(lines), map(contains, lines, repeat('"')))
+    wrapped = {k: found[1] for k, line in quoted if (found := _WRAPPED.fullmatch(line))}
     if not wrapped or may_be_one_column:
         return lines
     if 2 * len(wrapped) <= sum(map(bool, lines)):
@@ -76,9 +81,9 @@ def _reader(lines: Iterable[str], separator: str, strict: bool = False) -> Any:
 
 
 def _find_separator(lines: list[str]) -> str:
-    filled = (line for line in lines if line.strip(_SEPARATORS) and not line.startswith("# "))
+    filled = (line for line in lines if line.strip(SEPARATORS) and not line.startswith("# "))
     sample = list(islice(filled, 60))
-    scores = {separator: _score(sample, separator) for separator in _SEPARATORS}
+    scores = {separator: _score(sample, separator) for separator in SEPARATORS}
     best = max(scores, key=scores.__getitem__)
     return best if scores[best] > 0 else "\t"
 

@@ -15,12 +15,15 @@ from dualforms.data.schema import Schema
 from dualforms.errors import InputError
 
 _FIX = f"Correct the cell, or leave the column out with {IGNORE}"
+# Columns are joined so many rows at a time, which stay in the processor's cache.
+_CACHED_ROWS = 1024
 
 
 def gaps(column: Column, is_numeric: bool, training: bool) -> Array:
     """Where the column's value is missing."""
     if is_numeric:
-        return np.asarray(np.isnan(column.numbers(_FIX) if training else column.numbers()))
+        values = column.numbers(_FIX) if training else column.numbers()
+        return np.zeros(len(values), dtype=bool) if values is column.plain else np.asarray(np.isnan(values))
     return np.array([cell in MISSING for cell in column.cells])
 
 
@@ -45,17 +48,23 @@ def matrix(columns: list[Column], schema: Schema, keep: Array) -> Rows:
     if schema.kind == "sequences":
         return [columns[0].cells[i] for i in rows.tolist()]
     check_size(len(rows) * schema.n_features, _source.MAX_CELLS, "cells once text is one-hot encoded")
+    chosen = slice(None) if len(rows) == len(keep) else rows  # a slice makes no copy
     blocks = [
         _one_hot(column, schema.categories[name], rows)
         if name in schema.categories
-        else column.numbers()[rows]
+        else column.numbers()[chosen]
         for name, column in zip(schema.features, columns, strict=True)
     ]
-    return np.column_stack(blocks).astype(float, copy=False)
+    X = np.empty((len(rows), schema.n_features))
+    for start in range(0, len(X), _CACHED_ROWS):
+        part = slice(start, start + _CACHED_ROWS)
+        X[part] = np.column_stack([block[part] for block in blocks])
+    return X
 
 
 def _one_hot(column: Column, known: tuple[str, ...], rows: Array) -> Array:
-    codes = category_codes([column.cells[i] for i in rows], known)
+    cells = list(column.cells)
+    codes = category_codes([cells[i] for i in rows.tolist()], known)
     if codes.min() < 0:
         raise column.error(
             column.cells[rows[codes.argmin()]],
@@ -76,6 +85,8 @@ def refuse_totals(X: Array, lines: Array) -> None:
     """A last row that adds up the others is a spreadsheet's row of totals."""
     with np.errstate(all="ignore"):
         adds_up = np.isclose(X[:-1].sum(axis=0), X[-1], rtol=1e-6, atol=0)
+    if 2 * np.count_nonzero(adds_up) <= X.shape[1]:
+        return
     telling = (np.count_nonzero(X[:-1], axis=0) > 4) & (
         np.abs(X[-1]) / 2 > np.abs(X[:-1]).max(axis=0, initial=0)
     )

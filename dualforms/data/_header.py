@@ -3,17 +3,21 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import islice, pairwise
 
 import numpy as np
 
-from dualforms.data._numbers import MISSING, is_absent, is_number, parse
+from dualforms.data._numbers import MISSING, are_plain, is_absent, is_number, parse
 from dualforms.data._text import HEADER, NO_HEADER, name_key
 
 _USUAL_NAMES = frozenset(["sequence", "seq", "string", "text", "label", "class", "target", "name", "id"])
 _MOST_TITLES = 50
 _SAMPLE = 300  # rows that the table is judged by
+ROWS_SEEN = _MOST_TITLES + _SAMPLE + 2  # by `locate`, as a rule
+_JOINED = ["0", "1", "0"]
+_PRESENT = 40  # cells that show whether a column is numeric
 _FEW = 10  # fewer rows than this show neither the range of a column nor the usual order within a row
 _LONG = 6  # this many numbers are seldom in order by chance
 # Points of evidence that a row with numbers is a header: enough for a note, and enough to take it as one.
@@ -52,6 +56,12 @@ def locate(
     elif not has_header and shape.is_doubtful(row, rows[start + 1 :]):
         notes.append(f"Took line {lines[start]} as data, not as a header. If it is one, pass {HEADER}.")
     return start, has_header
+
+
+def is_settled(above: int, body: list[list[str]], is_all: bool) -> bool:
+    """Whether further rows like these would leave what `locate` found, given that a column is all numbers."""
+    is_enough = above + len(body) >= ROWS_SEEN - _PRESENT // 2 and body[0] != _JOINED
+    return is_all or (is_enough and above <= _PRESENT // 2)
 
 
 def _first_row(rows: list[list[str]], lines: list[int], shape: _Shape) -> tuple[int, bool]:
@@ -124,7 +134,7 @@ class _Shape:
 
     def is_doubtful(self, row: list[str], below: list[list[str]]) -> bool:
         """Whether a first row that passes for data might be a header. `0,1,0` names two joined frames."""
-        is_joined = row == ["0", "1", "0"] and len(below) >= _FEW and row not in below
+        is_joined = row == _JOINED and len(below) >= _FEW and row not in below
         return not self.numeric or is_joined or self.evidence(row, below) >= _DOUBTFUL
 
     def evidence(self, row: list[str], below: list[list[str]]) -> int:
@@ -135,7 +145,7 @@ class _Shape:
         below = [other for other in below[:_SAMPLE] if len(other) >= self.width]
         cells = {j: cell for j, cell in enumerate(row[: self.width]) if cell}
         words = {j: cell for j, cell in cells.items() if not is_number(cell)}
-        columns = {j: [other[j] for other in below] for j in cells}
+        columns = list(zip(*below, strict=False))
         known = self.expected.values | MISSING
         if not below or any(word in known or columns[j].count(word) > 1 for j, word in words.items()):
             return 0
@@ -169,7 +179,9 @@ def _are_words(row: list[str]) -> bool:
 
 
 def _mostly_numbers(cells: tuple[str, ...]) -> bool:
-    present = [cell for cell in cells if cell == "-" or not is_absent(cell)][:40]
+    if are_plain(cells[:_PRESENT]):
+        return True
+    present = list(islice((cell for cell in cells if cell == "-" or not is_absent(cell)), _PRESENT))
     return bool(present) and 2 * sum(map(is_number, present)) >= len(present)
 
 
@@ -188,8 +200,10 @@ def _order(row: list[str]) -> int:
     return (1 + (longest >= _LONG)) if longest > 2 and (min(steps) > 0 or max(steps) < 0) else 0
 
 
-def _is_odd(cell: str, column: list[str]) -> bool:
+def _is_odd(cell: str, column: Sequence[str]) -> bool:
     """Whether a number is far outside its column's range, or is bare where the column has decimals."""
+    if _is_among(cell, column) and not (cell.isdecimal() and _has_marks(column)):
+        return False
     values = [value for other in column if (value := _value(other)) is not None]
     if not values:
         return not all(map(is_absent, column))
@@ -197,6 +211,19 @@ def _is_odd(cell: str, column: list[str]) -> bool:
         return True
     reach = (max(values) - min(values)) / 2 if len(values) >= _FEW else 10 * max(1, *map(abs, values))
     return not min(values) - reach <= (_value(cell) or 0) <= max(values) + reach
+
+
+def _is_among(cell: str, column: Sequence[str]) -> bool:
+    """Whether it is within the column's range, which the first few cells nearly always show."""
+    own = _value(cell) or 0
+    values = (value for other in column if (value := _value(other)) is not None)
+    first = next(values, None)
+    return first is not None and (first == own or any(first < own <= v or v <= own < first for v in values))
+
+
+def _has_marks(column: Sequence[str]) -> bool:
+    text = "".join(column)
+    return "." in text or "," in text
 
 
 def _value(cell: str) -> float | None:

@@ -24,7 +24,8 @@ _CHECK = f"Correct the cell, or choose another target with {TARGET}"
 def values(column: Column, task: str | None, schema: Schema | None, notes: list[str]) -> tuple[Array, Array]:
     """The target of each row, and where it is missing."""
     known = [label for label in (schema.labels or ()) if isinstance(label, str)] if schema else []
-    if task == "regression" and not schema and column.counts and not any(map(is_number, column.counts)):
+    is_text = column.plain is None and column.counts and not any(map(is_number, column.counts))
+    if task == "regression" and not schema and is_text:
         column.refuse_units()
         raise InputError(
             f"The target, {column}, holds text such as {quoted(next(iter(column.counts)))}, and a regression "

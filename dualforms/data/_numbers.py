@@ -21,6 +21,7 @@ def _pattern(mark: str, group: str) -> re.Pattern[str]:
     return re.compile(rf"[+-]?(?:{whole}(?:[{mark}]\d*)?|[{mark}]\d+)(?:[eE][+-]?\d+)?")
 
 
+_PLAIN_LINES = re.compile(r"(?:-?[0-9]++(?:\.[0-9]*+)?+(?:[eE][+-]?[0-9]++)?+\n)++")
 _PATTERNS = {".": _pattern(".", ","), ",": _pattern(",", ".")}
 
 
@@ -30,6 +31,12 @@ def parse(cell: str, mark: str) -> float | None:
     if not (match := _PATTERNS[mark].fullmatch(cell)):
         return None
     return float(cell.replace(match[1] or " ", "").replace(mark, "."))
+
+
+def are_plain(cells: Sequence[str]) -> bool:
+    """A quick way to see that every cell is a number. False says nothing."""
+    text = "\n".join(cells) + "\n"
+    return text.count("\n") == len(cells) and bool(_PLAIN_LINES.fullmatch(text))
 
 
 def is_number(cell: str) -> bool:

@@ -133,8 +133,9 @@ def _is_index(column: Column, table: Table) -> bool:
 
 def _may_number_rows(column: Column) -> bool:
     is_suspect = not column.has_name or _SUSPECT_NAME.fullmatch(name_key(column.name))
-    looks_so = column.counts_up or (is_suspect and column.hardly_repeats)
-    return bool(looks_so and column.is_numeric and column.could_name_rows)
+    if not ((column.counts_up or is_suspect) and column.is_numeric and column.could_name_rows):
+        return False
+    return column.counts_up or column.hardly_repeats
 
 
 def _numbers_rows(column: Column, table: Table) -> bool:
@@ -142,8 +143,8 @@ def _numbers_rows(column: Column, table: Table) -> bool:
     n = len(column.cells)
     if column.counts_up:  # but not round and round, as the days of a month do
         return len(column.counts) > 31 or 2 * len(column.counts) >= n
-    values = plain(column.cells)
-    if values is None or n < 30 or not (column.hardly_repeats and _is_whole(values)):
+    values = column.plain
+    if values is None or n < 30 or not (_is_whole(values) and column.hardly_repeats):
         return False
     if 0 <= values.min() <= values.max() <= n:  # in a sample, a number repeats only with its whole row
         return len(set(zip(*(other.cells for other in table.columns), strict=True))) == len(column.counts)
@@ -176,18 +177,30 @@ def _last(columns: list[Column], table: Table) -> Column:
 def _label_comes_first(columns: list[Column]) -> bool:
     """Whether the first column has few values and is unlike the rest, among which the last blends in."""
     first, *rest = columns
-    values = [v for column in rest if (v := plain(list(column.counts))) is not None and len(v)]
-    if len(values) < max(2, len(rest)) or len(first.counts) > min(100, len(first.cells) / 2):
+    values = [v for column in rest if (v := _present_values(column)) is not None and len(v)]
+    if len(values) < max(2, len(rest)):
         return False
-    *middle, last = values
-    if not _is_whole(last):
-        is_label = not first.is_numeric or _is_whole(first.numbers())
-        return is_label and not any(map(_is_whole, middle))
-    if not all(map(_is_whole, middle)):
+    *middle, last = map(_is_whole, values)
+    if not last:
+        is_label = _has_few_values(first) and (not first.is_numeric or _is_whole(first.numbers()))
+        return is_label and not any(middle)
+    if not (all(middle) and _has_few_values(first)):
         return False
+    distinct = len(rest[-1].counts)
     if first.is_numeric:
-        return len(last) > 2 * len(first.counts) and len(last) > 10
-    return 2 * len(last) > median(map(len, middle)) and len(last) > 2
+        return distinct > 2 * len(first.counts) and distinct > 10
+    return 2 * distinct > median(len(column.counts) for column in rest[:-1]) and distinct > 2
+
+
+def _present_values(column: Column) -> Array | None:
+    return plain(list(column.counts)) if column.plain is None else column.plain
+
+
+def _has_few_values(column: Column) -> bool:
+    most = min(100, len(column.cells) / 2)
+    if column.plain is not None and len(np.unique(column.plain[:1000])) > most:  # spares reading its text
+        return False
+    return len(column.counts) <= most
 
 
 def _is_whole(values: Array) -> bool:

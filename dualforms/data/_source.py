@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from typing import IO
 
 from dualforms._core import files
 from dualforms.data._text import ENCODING
@@ -11,6 +12,7 @@ from dualforms.errors import InputError
 MAX_BYTES = files.MAX_BYTES
 MAX_CELLS = 50_000_000
 MAX_FEATURES = 100_000_000
+ZIP = b"PK\x03\x04"
 # Formats that hold tables and are not read, by their first bytes.
 _FOREIGN = {
     "a Parquet file": rb"PAR1[\0-\x1f]",
@@ -25,8 +27,18 @@ _FOREIGN = {
 }
 
 
-def text_lines(content: bytes, encoding: str | None, notes: list[str]) -> list[str]:
-    """The lines of the text, whatever ends them."""
+def content(file: IO[bytes], encoding: str | None, notes: list[str]) -> bytes | list[str]:
+    """The bytes of a workbook or an array. Of anything else, the lines."""
+    data = files.unpacked(file, MAX_BYTES)
+    if data.startswith((ZIP, files.NPY)):
+        return data
+    text = decoded(data, encoding, notes)
+    del data  # each step makes a copy, and two at a time are enough
+    return text.split("\n")
+
+
+def decoded(content: bytes, encoding: str | None, notes: list[str]) -> str:
+    """The text, with a line feed for whatever ends a line."""
     for name, magic in _FOREIGN.items():
         if re.match(magic, content):
             raise InputError(f"It is {name}, which dualforms does not read. Save its table as CSV or xlsx.")
@@ -43,7 +55,8 @@ def text_lines(content: bytes, encoding: str | None, notes: list[str]) -> list[s
         notes.append(f"The file is not UTF-8, so it was read as Windows-1252. Change that with {ENCODING}.")
     if re.match(r'\s*(\{\s*"|\[\s*[\[{]|<(\?xml|!doctype|html))', text, re.IGNORECASE):
         raise InputError("It is JSON, XML or HTML, not a table. Save the data as CSV or xlsx.")
-    return text.replace("\0", "").replace("\r\n", "\n").replace("\r", "\n").split("\n")
+    text = text.replace("\0", "")
+    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 
 def _is_binary(start: str) -> bool:

@@ -4,7 +4,10 @@ from __future__ import annotations
 
 import re
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import islice
+from typing import NamedTuple
 
 from dualforms.data import _header
 from dualforms.data._column import Column, settle_decimal_marks
@@ -35,7 +38,22 @@ class Table:
         return listed((quoted(column.name) for column in self.columns), 12)
 
 
+class Top(NamedTuple):
+    """What the first rows decide. `above` counts the titles and the header."""
+
+    body: Grid
+    header: list[str] | None
+    width: int
+    header_line: int
+    above: int
+
+
 def build(grid: Grid, expected: _header.Expected, notes: list[str]) -> Table:
+    found = top(grid, expected, notes)
+    return of(found.body, found.header, found.width, found.header_line)
+
+
+def top(grid: Grid, expected: _header.Expected, notes: list[str]) -> Top:
     if not grid:
         raise InputError("It is empty. Save the data again.")
     width = _width(list(grid.values()))
@@ -55,13 +73,18 @@ def build(grid: Grid, expected: _header.Expected, notes: list[str]) -> Table:
             "Keep only the line that names the columns."
         )
     body = dict(zip(lines[first:], rows[first:], strict=True))
-    return of(body, rows[start] if has_header else None, width, lines[start])
+    return Top(body, rows[start] if has_header else None, width, lines[start], first)
 
 
 def of(body: Grid, header: list[str] | None, width: int, header_line: int = 1) -> Table:
     """The table of these rows of data."""
-    lines = list(body)
-    cells = _transposed(body, width)
+    return of_columns(_transposed(body, width), list(body), header, header_line)
+
+
+def of_columns(
+    cells: Sequence[Sequence[str]], lines: list[int], header: list[str] | None, header_line: int
+) -> Table:
+    width = len(cells)
     _refuse_summary(lines[-1], cells)
     given = _fitted_header(header, header_line, cells) if header else [""] * width
     kept = [j for j in range(width) if given[j] or any(cells[j])] or [0]
@@ -115,7 +138,7 @@ def _transposed(body: Grid, width: int) -> list[tuple[str, ...]]:
     return list(zip(*body.values(), strict=False))[:width]
 
 
-def _fitted_header(row: list[str], line: int, cells: list[tuple[str, ...]]) -> list[str]:
+def _fitted_header(row: list[str], line: int, cells: Sequence[Sequence[str]]) -> list[str]:
     names = [tidy(row[0].removeprefix("# ")), *map(tidy, row[1:])]
     # R writes no name over its row names, which hardly repeat or count, and are not measurements.
     first = Column("", False, cells[0], [])
@@ -129,7 +152,7 @@ def _fitted_header(row: list[str], line: int, cells: list[tuple[str, ...]]) -> l
     return names[: len(cells)]
 
 
-def _refuse_summary(line: int, cells: list[tuple[str, ...]]) -> None:
+def _refuse_summary(line: int, cells: Sequence[Sequence[str]]) -> None:
     last = [column[-1] for column in cells]
     j = next((j for j, cell in enumerate(last) if cell), 0)
     if len(cells[j]) > 3 and _SUMMARY.fullmatch(last[j]) and cells[j].count(last[j]) == 1:
@@ -139,7 +162,7 @@ def _refuse_summary(line: int, cells: list[tuple[str, ...]]) -> None:
 def _refuse_pairs(columns: list[Column]) -> None:
     """A LIBSVM file that was saved with commas is not a table."""
     for column in columns[1:2]:
-        cells = [cell for cell in column.cells[:20] if cell]
+        cells = [cell for cell in islice(column.cells, 20) if cell]
         if all(map(_PAIR.fullmatch, cells)) and not all(map(_TIME.fullmatch, cells)):
             raise column.error(
                 cells[0], "looks like LIBSVM. Write index:value pairs with blanks between them only."

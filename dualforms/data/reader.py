@@ -13,7 +13,18 @@ import numpy as np
 from dualforms._core import files
 from dualforms._core.inputs import choice, flag
 from dualforms._core.types import Array
-from dualforms.data import _delimited, _encode, _labels, _libsvm, _roles, _source, _table, _typed, _workbook
+from dualforms.data import (
+    _bulk,
+    _delimited,
+    _encode,
+    _labels,
+    _libsvm,
+    _roles,
+    _source,
+    _table,
+    _typed,
+    _workbook,
+)
 from dualforms.data._column import Column, question_points
 from dualforms.data._header import Expected
 from dualforms.data._numbers import is_number
@@ -90,7 +101,7 @@ def read(
     if schema and (target is not None or job.ignore or job.keep or sequence is not None):
         raise InputError("The schema already fixes the columns. Leave out target, ignore, keep and sequence.")
     with files.reading(path) as file:
-        return job.of(files.unpacked(file, _source.MAX_BYTES), separator, encoding)
+        return job.of(_source.content(file, encoding, job.notes), separator)
 
 
 def _columns(given: Iterable[str | int] | str | int) -> list[str | int]:
@@ -124,18 +135,18 @@ class _Reading:
     header: bool | None
     notes: list[str] = field(default_factory=list)
 
-    def of(self, content: bytes, separator: str | None, encoding: str | None) -> Dataset:
+    def of(self, content: bytes | list[str], separator: str | None) -> Dataset:
         wants_sparse = self.schema is not None and self.schema.kind == "libsvm"
-        if content.startswith(b"PK\x03\x04"):
+        if isinstance(content, bytes) and content.startswith(_source.ZIP):
             table = _table.build(_workbook.split(content, self.notes), self._expected(), self.notes)
-        elif content.startswith(files.NPY):
+        elif isinstance(content, bytes):
             table = _typed.from_npy(content)
-        elif _typed.is_arff(lines := _source.text_lines(content, encoding, self.notes)):
-            table = _typed.from_arff(lines)
-        elif separator in (None, " ", "\t") and _libsvm.recognises(lines, wants_sparse):
-            return self._sparse(_libsvm.parse(lines, self.notes))
+        elif _typed.is_arff(content):
+            table = _typed.from_arff(content)
+        elif separator in (None, " ", "\t") and _libsvm.recognises(content, wants_sparse):
+            return self._sparse(_libsvm.parse(content, self.notes))
         else:
-            table = self._delimited(lines, separator)
+            table = self._delimited(content, separator)
         if wants_sparse:
             raise InputError(
                 "It is a table, and the model was fitted on a LIBSVM file. Use that format for both."
@@ -144,8 +155,11 @@ class _Reading:
 
     def _delimited(self, lines: list[str], separator: str | None) -> _table.Table:
         may_be_one_column = self.schema is not None and len(self.schema.features) == 1
-        grid, separator = _delimited.split(lines, separator, may_be_one_column)
-        table = _table.build(grid, self._expected(), self.notes)
+        lines, separator = _delimited.prepared(lines, separator, may_be_one_column)
+        expected = self._expected()
+        table = _bulk.table(lines, separator, expected, self.notes) or _table.build(
+            _delimited.split(lines, separator), expected, self.notes
+        )
         if separator in (";", "\t"):  # what spreadsheets write where a point groups thousands
             question_points(table.columns, self.notes)
         return table
@@ -243,7 +257,7 @@ class _Reading:
 
     def _labels_to_score(self, target: Column | None, keep: Array, schema: Schema) -> Array | None:
         """A row without a label can still be predicted, so it is never dropped."""
-        if target is None or not target.counts:
+        if target is None or (target.plain is None and not target.counts):
             return None
         y, missing = _labels.values(target, self.task, schema, self.notes)
         if (missing & keep).any():

@@ -41,13 +41,18 @@ _LATE = {
     "load": "persistence",
     "logistic": "problem",
     "memory_budget": "_core.resources",
+    "nu_svm": "problem",
+    "nu_svr": "problem",
+    "one_class": "problem",
     "path": "paths",
     "primal": "forms",
     "prove": "verifying",
     "ridge": "problem",
     "save": "persistence",
     "solve": "solving",
+    "svdd": "problem",
     "svm": "problem",
+    "svr": "problem",
     "verify": "verifying",
 }
 _LATE_MODULES = ("data", "display", "estimators", "libsvm", "plot", "testing")
@@ -72,7 +77,7 @@ if TYPE_CHECKING:
     from dualforms.persistence import load, save
     from dualforms.post.certificate import Certificate
     from dualforms.post.solution import Solution
-    from dualforms.problem import Problem, logistic, ridge, svm
+    from dualforms.problem import Problem, logistic, nu_svm, nu_svr, one_class, ridge, svdd, svm, svr
     from dualforms.solving import solve
     from dualforms.verifying import audit, prove, verify
 else:
@@ -118,6 +123,9 @@ __all__ = [
     "logistic",
     "losses",
     "memory_budget",
+    "nu_svm",
+    "nu_svr",
+    "one_class",
     "path",
     "penalties",
     "primal",
@@ -125,6 +133,8 @@ __all__ = [
     "ridge",
     "save",
     "solve",
+    "svdd",
     "svm",
+    "svr",
     "verify",
 ]

@@ -166,7 +166,7 @@ def _native(problem: Problem, name: Any) -> list[solvers.Solver]:
 
 def _start(problem: Problem, warm_start: Any) -> Candidate:
     if warm_start is None:
-        return Candidate(np.zeros(problem.n))
+        return Candidate(feasible_copy(problem, np.zeros(problem.n)))
     if not isinstance(warm_start, Solution):
         return Candidate(feasible_copy(problem, problem.signs * vector(warm_start, "warm_start", problem.n)))
     if warm_start.problem.n != problem.n:

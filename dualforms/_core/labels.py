@@ -11,7 +11,7 @@ from dualforms._core.types import Array
 from dualforms.errors import InputError
 
 
-def signs(y: Any, n: int) -> tuple[Array, Array]:
+def signs(y: Any, n: int, one_suffices: bool = False) -> tuple[Array, Array]:
     """y as -1 and +1, and the two labels in sorted order."""
     try:
         labels = np.array(y)
@@ -28,7 +28,9 @@ def signs(y: Any, n: int) -> tuple[Array, Array]:
     except TypeError:
         row = next((i for i, v in enumerate(labels) if type(v) is not type(labels[0])), 0)
         raise InputError(f"y has labels that cannot be sorted, from row {row}. Use one type.") from None
-    if len(classes) == 1:
+    if len(classes) == 1 and one_suffices:
+        classes = _with_second(classes)
+    elif len(classes) == 1:
         raise InputError(f"y has one class, {classes.tolist()[0]!r}, from row 0 on. Add rows of a second.")
     if len(classes) > 2:
         row = int(np.sort(first)[2])
@@ -37,6 +39,17 @@ def signs(y: Any, n: int) -> tuple[Array, Array]:
             "Keep two classes, or use dualforms.estimators for more."
         )
     return frozen(np.where(labels == classes[1], 1.0, -1.0)), frozen(classes)
+
+
+def _with_second(classes: Array) -> Array:
+    """A lone label and a name for the other side. It is the positive class, unless it is 0, False or less."""
+    label = classes[0]
+    if classes.dtype.kind == "b":
+        return np.array([False, True])
+    if classes.dtype.kind in "iuf":
+        signed = classes.astype(int) if classes.dtype.kind == "u" else classes
+        return np.sort(np.append(signed, -signed if label else signed + 1))
+    return np.array([f"not {label}", label], dtype=None if classes.dtype.kind == "U" else object)
 
 
 def _require_present(labels: Array, masked: Array | bool) -> None:

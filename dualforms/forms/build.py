@@ -19,8 +19,14 @@ from dualforms.problem import Problem, require_problem
 
 # Method -> its module, its primals by variant (the default first), and its dual.
 FUNCTIONS: dict[str | None, tuple[str, dict[str | None, str], str]] = {
-    "hard margin": ("svm", {None: "hard_margin_primal"}, "hard_margin_dual"),
+    "hard svm": ("svm", {None: "hard_margin_primal"}, "hard_margin_dual"),
     "svm": ("svm", {"slack": "slack_primal", "hinge": "hinge_primal"}, "soft_margin_dual"),
+    "svr": ("tube", {None: "svr_primal"}, "svr_dual"),
+    "nu_svr": ("tube", {None: "nu_svr_primal"}, "nu_svr_dual"),
+    "nu_svm": ("svm", {None: "nu_svm_primal"}, "nu_svm_dual"),
+    "one_class": ("novelty", {None: "one_class_primal"}, "one_class_dual"),
+    "svdd": ("novelty", {None: "svdd_primal"}, "svdd_dual"),
+    "hard svdd": ("novelty", {None: "least_ball_primal"}, "least_ball_dual"),
     "ridge": ("ridge", {None: "ridge_primal"}, "ridge_dual"),
     "logistic": ("logistic", {None: "logistic_primal"}, "logistic_dual"),
     "l1": ("l1", {None: "l1_primal"}, "l1_dual"),
@@ -74,7 +80,7 @@ def every_form(cls: type[S], problem: Problem) -> Iterator[S]:
 def _functions(problem: Problem) -> tuple[str, dict[str | None, str], str]:
     if not require_problem(problem).penalty.kernelised:
         return FUNCTIONS["l1" if type(problem.penalty) is L1 else "penalised"]
-    return FUNCTIONS["hard margin" if problem.hard_margin else problem.method]
+    return FUNCTIONS[f"hard {problem.method or 'svm'}" if problem.slackless else problem.method]
 
 
 def _form(
@@ -103,6 +109,9 @@ def _data(problem: Problem, rows: Any, encoding: str) -> dict[str, Callable[[], 
         "y": lambda: problem.y[rows],
         "C": lambda: problem.costs[rows],
         "s": lambda: problem.sample_weight[rows],
+        "nu": lambda: problem.nu,
+        "epsilon": lambda: getattr(problem.loss, "epsilon", 0.0),
+        "diagonal": lambda: problem.raw_gram.diagonal[rows],
         "lam": lambda: problem.lam,
         "loss": lambda: problem.loss,
         "penalty": lambda: problem.penalty,

@@ -78,6 +78,10 @@ class StatedForm(Displayable):
     def variables(self) -> dict[str, Expression]:
         """Variables and expressions by name. "w0" is for the features as given, not centred."""
         variables, gram = dict(self._statement.variables), self.problem.gram
+        if self.problem.ball and "centre" in variables:
+            return {"centre": variables["centre"] + gram.origin} | {
+                name: variables[name] for name in ("R2", "xi") if name in variables
+            }
         if "w0" in variables and gram.origin.any():
             variables["w0"] = variables["w0"] - gram.origin @ variables["w"]
         return variables
@@ -85,7 +89,7 @@ class StatedForm(Displayable):
     @property
     def scale(self) -> float:
         """The primal's optimum is this times the form's."""
-        return self.problem.lam if self.kind == "dual" else 1.0
+        return self.problem.lam if self.kind == "dual" and not self.problem.uses_C else 1.0
 
     @property
     def source(self) -> str:
@@ -157,7 +161,9 @@ class StatedForm(Displayable):
             raise SolverError("returned no finite multipliers")
         if self.kind == "dual":
             return Candidate(b, None if self._statement.w is None else np.asarray(self._statement.w()))
-        return Candidate(b, problem.gram.from_coordinates(variables["w"].value), float(variables["w0"].value))
+        w = problem.gram.from_coordinates(variables["w"].value)
+        width = problem.offsets.width and float(variables[problem.offsets.width.name].value)
+        return Candidate(b, w, float(variables["w0"].value), width=width)
 
     def _point(self) -> tuple[Array | None, Array | None, float | None]:
         """A dual's alpha, and (w, w0) as solved. After an edit, the loss no longer says what w0 should be."""

@@ -60,3 +60,21 @@ def nearest_points_dual(Phi: Matrix, y: Array, offset: bool) -> Statement:
         constraints["balance"] = y @ mix == 0
     objective = cp.Minimize(cp.norm(apart))
     return Statement(objective, constraints, {"mix": mix}, lambda: 2 * mix.value / objective.value**2)
+
+
+def nu_svm_primal(Phi: Matrix, y: Array, C: Array, nu: float) -> Statement:
+    w, w0, f = linear_model(Phi, True)
+    rho = cp.Variable(name="rho")
+    xi = cp.Variable(len(y), name="xi")
+    objective = cp.Minimize(cp.sum_squares(w) / 2 - nu * rho + C @ xi)  # C is 1 / n
+    constraints = {"margin": cp.multiply(y, f) >= rho - xi, "slack": xi >= 0, "width": rho >= 0}
+    variables = {"w": w, "w0": w0, "rho": rho, "xi": xi, "f": f}
+    return Statement(objective, constraints, variables, lambda: constraints["margin"].dual_value)
+
+
+def nu_svm_dual(quad: Quad, y: Array, C: Array, nu: float) -> Statement:
+    alpha = cp.Variable(len(y), name="alpha")
+    objective = cp.Maximize(-quad(cp.multiply(y, alpha)) / 2)
+    constraints = {"lower": alpha >= 0, "upper": alpha <= C, "balance": y @ alpha == 0}
+    constraints["nu"] = cp.sum(alpha) >= nu
+    return Statement(objective, constraints, {"alpha": alpha}, lambda: alpha.value)

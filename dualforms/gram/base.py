@@ -218,6 +218,11 @@ class Gram(Displayable, ABC):
     def norms(self) -> Array:
         return np.asarray(np.sqrt(np.abs(self.diagonal)))
 
+    @cached_property
+    def diagonal_error(self) -> Array:
+        """A bound on the rounding of `diagonal`."""
+        return np.asarray(EPS * self.kernel.rounding(self.X) * np.abs(self.diagonal))
+
     def root(self, rows: Indices, ridge: Array, constant: float = 0.0) -> Array:
         """Lower triangular L, with L L' just above block(rows, rows) + diag(ridge) + constant."""
         require(8.0 * len(rows) ** 2, f"Factoring the Gram matrix of {len(rows):,} rows", "Use fewer rows")

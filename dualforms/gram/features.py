@@ -161,6 +161,13 @@ class FeatureGram(Gram):
         """Phi' b, with a bound on the error of each entry."""
         return self.bounded_product(b, fine, True)[:2]
 
+    @cached_property
+    def diagonal_error(self) -> Array:
+        moved = EPS * (self.norms / 2 + self._feature_error * (self.norms + np.linalg.norm(self.centre)))
+        return np.asarray(
+            EPS * summation(self._longest_row) * self.diagonal + moved * (2 * self.norms + moved)
+        )
+
     def root(self, rows: Indices, ridge: Array, constant: float = 0.0) -> Array:
         """By QR of the features, which does not square their condition number."""
         m = len(rows)

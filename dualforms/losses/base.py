@@ -70,6 +70,9 @@ class Loss(ABC):
     classifier = False
     """Whether y is +1 or -1. The textbook multiplier is then alpha = y b, and otherwise b itself."""
 
+    novelty = False
+    """Whether there are no labels, and a row is an inlier where f >= y."""
+
     log_odds = False
     """Whether f is the log odds of the label +1."""
 
@@ -252,8 +255,7 @@ class Loss(ABC):
         """The size of an ordinary difference in f, against which residuals are measured."""
         if self.classifier:
             return 1.0
-        robust = SPREADS_PER_UNIT * robust_spread(np.abs(y - median(y)))
-        return min(float(np.std(y)), robust) or float(np.abs(y).max()) or 1.0
+        return robust_unit(y) or float(np.abs(y).max()) or 1.0
 
     def share(self, y: Array, f: Array, u: Array) -> tuple[Array, Array]:
         """l(y, f) + l*(y, u) - u f, which is a row's share of the gap over C, and its rounding error."""
@@ -306,6 +308,11 @@ def robust_spread(deviations: Array, tied: Array | float = 0.0) -> float:
     """The median of the distances from a median, leaving out ties, which may well be most of them."""
     apart = deviations[deviations > tied]
     return median(apart) if len(apart) else 0.0
+
+
+def robust_unit(values: Array) -> float:
+    """The standard deviation, capped so that no outlier sets it."""
+    return min(float(np.std(values)), SPREADS_PER_UNIT * robust_spread(np.abs(values - median(values))))
 
 
 def typical(b: Array, costs: Array) -> float:

@@ -1,9 +1,9 @@
 """An exact finish for duals that are a quadratic on a box, by a primal active-set method.
 
-    minimise  1/2 b'Kb + 1/2 sum ridge_i b_i^2 - target.b + epsilon |b|_1,   lower <= b <= upper,   sum b = 0
+    minimise  1/2 b'Kb + 1/2 sum ridge_i b_i^2 - target.b + epsilon |b|_1,   lower <= b <= upper
 
-A face is a set of rows that may move while all others stay at their bounds. Each round measures
-the KKT violations and does the first of these that applies:
+with each group of b at its total. A face is a set of rows that may move while all others stay at their
+bounds. Each round measures the KKT violations and does the first of these that applies:
 
     enter    rows at a bound violate: they join the free rows in a new face, and b walks to its minimum
     refine   the free rows' residual may still fall: repeat the step on the same face
@@ -23,10 +23,10 @@ from enum import Enum, auto
 import numpy as np
 
 from dualforms._core.types import EPS, Array, Indices
-from dualforms.gram import Gram
 from dualforms.polish.face import Face
 from dualforms.post.candidate import Candidate
 from dualforms.problem.box import BoxDual
+from dualforms.problem.grouped import Products
 
 # Enough for a start from zero. Solvers that have something better to do pass fewer.
 ROUNDS = 400
@@ -49,7 +49,7 @@ class _State(Enum):
 
 
 def finish(
-    gram: Gram,
+    gram: Products,
     dual: BoxDual,
     b: Array,
     g: Array | None = None,
@@ -83,7 +83,7 @@ class _Search:
 
     def __init__(
         self,
-        gram: Gram,
+        gram: Products,
         dual: BoxDual,
         b: Array,
         g: Array | None,
@@ -106,7 +106,7 @@ class _Search:
         self.violations, w0 = self.dual.violations(self.b, self.g)
         self.free = self.dual.free(self.b)
         self.residual = float(np.abs(self.violations[self.free]).max(initial=0))
-        self.floor = ROUNDING * (self.dual.unit + abs(w0))
+        self.floor = ROUNDING * (self.dual.unit + float(np.abs(w0).max()))
 
     def violators(self) -> Indices:
         """The rows that should leave their bound, the worst first."""

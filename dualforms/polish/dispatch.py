@@ -17,6 +17,7 @@ from dualforms.post.support import snapped
 from dualforms.problem import Problem
 from dualforms.problem.box import BoxDual
 from dualforms.problem.feasible import feasible_copy
+from dualforms.problem.grouped import Grouped
 
 
 def polish(
@@ -27,9 +28,12 @@ def polish(
         return polish_selection(problem, candidate.b, found.w, found.w0, stop)
     if polishes_weights(problem):
         return _by_newton(problem, candidate, found, stop)
-    if (dual := BoxDual.of(problem)) is not None:
-        start = dual.balanced(snapped(dual, candidate.b, found.f))
-        return finish(problem.gram, dual, start, stop=stop)[0]
+    placed = problem.at(found.placement.width, found.placement.unit)
+    if (dual := BoxDual.of(placed)) is not None:
+        grouped = Grouped(placed)
+        start = grouped.dual.balanced(grouped.variables(snapped(dual, candidate.b, found.f)))
+        polished = finish(grouped.gram, grouped.dual, start, stop=stop)[0]
+        return Candidate(grouped.multipliers(polished.b), polished.w)
     if problem.loss.smooth:
         return _by_newton(problem, candidate, found, stop)
     return polish_by_pieces(problem, candidate.b, found.f, stop)

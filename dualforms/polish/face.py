@@ -8,8 +8,8 @@ import numpy as np
 
 from dualforms._core.order import median
 from dualforms._core.types import Array, Indices
-from dualforms.gram import Gram
 from dualforms.problem.box import BoxDual
+from dualforms.problem.grouped import Products
 
 # Room for this many constraints at first. It doubles when full.
 FIRST_CAPACITY = 16
@@ -22,25 +22,25 @@ class Face:
     is an orthogonal projection. Fixing one more row therefore costs two triangular solves.
     """
 
-    def __init__(self, gram: Gram, dual: BoxDual, b: Array, rows: Indices, violations: Array) -> None:
+    def __init__(self, gram: Products, dual: BoxDual, b: Array, rows: Indices, violations: Array) -> None:
         self.rows = rows
-        self.offset = dual.offset
+        self.groups = [members[rows] for members, _ in dual.groups() if members[rows].any()]
         self.lower, self.upper = dual.piece(b, rows, violations)
-        # A constant added to K changes nothing where sum b = 0, and removes one direction of singularity.
+        # A constant added to K changes no step that keeps sum b, and removes one direction of singularity.
         constant = median(gram.diagonal[rows]) if dual.offset else 0.0
         self.L = gram.root(rows, dual.ridge[rows], constant)
         self.moving = np.ones(len(rows), dtype=bool)
         # The first `rank` rows are an orthonormal basis of the constraints' normals, in terms of u.
         self.basis = np.empty((FIRST_CAPACITY, len(rows)))
         self.rank = 0
-        if dual.offset:
-            self._constrain(np.ones(len(rows)))
+        for members in self.groups:
+            self._constrain(members)
 
     def descend(self, x: Array, violations: Array, stop: Callable[[], bool]) -> tuple[Array, Array]:
         """Walk from x to the face's minimum. Returns that, and the step before rounding to x."""
         total = np.zeros(len(x))
         u = self._solve(violations * self.moving)
-        while self.moving.sum() > self.offset and not stop():
+        while self.moving.sum() > len(self.groups) and not stop():
             u = self._project(u)
             step = self._step(u)
             ends = np.where(step > 0, self.upper, self.lower)
@@ -60,8 +60,10 @@ class Face:
     def _step(self, u: Array) -> Array:
         """The step for a projected u, made to meet the constraints to the last digit."""
         step = self._solve(u, transposed=True) * self.moving
-        if self.offset and step.any():
-            step -= np.abs(step) * (step.sum() / np.abs(step).sum())
+        for members in self.groups:
+            sizes = np.abs(step) * members
+            if sizes.any():
+                step -= sizes * (step[members].sum() / sizes.sum())
         return step
 
     def _solve(self, x: Array, transposed: bool = False) -> Array:

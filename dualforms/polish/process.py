@@ -11,10 +11,11 @@ from dataclasses import replace
 import numpy as np
 
 from dualforms._core.verdict import Verdict
-from dualforms.errors import NotCertifiedWarning
+from dualforms.errors import DualformsWarning, NotCertifiedWarning
 from dualforms.polish.dispatch import polish
 from dualforms.post.candidate import Candidate
 from dualforms.post.certify import judge
+from dualforms.post.notes import no_model
 from dualforms.post.solution import Attempt, Solution
 from dualforms.problem import Problem
 
@@ -59,9 +60,16 @@ def polished(solution: Solution, stop: Callable[[], bool] = lambda: False) -> So
             break
     if certified(best) or solution.problem.hard_margin:
         return best
-    # An optimum of zero leaves no room for any relative error, and only b = 0 has none.
-    zero = _as_polished(solution, Candidate(np.zeros(solution.problem.n)))
+    # An optimum of zero leaves no room for any relative error, and only w = 0 has none.
+    zero = _as_polished(solution, _at_zero(best))
     return zero if certified(zero) else best
+
+
+def _at_zero(solution: Solution) -> Candidate:
+    """w = 0. Where b = 0 is infeasible, the multipliers stay, and must cancel."""
+    if solution.problem.offsets.anchored:
+        return Candidate(solution._candidate.b, np.zeros(len(solution._found.w)))
+    return Candidate(np.zeros(solution.problem.n))
 
 
 def _polished_once(solution: Solution, stop: Callable[[], bool]) -> Solution | None:
@@ -112,3 +120,5 @@ def warn_unless_certified(solution: Solution, reason: str = "") -> None:
             f"gap of {certificate.relative_gap:.1e}. {reason or 'See solution.certificate.'}"
         )
         warnings.warn(message, NotCertifiedWarning, stacklevel=3)
+    elif vanished := no_model(solution._judgement.scales):
+        warnings.warn(vanished, DualformsWarning, stacklevel=3)

@@ -30,8 +30,10 @@ class Limits(NamedTuple):
     slack: float  # the residual in Phi_j'b that is harmless anyway, as a share of the penalty's slope
 
 
-def absorbed(scales: Scales, b: Array, room: Array, limits: Limits) -> bool:
-    """Whether moving each b_i by at most `room` leaves a residual within the limits."""
+def absorbed(
+    scales: Scales, b: Array, room: Array, limits: Limits, groups: list[tuple[Array, float]]
+) -> bool:
+    """Whether moving each b_i by at most `room`, with each group at its total, leaves a harmless residual."""
     gram = scales.gram
     assert isinstance(gram, FeatureGram)
     test = _Stationarity(scales, gram, limits)
@@ -47,11 +49,12 @@ def absorbed(scales: Scales, b: Array, room: Array, limits: Limits) -> bool:
     columns = np.flatnonzero(weights)
     if not len(rows) or (len(rows) + len(columns)) * len(columns) ** 2 > MOST_FITTED:
         return False
-    fit = _Fit(scales, rows, room[rows], columns, weights[columns])
+    fit = _Fit(scales, rows, room[rows], columns, weights[columns], [members[rows] for members, _ in groups])
     moved = np.zeros(gram.n)
     for _ in range(REFINEMENTS):
         step = np.zeros(gram.n)
-        step[rows] = fit.step(test.residual(v)[columns], -exact_sum(np.append(b, moved)))
+        missing = [-exact_sum(np.concatenate([b[own], moved[own], [-total]])) for own, total in groups]
+        step[rows] = fit.step(test.residual(v)[columns], missing)
         moved += step
         if not (np.abs(moved) <= room).all():
             return False
@@ -128,19 +131,27 @@ class _Stationarity:
 class _Fit:
     """The least move of some multipliers, in units of their room, that takes up most of a residual."""
 
-    def __init__(self, scales: Scales, rows: Indices, room: Array, columns: Indices, weights: Array) -> None:
+    def __init__(
+        self,
+        scales: Scales,
+        rows: Indices,
+        room: Array,
+        columns: Indices,
+        weights: Array,
+        groups: list[Array],
+    ) -> None:
         Z = dense(scales.gram.coordinates[rows][:, columns]) * weights
-        if scales.problem.offset:
-            # An imbalance weighs as much as the largest residual that it could leave.
-            weights = np.append(weights, np.abs(Z).max(initial=0) + 1 / room.min())
-            Z = np.column_stack([Z, np.full(len(rows), weights[-1])])
+        # An imbalance weighs as much as the largest residual that it could leave.
+        heavy = np.abs(Z).max(initial=0) + 1 / room.min()
+        weights = np.append(weights, np.full(len(groups), heavy))
+        Z = np.column_stack([Z, *(heavy * members for members in groups)])
         # The identity leaves alone those directions in which the residual is harmless already.
         Q, self.R = np.linalg.qr(np.vstack([Z * room[:, None], np.eye(len(weights))]))
         self.moves = Q[: len(rows)] * room[:, None]
         self.weights = weights
 
-    def step(self, residual: Array, imbalance: float) -> Array:
+    def step(self, residual: Array, missing: list[float]) -> Array:
         from scipy.linalg import solve_triangular
 
-        wanted = self.weights * np.append(residual, imbalance)[: len(self.weights)]
+        wanted = self.weights * np.append(residual, missing)
         return np.asarray(self.moves @ solve_triangular(self.R, wanted, trans="T", check_finite=False))

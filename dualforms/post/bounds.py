@@ -7,6 +7,9 @@
 Each g_i is non-negative, and so is the bracket. Through a kernel, R(w) = 1/2 |w|^2, R*(v) = 1/2 b'Kb, and the
 bracket is 1/2 |w - v|^2.
 
+Where the offsets have totals, P gains their price, and a width adds a share: itself times the slack of its
+inequality. D is then that of the loss at width 0.
+
 Values here are in these units. The certificate multiplies them by lam.
 """
 
@@ -23,15 +26,19 @@ from dualforms._core.summation import summation
 from dualforms._core.types import EPS, Array
 from dualforms.gram import FeatureGram, Gram, Measured
 from dualforms.post.candidate import Candidate
+from dualforms.post.placing import Placement, place
 from dualforms.problem import Problem
-from dualforms.problem.feasible import ALLOWED_IMBALANCE, feasible_copy, imbalance
+from dualforms.problem.feasible import ALLOWED_IMBALANCE, dual_bounds, feasible_copy, floors, infeasibility
 
 # NumPy's pairwise sum takes a term through at most 32 additions, and each term is good to a few eps.
 SUM_EPS = 24 * EPS
-# Offsets closer than this many of the loss's units are one point, parted by what a polish leaves.
-SAME_OFFSET = 1e-11
+# The rounding in a total such as C nu n.
+TOTAL_EPS = 4 * EPS
 # Within this relative gap, no stretch could gain anything that matters.
 NO_STRETCH = 1e-11
+# Where b = 0 is infeasible the optimum can still be 0, with terms that cancel. A gap about 0 is held against
+# this share of what |w|^2 would be if none did.
+ZERO_SIZE = 1e-6
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,8 +54,7 @@ class Bounds:
     w: Array
     norm: float  # |w|
     dual_norm: float  # |Phi'b|
-    w0: float
-    offsets: tuple[float, float]  # the best w0 for this w
+    placement: Placement
     f: Array
     error: Array  # of f, as computed here
     last_digit: Array  # what rounding w and w0 to floats can move f by
@@ -56,6 +62,16 @@ class Bounds:
     stationarity: float  # the penalty's share of the gap
     mismatch: Array | float  # f less the f of Phi'b
     steepest: float = 0.0  # the least that max |Phi_j'b| can be, for a penalty that bounds it
+    zero_size: float = 0.0  # what stands for |P|, where the optimum may be 0
+
+    @property
+    def w0(self) -> float:
+        return self.placement.w0
+
+    @property
+    def offsets(self) -> tuple[float, float]:
+        """The best w0 for this w."""
+        return self.placement.offsets
 
     @property
     def uncertainty(self) -> Array:
@@ -70,12 +86,14 @@ class Bounds:
     @property
     def size(self) -> float:
         """What the gap is held against: |P|, unless negative losses make that small by cancelling."""
+        if self.zero_size:
+            return self.zero_size
         cancels = self.magnitude > abs(self.objective) * (1 + SUM_EPS)
         return max(abs(self.upper), self.magnitude) if cancels else self.upper
 
     @property
     def relative_gap(self) -> float:
-        return relative(self.upper - self.lower, self.upper)
+        return relative(self.upper - self.lower, self.zero_size or self.upper)
 
 
 def relative(gap: float, size: float) -> float:
@@ -100,7 +118,7 @@ PenaltyAt = Callable[[float], tuple[float, float]]
 
 def bounds(problem: Problem, gram: Gram, candidate: Candidate, fine: bool = False) -> Bounds:
     measured = _through_kernel if problem.penalty.kernelised else _by_coordinates
-    return measured(problem, gram, candidate, fine)
+    return measured(problem.at(0.0, 1.0), gram, candidate, fine)
 
 
 def _through_kernel(problem: Problem, gram: Gram, candidate: Candidate, fine: bool) -> Bounds:
@@ -125,7 +143,7 @@ def _through_kernel(problem: Problem, gram: Gram, candidate: Candidate, fine: bo
     def penalty_at(s: float) -> tuple[float, float]:
         return s * s * primal.norm2 / 2, s * s * primal.norm2_error / 2
 
-    return _joined(problem, candidate, w, primal, penalty_at, side)
+    return _joined(problem, gram, candidate, w, primal, penalty_at, side)
 
 
 def _by_coordinates(problem: Problem, gram: Gram, candidate: Candidate, fine: bool) -> Bounds:
@@ -149,13 +167,13 @@ def _by_coordinates(problem: Problem, gram: Gram, candidate: Candidate, fine: bo
         value = float(penalty.value(s * w).sum())
         return value, 0.0 if s == 1 else float(penalty.value(s * (1 + 2 * EPS) * w).sum()) - value
 
-    return _joined(problem, candidate, w, gram.measure(w, fine), penalty_at, side)
+    return _joined(problem, gram, candidate, w, gram.measure(w, fine), penalty_at, side)
 
 
 def correlations(problem: Problem, gram: FeatureGram, b: Array, fine: bool = False) -> tuple[Array, Array]:
     """Phi'b, and how far that may be from its value at a multiple of b that balances exactly."""
     v, error, sizes = gram.bounded_product(b, fine, transposed=True)
-    eta = EPS + (min(imbalance(b), ALLOWED_IMBALANCE) if problem.offset else 0.0)
+    eta = EPS + min(infeasibility(problem, b), ALLOWED_IMBALANCE)
     return v, error + EPS * np.abs(v) + eta * sizes * (1 + EPS * summation(problem.n))
 
 
@@ -183,30 +201,41 @@ def _length(point: Measured) -> float:
 
 
 def _joined(
-    problem: Problem, candidate: Candidate, w: Array, primal: Measured, penalty_at: PenaltyAt, dual: DualSide
+    problem: Problem,
+    gram: Gram,
+    candidate: Candidate,
+    w: Array,
+    primal: Measured,
+    penalty_at: PenaltyAt,
+    dual: DualSide,
 ) -> Bounds:
     """The upper bound at w, beside a lower one."""
-    offsets = best_offsets(problem, primal)
-    w0 = sum(offsets) / 2 if candidate.w0 is None or not problem.offset else candidate.w0
+    placement = place(problem, gram, candidate, primal)
+    problem = problem.at(placement.width, placement.unit)
+    w0 = placement.w0
     f = primal.values + w0
-    error = primal.error + 2 * EPS * np.abs(f) * (primal.values != 0)
-    upper, stretch, unwidened = _upper(problem, penalty_at, f, error, dual.lower)
+    error = primal.error + 2 * EPS * np.abs(f) * (primal.values != 0) + problem.target_error
+    price = problem.offsets.price(w0, max(placement.width, 0.0))
+    upper, stretch, unwidened = _upper(problem, penalty_at, price, f, error, dual.lower)
     losses = _weighted(problem.costs, problem.loss.value(problem.y, f))
     penalty = penalty_at(1.0)[0]
+    objective = penalty + price + float(losses.sum())
+    magnitude = abs(penalty) + abs(price) + float(np.abs(losses[np.isfinite(losses)]).sum())
+    anchored = problem.offsets.anchored
+    about_zero = anchored and dual.lower <= 0 <= upper
     return Bounds(
         upper=upper,
         lower=dual.lower if math.isfinite(dual.lower) else -math.inf,
         rounding=dual.rounding + (upper - unwidened if math.isfinite(upper) else 0.0),
-        objective=penalty + float(losses.sum()),
-        magnitude=abs(penalty) + float(np.abs(losses[np.isfinite(losses)]).sum()),
+        objective=objective,
+        magnitude=abs(objective) if anchored else magnitude,
         penalty=penalty,
         losses=losses,
         stretch=stretch,
         w=w,
         norm=_length(primal),
         dual_norm=dual.norm,
-        w0=w0,
-        offsets=offsets,
+        placement=placement,
         f=f,
         error=error,
         last_digit=EPS * (primal.sizes + np.full(problem.n, abs(w0))),
@@ -214,6 +243,7 @@ def _joined(
         stationarity=dual.stationarity,
         mismatch=dual.mismatch,
         steepest=dual.steepest,
+        zero_size=ZERO_SIZE * float(np.abs(dual.b) @ gram.norms) ** 2 if about_zero else 0.0,
     )
 
 
@@ -224,51 +254,37 @@ def row_shares(problem: Problem, b: Array, f: Array) -> tuple[Array, Array]:
     return _weighted(costs, shares), _weighted(costs, error)
 
 
-def best_offsets(problem: Problem, point: Measured) -> tuple[float, float]:
-    if not problem.offset:
-        return 0.0, 0.0
-    rows = problem.costs > 0
-    if not np.isfinite(point.values).all():
-        return math.nan, math.nan
-    low, high = problem.loss.offsets(problem.y[rows], point.values[rows], problem.costs[rows])
-    if high - low <= 2 * point.error[rows].max() + SAME_OFFSET * min(
-        problem.loss.unit(problem.y[rows]), np.ptp(point.values[rows])
-    ):
-        low = high = (low + high) / 2
-    return low, high
-
-
 def _weighted(costs: Array, losses: Array) -> Array:
     return np.asarray(np.where((costs == 0) | (losses == 0), 0.0, costs * losses))
 
 
-def _total_loss(problem: Problem, losses: Array) -> float:
-    return float(_weighted(problem.costs, losses).sum())
-
-
 def _upper(
-    problem: Problem, penalty_at: PenaltyAt, f: Array, error: Array, lower: float
+    problem: Problem, penalty_at: PenaltyAt, price: float, f: Array, error: Array, lower: float
 ) -> tuple[float, float, float]:
     """The bound, the stretch that gave it, and the same bound with no allowance for rounding.
 
     At large C a margin just short of 1 costs far more than stretching (w, w0) to mend it. A stretch by s
-    is charged s - 1 in relative gap, so it cannot turn a wrongly scaled answer into a pass.
+    is charged s - 1 in relative gap, so it cannot turn a wrongly scaled answer into a pass. An offset with a
+    total can mend any row's loss at that price, so no row is charged more than twice as much.
     """
     loss = problem.loss
     y = problem.y
+    costs = (
+        np.minimum(problem.costs, 2 * problem.offsets.budget) if problem.offsets.anchored else problem.costs
+    )
     penalty = sum(penalty_at(1.0))
     residual_error = 2 * EPS * np.minimum(np.abs(y - f), np.abs(loss.reference(y) - f))
 
     def widened(s: float) -> float:
         reach = s * error + residual_error
         worst = np.maximum(loss.value(y, s * f - reach), loss.value(y, s * f + reach))
-        worst = _weighted(problem.costs, worst + loss.rounding(y, s * f))
+        worst = _weighted(costs, worst + loss.rounding(y, s * f))
         most = sum(penalty_at(s))
-        value = most + worst.sum() + SUM_EPS * (abs(most) + np.abs(worst).sum())
+        value = most + price + worst.sum() + SUM_EPS * (abs(most) + abs(price) + np.abs(worst).sum())
         return math.inf if math.isnan(value) else float(value + (s - 1) * abs(value) if s > 1 else value)
 
     def plain(s: float) -> float:
-        return s * (penalty_at(s)[0] + _total_loss(problem, loss.value(y, s * f)))
+        return s * (penalty_at(s)[0] + price + float(_weighted(costs, loss.value(y, s * f)).sum()))
 
     upper = widened(1.0)
     if upper - lower <= NO_STRETCH * abs(upper) < math.inf:
@@ -282,7 +298,7 @@ def _upper(
 
 def _finite_costs(problem: Problem, b: Array) -> Array:
     """The hard margin's dual is the soft margin's, for any C that holds b."""
-    return np.minimum(problem.costs, 2 * np.abs(b).max()) if problem.hard_margin else problem.costs
+    return np.minimum(problem.costs, 2 * np.abs(b).max()) if problem.slackless else problem.costs
 
 
 def dual_terms(problem: Problem, b: Array) -> Array:
@@ -310,7 +326,8 @@ def terms_slack(problem: Problem, b: Array, terms: Array, eta: float | None = No
 
 
 def _shrinkage(problem: Problem, b: Array) -> float:
-    return EPS + (imbalance(b) if problem.offset else 0.0)
+    """A total that is not zero was itself rounded, as were the costs that must reach it."""
+    return EPS + infeasibility(problem, b) + (TOTAL_EPS if problem.offsets.budget else 0.0)
 
 
 def _lower(problem: Problem, gram: Gram, b: Array, terms: Array, point: Measured) -> tuple[float, float]:
@@ -319,4 +336,21 @@ def _lower(problem: Problem, gram: Gram, b: Array, terms: Array, point: Measured
     eta = _shrinkage(problem, b)
     shrinking = eta * (size @ (np.abs(point.values) + point.error)) + (eta * (size @ gram.norms)) ** 2
     slack = terms_slack(problem, b, terms, eta) + shrinking + point.norm2_error / 2
+    slack += _regrowth(problem, gram, b, point, eta) + np.sum(size * problem.target_error)
     return float(terms.sum()) - point.norm2 / 2, float(slack + SUM_EPS * abs(point.norm2))
+
+
+def _regrowth(problem: Problem, gram: Gram, b: Array, point: Measured, eta: float) -> float:
+    """The most that D can lose as multipliers grow, to make up a total that b has missed or shrunk below."""
+    lost = 0.0
+    for rows, total in floors(problem):
+        box = problem.loss.box(problem.y)
+        assert box is not None
+        missing = 2 * eta * abs(total)
+        slopes = np.abs(box.target - point.values) + point.error + problem.target_error
+        costs = missing * slopes + 2 * (missing * gram.norms) ** 2
+        lower, upper = dual_bounds(problem)
+        # One row with room can take it all. Otherwise it is spread, at no more than the worst row's cost.
+        roomy = rows & ((upper - b if total > 0 else b - lower) > 2 * missing)
+        lost += float(costs[roomy].min() if roomy.any() else costs[rows].max())
+    return lost

@@ -20,3 +20,4 @@ class Candidate:
     w0: float | None = None
     rounding: Array | float = 0.0
     derived: bool = False  # whether w was worked out from b, so that stationarity is not the answer's claim
+    width: float | None = None  # nu-SVM's rho or nu-SVR's epsilon. A missing one is the best.

@@ -22,7 +22,8 @@ def centre_of(problem: Problem) -> float:
     """A constant that every target sheds without rounding, or 0 if there is none or the loss would change."""
     y = problem.y
     centre = median(y)
-    if not problem.offset or problem.loss.classifier or not np.abs(y - centre).max() < abs(centre) / 4:
+    movable = problem.offsets.absorbs_constants and not problem.loss.classifier
+    if not (movable and np.abs(y - centre).max() < abs(centre) / 4):
         return 0.0
     box = problem.loss.box(y)
     moved = problem.loss.box(y - centre)
@@ -42,8 +43,7 @@ def centred_bounds(problem: Problem, gram: Gram, candidate: Candidate, w0: float
     f = found.f + centre
     return replace(
         found,
-        w0=w0,
-        offsets=(low + centre, high + centre),
+        placement=found.placement._replace(w0=w0, offsets=(low + centre, high + centre)),
         f=f,
         error=found.error + EPS * np.abs(f),
         last_digit=found.last_digit + EPS * abs(centre),

@@ -41,7 +41,7 @@ class Row:
     alpha : float
         Its multiplier.
     margin : float
-        y f for a classifier, and y - f otherwise.
+        y f for a classifier, f for novelty detection, and y - f otherwise.
     gap : float
         Its share of the duality gap.
     residual : float
@@ -110,6 +110,8 @@ class RowData:
 
     @property
     def margin_name(self) -> str:
+        if self.loss.novelty:
+            return "f"
         return "margin y f" if self.loss.classifier else "y - f"
 
 
@@ -149,6 +151,8 @@ class Certificate(Displayable):
         For an answer that fails `verify`, the likely causes.
     parts : dict
         For a model of several problems, the Certificate of each class pair, class or target.
+    zero_size : float
+        Where the optimum is 0 to rounding, as a nu machine's is at w = 0, what the gap is held against.
 
     Examples
     --------
@@ -177,6 +181,7 @@ class Certificate(Displayable):
     notes: tuple[str, ...] = ()
     diagnosis: tuple[Finding, ...] = ()
     parts: dict[Any, Certificate] = field(default_factory=dict)  # one per class pair or target
+    zero_size: float = 0.0
 
     @property
     def gap(self) -> float:
@@ -186,7 +191,7 @@ class Certificate(Displayable):
     @property
     def relative_gap(self) -> float:
         """The gap as a share of `primal`."""
-        return relative(self.gap, self.primal)
+        return relative(self.gap, self.zero_size or self.primal)
 
     @property
     def bracket(self) -> tuple[float, float]:

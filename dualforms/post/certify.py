@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -185,21 +185,36 @@ class Evidence:
 
 def _measured(problem: Problem, gram: Gram, candidate: Candidate, tol: float) -> Scales:
     """The bounds in float64, and then with more digits if rounding is what holds them apart."""
-    scales = Scales(problem, gram, candidate.b, bounds(problem, gram, candidate))
+    scales = Scales.of(problem, gram, candidate.b, bounds(problem, gram, candidate))
     goal = min(tol, AIM) if gram.refining_cost <= MOST_FOR_AIM else tol
     coarse = _limited_by_rounding(scales.found, goal) or pinning.blurred(scales, TIGHT, scales.found.error)
     if gram.refinable and coarse:
         finer = bounds(problem, gram, candidate, fine=True)
         if not np.isnan(finer.error).any():  # the extra digits overflow sooner
-            scales = replace(scales, found=finer)
+            scales = Scales.of(problem, gram, candidate.b, finer)
     if _limited_by_rounding(scales.found, min(tol, AIM)) and (centre := centre_of(problem)):
-        scales = replace(scales, found=centred_bounds(problem, gram, candidate, scales.found.w0, centre))
+        centred = centred_bounds(problem, gram, candidate, scales.found.w0, centre)
+        scales = Scales.of(problem, gram, candidate.b, centred)
     return scales
 
 
 def _limited_by_rounding(found: Bounds, tol: float) -> bool:
     """Whether the gap is beyond `tol`, with a quarter or more of it only allowance."""
     return not found.relative_gap <= tol and not found.rounding < (found.upper - found.lower) / 4
+
+
+def _row_data(scales: Scales) -> RowData:
+    problem = scales.problem
+    y = problem.y
+    f = scales.found.f
+    if problem.loss.novelty:  # users see the decision value, whose target is 0
+        f = problem.lam * (f - y)
+        y = np.zeros(problem.n)
+        margin = f
+    else:
+        margin = y * f if problem.loss.classifier else y - f
+    alpha = frozen(problem.signs * scales.b + 0.0)
+    return RowData(alpha, margin, f, problem.lam * scales.found.shares, problem.costs, y, problem.loss)
 
 
 def _certificate(evidence: Evidence, verdict: Verdict, conditions: tuple[Condition, ...]) -> Certificate:
@@ -209,9 +224,7 @@ def _certificate(evidence: Evidence, verdict: Verdict, conditions: tuple[Conditi
     found = scales.found
     lam = problem.lam
     limited = _limited_by_rounding(found, evidence.tol)
-    shift = gram.shift(found.w) if np.isfinite(found.f).all() else math.nan
-    margin = problem.y * found.f if problem.loss.classifier else problem.y - found.f
-    alpha = frozen(problem.signs * scales.b + 0.0)
+    shift = problem.shift(gram, found.w) if np.isfinite(found.f).all() else math.nan
     return Certificate(
         verdict=verdict,
         problem=str(problem),
@@ -223,9 +236,10 @@ def _certificate(evidence: Evidence, verdict: Verdict, conditions: tuple[Conditi
         w0=float(found.w0 - shift),
         w0_interval=(float(found.offsets[0] - shift), float(found.offsets[1] - shift)),
         conditions=conditions,
-        rows=RowData(alpha, margin, found.f, lam * found.shares, problem.costs, problem.y, problem.loss),
+        rows=_row_data(scales),
         convex=bool(gram.psd and found.upper >= found.lower),
         projected=gram.was_projected,
+        zero_size=lam * found.zero_size,
         notes=(
             *notes.reasons(scales, verdict, evidence.lacks_weights, limited, evidence.leeway),
             *notes.assumptions(scales),

@@ -86,7 +86,11 @@ def check(scales: Scales, leeway: Array, derived: bool) -> Checked:
         stationarity = replace(stationarity, residual=0.0)
     shares = _shares(scales, leeway)
     conditions = (primal, *dual, stationarity, *_slackness(scales, leeway, shares))
-    return Checked(conditions, feasible, penalty_share + float(shares.sum()))
+    gap = penalty_share + float(shares.sum())
+    if scales.problem.offsets.width is None:
+        return Checked(conditions, feasible, gap)
+    width_slackness, width_share = _width_slackness(scales)
+    return Checked((*conditions, width_slackness), feasible, gap + width_share)
 
 
 def by_rows(name: str, statement: str, rows: Array, limit: float, constraint: bool = False) -> Condition:
@@ -95,10 +99,15 @@ def by_rows(name: str, statement: str, rows: Array, limit: float, constraint: bo
 
 def _primal_feasibility(scales: Scales, leeway: Array) -> Condition:
     problem = scales.problem
-    if not problem.hard_margin:
-        return Condition("primal feasibility", "every (w, w0) is feasible", 0.0, MARGIN_LINE, True)
-    short = np.maximum(1 - problem.y * scales.found.f - leeway, 0) * scales.used
-    return by_rows("primal feasibility", "y_i f_i >= 1", short, MARGIN_LINE, True)
+    name = "primal feasibility"
+    if (width := problem.offsets.width) is not None:
+        negative = max(-scales.found.placement.width, 0.0) / scales.unit
+        return Condition(name, f"{width.name} >= 0", negative, MARGIN_LINE, True)
+    if not problem.slackless:
+        return Condition(name, "every (w, w0) is feasible", 0.0, MARGIN_LINE, True)
+    short = np.maximum(problem.loss.value(problem.y, scales.found.f) - leeway, 0) * scales.used / scales.unit
+    statement = "|phi(x_i) - centre| <= R" if problem.ball else "y_i f_i >= 1"
+    return by_rows(name, statement, short, MARGIN_LINE, True)
 
 
 def _dual_feasibility(scales: Scales) -> list[Condition]:
@@ -113,10 +122,14 @@ def _dual_feasibility(scales: Scales) -> list[Condition]:
 
     outside = measured(np.abs(b - np.clip(b, *dual_bounds(problem))), np.abs(b))
     found = [by_rows("dual feasibility", "alpha within its bounds", outside, CONSTRAINT_LINE, True)]
+    offsets = problem.offsets
     if problem.offset:
-        statement = "y.alpha = 0" if problem.loss.classifier else "sum alpha = 0"
-        residual = float(measured(np.abs(b.sum()), float(np.abs(b).sum())))
+        statement = "y.alpha = 0" if problem.loss.classifier else f"sum alpha = {offsets.total:g}"
+        residual = float(measured(np.abs(b.sum() - offsets.total), float(np.abs(b).sum())))
         found.append(Condition("dual equality", statement, residual, CONSTRAINT_LINE, True))
+    if offsets.width is not None:
+        residual = float(measured(np.maximum(-offsets.spare(b), 0.0), offsets.budget))
+        found.append(Condition("nu bound", offsets.width.constraint, residual, CONSTRAINT_LINE, True))
     if (bound := problem.penalty.bound) < np.inf:
         excess = max(scales.found.steepest / bound - 1, 0.0)
         found.append(Condition("feature bound", f"|Phi_j'b| <= {bound:g}", excess, CONSTRAINT_LINE, True))
@@ -141,6 +154,17 @@ def _stationarity(scales: Scales) -> tuple[Condition, float]:
         apart, max(found.norm, found.dual_norm, min(zero, ZERO_CANCELS * scales.gross_length))
     )
     return Condition("stationarity", "w = sum b_i phi(x_i)", residual, STATIONARITY_LINE), apart**2 / 2
+
+
+def _width_slackness(scales: Scales) -> tuple[Condition, float]:
+    """The condition that the width is 0 or its inequality tight, and the width's share of the gap."""
+    offsets = scales.problem.offsets
+    assert offsets.width is not None
+    width = max(scales.found.placement.width, 0.0)
+    spare = max(offsets.spare(scales.b) - ALLOWED_IMBALANCE * offsets.budget, 0.0)
+    residual = min(spare / offsets.budget, width / scales.unit)
+    statement = f"{offsets.width.name} = 0, or the nu bound is tight"
+    return Condition("nu slackness", statement, residual, MARGIN_LINE), width * spare
 
 
 def _shares(scales: Scales, leeway: Array) -> Array:

@@ -20,8 +20,8 @@ MOST_FEATURES = 10**6
 
 def feature_weights(problem: Problem, w: Array) -> Array | None:
     """A primal point's weights on the kernel's explicit features, if it has some that fit in memory."""
-    if problem.gram.explicit:
-        return frozen(w.copy())
+    if isinstance(problem.gram, FeatureGram):
+        return frozen(w + problem.gram.centre if problem.ball else w.copy())
     d = width(problem.X)
     rows = np.flatnonzero(w)
     size = None if d is None else problem.kernel.n_features(d)

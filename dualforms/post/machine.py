@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from dualforms._core.inputs import dense, is_sparse
+from dualforms._core.inputs import dense, is_sparse, squared_norms
 from dualforms._core.types import Array, Indices, Rows
 from dualforms.errors import InputError
 from dualforms.gram import FeatureGram, KernelGram
-from dualforms.kernels import Kernel
+from dualforms.kernels import Kernel, Precomputed
 from dualforms.kernels.base import require_finite, require_width, width
 from dualforms.post import pairwise
 from dualforms.post.features import require_order
@@ -68,6 +68,8 @@ class Machine:
     by_class: bool = False  # whether `decision_function` turns the pairs' values into one for each class
     break_ties: bool = False
     names: tuple[str, ...] | None = None  # of the columns in training, where nothing else checks their order
+    ball: bool = False  # whether the value is 2 f - K(x, x), which is R^2 less the squared distance to w
+    boundary: float = 0.0  # a value this far below 0 is 0 to rounding, and that row is still an inlier
 
     @classmethod
     def at_point(cls, problem: Problem, w: Array, w0: float) -> Machine:
@@ -75,15 +77,22 @@ class Machine:
         gram = problem.gram
         if isinstance(gram, FeatureGram):
             explicit = Explicit(w, gram.centre, np.array(w0))
-            part = Part(np.arange(0), np.zeros(0), w0 - gram.shift(w), explicit)
+            part = Part(np.arange(0), np.zeros(0), w0 - problem.shift(gram, w), explicit)
         else:
             assert isinstance(gram, KernelGram)
             coef = gram.expansion(w)
             support = np.flatnonzero(coef)
             part = Part(support, coef[support], w0 - gram.shift(w), None)
-        scheme = "single" if problem.classes is None else "binary"
-        machine = cls.of([part], problem.kernel, problem.X, scheme, problem.classes)
-        return replace(machine, logistic=problem.loss.log_odds, names=problem.feature_names)
+        classes = np.array([-1, 1]) if problem.loss.novelty else problem.classes
+        machine = cls.of(
+            [part], problem.kernel, problem.X, "single" if classes is None else "binary", classes
+        )
+        if problem.ball and isinstance(problem.kernel, Precomputed) and not np.ptp(problem.y):
+            # New rows come without their K(x, x), and are taken to have that of every training row.
+            return replace(machine, coef=2 * machine.coef, intercept=2 * (machine.intercept - problem.y[0]))
+        return replace(
+            machine, logistic=problem.loss.log_odds, names=problem.feature_names, ball=problem.ball
+        )
 
     @classmethod
     def of(
@@ -125,7 +134,7 @@ class Machine:
         if self.classes is None:
             return self.decision_function(X)
         if self.scheme == "binary":
-            return np.asarray(self.classes[(self.decision_function(X) > 0).astype(int)])
+            return np.asarray(self.classes[(self.decision_function(X) > -self.boundary).astype(int)])
         if self.scheme == "ovr":
             return np.asarray(self.classes[self.decision_function(X).argmax(axis=1)])
         tally = pairwise.scores if self.break_ties else pairwise.votes
@@ -171,7 +180,15 @@ class Machine:
 
     def _expansion_values(self, rows: Rows) -> Array:
         coef = self.coef[0] if self._one_value else self.coef.T
-        return np.asarray(self.kernel.pairs(rows, self.vectors).product(coef) + self.intercept)
+        f = self.kernel.pairs(rows, self.vectors).product(coef) + self.intercept
+        if not self.ball:
+            return np.asarray(f)
+        if isinstance(self.kernel, Precomputed):
+            raise InputError(
+                "A row's distance from the centre needs its K(x, x), which X_new does not hold. "
+                "Pass the kernel as a function, or normalise the matrix so that its diagonal is constant."
+            )
+        return np.asarray(2 * f - self.kernel.diagonal(rows))
 
     def _feature_values(self, rows: Rows, start: int) -> Array:
         assert self.explicit is not None
@@ -180,8 +197,11 @@ class Machine:
         with np.errstate(over="ignore", invalid="ignore"):
             Phi = self.kernel.features(rows)
             f = Phi @ weights - centre @ weights if is_sparse(Phi) else (Phi - centre) @ weights
+            f = f + intercept
+            if self.ball:
+                f = 2 * f - squared_norms(Phi - centre if centre.any() else Phi)
         require_finite(self.kernel, f, start + np.arange(len(f)))
-        return np.asarray(f + intercept)
+        return np.asarray(f)
 
     def _pair_values(self, rows: Rows) -> Array:
         assert self.n_support is not None

@@ -39,7 +39,7 @@ def reasons(
             f"With the {scales.problem.penalty} penalty the multipliers do not determine w, so w = 0 was "
             "judged. Give w too."
         )
-    elif math.isinf(found.upper) and not scales.problem.hard_margin and np.isfinite(found.f).all():
+    elif math.isinf(found.upper) and not scales.problem.slackless and np.isfinite(found.f).all():
         yield "The loss is infinite at or beside some f: it overflows, or its domain ends there."
     elif undecided and pinning.blurred(scales, pinning.TIGHT, leeway - found.uncertainty):
         yield (
@@ -47,7 +47,7 @@ def reasons(
             "Pass w as well as alpha, and centre the features."
         )
     elif undecided and limited:
-        share = relative(found.rounding, found.upper)
+        share = relative(found.rounding, found.size)
         yield f"float64 has run out: rounding alone leaves a relative gap of {share:.1e}. {RESCALE}"
     elif undecided and pinning.blurred(scales, pinning.TIGHT, found.uncertainty):
         error = float(found.uncertainty[scales.used].max())
@@ -79,6 +79,8 @@ def caveats(scales: Scales, verdict: Verdict, shift: float, tol: float) -> Itera
     """Where the point that was judged differs, by enough to matter, from the numbers that a user holds."""
     problem = scales.problem
     found = scales.found
+    if verdict == Verdict.OPTIMAL and (vanished := no_model(scales)):
+        yield vanished
     if EPS * abs(shift) > tol * scales.unit / 100:
         yield (
             f"Far from the origin, w0 is rounded by about {EPS * abs(shift):.0e}. This judges "
@@ -97,6 +99,18 @@ def caveats(scales: Scales, verdict: Verdict, shift: float, tol: float) -> Itera
         )
 
 
+def no_model(scales: Scales) -> str | None:
+    """Why the answer decides nothing, if nu has left it with w = 0."""
+    problem = scales.problem
+    if not scales.found.zero_size or problem.ball:
+        return None
+    if problem.loss.classifier:
+        cause = "the classes overlap by more than that share of the rows. Raise nu, or use a richer kernel"
+    else:
+        cause = "the rows surround the origin. Use an RBF kernel, or svdd"
+    return f"At nu = {problem.nu:g}, w = 0 and rho = 0, so the model decides nothing: {cause}."
+
+
 def _expansion_error(scales: Scales) -> float:
     """How far w0 + sum b_i K(x, x_i) can be from the f that was judged; 0 where that is negligible."""
     gram = scales.gram
@@ -108,6 +122,9 @@ def _expansion_error(scales: Scales) -> float:
         # K is not centred, so its terms are far larger than ours, and sum b = 0 holds only to rounding.
         lengths = gram.norms + np.linalg.norm(gram.centre)
         terms = EPS * float(lengths @ np.abs(scales.b))
-        miss = miss + lengths * (terms + np.linalg.norm(gram.centre) * (abs(scales.b.sum()) + found.apart))
+        miss = miss + lengths * (
+            terms
+            + np.linalg.norm(gram.centre) * (abs(scales.b.sum() - scales.problem.offsets.total) + found.apart)
+        )
     line = EXPANSION_LINE * max(scales.unit, scales.spread) + EXPANSION_LINE * scales.deviations
     return float(miss[scales.used].max()) if (miss > line)[scales.used].any() else 0.0

@@ -10,6 +10,7 @@ There are three kinds of evidence, the cheapest first.
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -17,13 +18,15 @@ import numpy as np
 from dualforms._core.order import median
 from dualforms._core.summation import exact_sum
 from dualforms._core.types import EPS, Array
-from dualforms.gram import FeatureGram
+from dualforms.gram import FeatureGram, Measured
 from dualforms.post.absorbing import Limits, absorbed
 from dualforms.post.conditions import MARGIN_LINE, Condition, by_rows
 from dualforms.post.local import suited
-from dualforms.post.scales import TIED, Scales
-from dualforms.problem.box import BALANCED, BoxDual
+from dualforms.post.placing import best_offsets
+from dualforms.post.scales import ROUNDING, TIED, Scales
+from dualforms.problem.box import BoxDual
 from dualforms.problem.feasible import dual_bounds
+from dualforms.problem.offsets import BALANCED
 
 
 class Standard(NamedTuple):
@@ -72,13 +75,22 @@ def blurred(scales: Scales, standard: Standard, error: Array) -> bool:
 
 
 def by_gap(scales: Scales, distance: float, standard: Standard) -> bool:
-    """From a bound on |w - w*|. If no w.phi(x_i) is off by more than e, then neither is the best w0."""
+    """From a bound on |w - w*|. If no w.phi(x_i) is off by more than e, then neither is the best w0.
+
+    The same holds of the best width, and an error in that moves the best w0 by no more than itself.
+    """
     found = scales.found
     used = scales.used
     moved = distance * float(scales.gram.norms[used].max()) + float(found.uncertainty[used].max())
-    low, high = found.offsets
-    bound = 2 * moved + max(low - found.w0, found.w0 - high, 0.0)
+    placement = found.placement
+    bound = (
+        2 * moved + _outside(placement.w0, placement.offsets) + _outside(placement.width, placement.widths)
+    )
     return bool(bound <= standard.line * scales.spread)
+
+
+def _outside(value: float, interval: tuple[float, float]) -> float:
+    return max(interval[0] - value, value - interval[1], 0.0)
 
 
 def by_residuals(scales: Scales, standard: Standard) -> bool:
@@ -88,17 +100,14 @@ def by_residuals(scales: Scales, standard: Standard) -> bool:
     share = standard.smooth if problem.loss.smooth else standard.kinked
     rounding = found.error + np.maximum(scales.rounding, found.last_digit) / 2
     scale = np.minimum(_reach(scales, standard), scales.unit + LEAST_SHARE * scales.spread)
-    lower, upper = _suited(scales, share * scale + rounding)
-    suiting = BoxDual(found.f, lower, upper, np.zeros(problem.n), 0.0, problem.offset, scales.unit)
-    b = suiting.balanced(np.clip(scales.b, lower, upper))
-    if not (np.isfinite(b).all() and suiting.is_balanced(b)):
+    suiting = _suiting(scales, share * scale + rounding)
+    b = suiting.balanced(np.clip(scales.b, suiting.lower, suiting.upper))
+    if not (np.isfinite(b).all() and suiting.is_balanced(b) and _can_balance(scales, suiting)):
         return False
-    if problem.offset and not _can_balance(scales, lower, upper):
-        return False
-    room = np.minimum(b - lower, upper - b)
+    room = np.minimum(b - suiting.lower, suiting.upper - b)
     limits = _limits(scales, standard, share * scales.spread + rounding, room)
     if isinstance(scales.gram, FeatureGram):
-        return absorbed(scales, b, room, limits)
+        return absorbed(scales, b, room, limits, list(suiting.groups()))
     drift = limits.drift
     unexplained = found.w - b
     if (scales.gram.norms * float(scales.gram.norms @ np.abs(unexplained)) <= drift).all():
@@ -107,10 +116,36 @@ def by_residuals(scales: Scales, standard: Standard) -> bool:
     return bool((np.abs(moved.values) + moved.error <= drift).all())
 
 
-def _can_balance(scales: Scales, lower: Array, upper: Array) -> bool:
-    """Whether some b within these sums to zero, to a rounding that heavy pairs of rows do not widen."""
-    short = max(exact_sum(lower), -exact_sum(upper))
-    return not short > 0 or short <= BALANCED * float(scales.net.sum())
+def _suiting(scales: Scales, reach: Array) -> BoxDual:
+    """The multipliers that suit some value within `reach` of each f_i, and the sums that they must have."""
+    problem = scales.problem
+    offsets = problem.offsets
+    f = scales.found.f
+    lower, upper = _suited(scales, reach)
+    dual = BoxDual(f, lower, upper, np.zeros(problem.n), 0.0, problem.offset, scales.unit, (offsets.total,))
+    if offsets.width is None:
+        return dual
+    b = dual.balanced(np.clip(scales.b, lower, upper))
+    spare = offsets.spare(b)
+    if spare > ROUNDING * offsets.budget and scales.found.placement.width <= reach[scales.used].min():
+        # At a width of 0 its inequality need not be tight. No b in this box can break it.
+        return replace(
+            dual, lower=np.maximum(lower, b - spare / len(b)), upper=np.minimum(upper, b + spare / len(b))
+        )
+    either = (lower < 0) & (upper > 0)
+    below = np.where(either, np.where(b == 0, problem.y < f, b < 0), lower < 0)
+    lower = np.where(below, lower, np.maximum(lower, 0))
+    upper = np.where(below, np.minimum(upper, 0), upper)
+    return replace(dual, lower=lower, upper=upper, totals=offsets.totals, below=below)
+
+
+def _can_balance(scales: Scales, suiting: BoxDual) -> bool:
+    """Whether the box holds a b with those sums, to a rounding that heavy pairs of rows do not widen."""
+    for rows, total in suiting.groups():
+        short = max(exact_sum(suiting.lower[rows]) - total, total - exact_sum(suiting.upper[rows]))
+        if short > 0 and not short <= BALANCED * (float(scales.net.sum()) + abs(total)):
+            return False
+    return True
 
 
 def _limits(scales: Scales, standard: Standard, sliver: Array, room: Array) -> Limits:
@@ -150,7 +185,7 @@ def _suited(scales: Scales, reach: Array) -> tuple[Array, Array]:
 
 def by_comparison(scales: Scales, optimum: Scales, leeway: Array) -> tuple[Condition, Standard | None]:
     """The condition that f is the optimum's, give or take `leeway`, and the best standard that f meets."""
-    errors = np.abs(_errors(scales, optimum))
+    errors = _errors(scales, optimum)
     allowed = allowance(optimum, LOOSE) + _ordinary_error(optimum)
     met = None
     if (errors + scales.found.uncertainty <= allowed).all():
@@ -176,8 +211,14 @@ def _ordinary_error(optimum: Scales) -> float:
 
 
 def _errors(scales: Scales, optimum: Scales) -> Array:
-    """f less the nearest of the optimum's, which are many where w0 has an interval."""
+    """How far f and the width are from the nearest optimum's. There are many if w0 has an interval."""
+    best = optimum.found.placement
     errors = scales.found.f - optimum.found.f
-    low, high = np.array(optimum.found.offsets) - optimum.found.w0
+    given = scales.found.placement.width
+    width = float(np.clip(given, min(best.widths[0], best.width), max(best.widths[1], best.width)))
+    low, high = np.array(best.offsets) - best.w0
+    if width != best.width:
+        point = Measured(optimum.found.f, optimum.found.error, 0.0, 0.0)
+        low, high = best_offsets(optimum.problem.at(width, best.unit), point)
     shift = np.clip(median(errors[scales.used]), min(low, 0), max(high, 0))
-    return np.where(scales.used, errors - shift, 0.0)
+    return np.where(scales.used, np.abs(errors - shift) + abs(given - width), 0.0)

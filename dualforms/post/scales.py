@@ -6,7 +6,7 @@ is added to the loss, when a row at its bound moves further out, or when contrad
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -41,6 +41,14 @@ class Scales:
     b: Array
     found: Bounds
 
+    @classmethod
+    def of(cls, problem: Problem, gram: Gram, b: Array, found: Bounds) -> Scales:
+        """With the answer's own margin or tube in the problem's loss."""
+        scales = cls(problem.at(found.placement.width, found.placement.unit), gram, b, found)
+        if found.zero_size and scales.spread:  # a model that decides anything has an optimum other than 0
+            return replace(scales, found=replace(found, zero_size=0.0))
+        return scales
+
     @cached_property
     def used(self) -> Array:
         """Which rows have any weight."""
@@ -53,8 +61,9 @@ class Scales:
 
     @cached_property
     def deviations(self) -> Array:
-        """|f_i - median f|."""
-        return np.asarray(np.abs(self.found.f - median(self.found.f[self.used])))
+        """|f_i - median f|. For a ball, what decides is f less K(x, x) / 2."""
+        f = self.found.f - self.problem.y if self.problem.ball else self.found.f
+        return np.asarray(np.abs(f - median(f[self.used])))
 
     @cached_property
     def spread(self) -> float:
@@ -71,7 +80,11 @@ class Scales:
     def rounding(self) -> Array:
         """An error in f that is only the last digits of w and w0, or of the b that w is made from."""
         most = ROUNDING * self.unit + 2 * LAST_DIGITS * EPS * np.abs(self.found.f)
-        return np.asarray(np.minimum(LAST_DIGITS * self.found.last_digit, most) + self._cancellation())
+        return np.asarray(
+            np.minimum(LAST_DIGITS * self.found.last_digit, most)
+            + self._cancellation()
+            + self.problem.target_error
+        )
 
     def _cancellation(self) -> Array:
         """Where w = 0, f has no digits of its own to go by, and is what is left of terms that cancel."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -23,6 +23,7 @@ from dualforms._core.records import record
 from dualforms._core.types import Array, Indices
 from dualforms._core.verdict import Verdict
 from dualforms.errors import InputError
+from dualforms.losses import EpsilonInsensitive
 from dualforms.post import support
 from dualforms.post.bounds import Bounds
 from dualforms.post.candidate import Candidate
@@ -31,15 +32,18 @@ from dualforms.post.certify import Judgement
 from dualforms.post.features import feature_weights
 from dualforms.post.local import pieces
 from dualforms.post.machine import Machine
+from dualforms.post.scales import TIED
 from dualforms.post.support import chosen_signs, snapped
 from dualforms.problem import Problem
 from dualforms.problem.box import BoxDual
+from dualforms.problem.offsets import MARGIN
 
 if TYPE_CHECKING:
     from dualforms.exact import ExactSolution
 
 _ROWS_LISTED = 12  # a notebook lists every row of a problem up to this size
 _FEATURES_LISTED = 20
+_WIDTHS = ("rho", "radius", "epsilon")
 # The test for uniqueness is cubic in the rows on the margin, too slow to run unasked on more than this.
 _MOST_TESTED_FOR_UNIQUENESS = 1500
 
@@ -104,6 +108,11 @@ class Solution(Displayable):
         return self._judgement.scales.found
 
     @property
+    def _placed(self) -> Problem:
+        """The problem with this answer's margin or tube in its loss."""
+        return self._judgement.scales.problem
+
+    @property
     def solver(self) -> str:
         return self.route.solver
 
@@ -154,13 +163,48 @@ class Solution(Displayable):
 
     @property
     def margin(self) -> float:
-        """1 / |w|: the distance in feature space from the boundary to either margin."""
-        return 1 / self._found.norm if self._found.norm else math.inf
+        """1 / |w|, or rho / |w|: the distance in feature space from the boundary to either margin."""
+        rho = 1.0 if self.rho is None else self.rho
+        return rho / self._found.norm if self._found.norm else math.inf
+
+    @property
+    def rho(self) -> float | None:
+        """The margin that `nu_svm` or `one_class` found, in units of f. None for other methods."""
+        if self.problem.offsets.width == MARGIN:
+            return max(self._found.placement.width, 0.0)
+        return -self.w0 + 0.0 if self.problem.loss.novelty and not self.problem.ball else None
+
+    @property
+    def radius(self) -> float | None:
+        """The radius R of the ball that `svdd` found, whose centre is `w`. None for other methods."""
+        return math.sqrt(max(2 * self._found.w0 + self._found.norm**2, 0.0)) if self.problem.ball else None
+
+    @property
+    def epsilon(self) -> float | None:
+        """Half the tube's width: as given to `svr`, or as `nu_svr` found it. None for other methods."""
+        loss = self._placed.loss
+        return loss.epsilon if isinstance(loss, EpsilonInsensitive) else None
+
+    @cached_property
+    def slacks(self) -> Array | None:
+        """Each row's xi, or xi + xi* for a tube, whose side is the sign of alpha. None for a curved loss."""
+        rows = self.certificate.rows
+        if rows.loss.smooth or rows.loss.box(rows.y) is None:
+            return None
+        return frozen(np.where(self.roles == support.Role.MARGIN, 0.0, rows.loss.value(rows.y, rows.f)) + 0.0)
+
+    @property
+    def nu_bracket(self) -> tuple[float, float] | None:
+        """The shares of the rows' weight in margin errors and in support vectors. nu lies between them."""
+        if self.problem.nu is None or self.slacks is None:
+            return None
+        s = self.problem.sample_weight
+        return float(s[self.slacks > 0].sum() / s.sum()), float(s[self.support].sum() / s.sum())
 
     @cached_property
     def _settled(self) -> Array:
         """b with exact zeros, even if the answer was not polished."""
-        dual = BoxDual.of(self.problem)
+        dual = BoxDual.of(self._placed)
         b = self._candidate.b
         if self.polished:
             return b
@@ -173,13 +217,13 @@ class Solution(Displayable):
 
     @cached_property
     def roles(self) -> Array:
-        """For each row: "outside", "margin", "inside" or "misclassified"."""
-        return frozen(support.roles(self.problem, self._settled, self._found))
+        """Each row's: "outside", "margin", "inside" or "misclassified". Novelty has "inlier", "outlier"."""
+        return frozen(support.roles(self._placed, self._settled, self._found))
 
     @cached_property
     def alpha_unique(self) -> bool:
         """False when other multipliers are optimal too, to rounding."""
-        return support.is_unique(self.problem, self._settled, self._found)
+        return support.is_unique(self._placed, self._settled, self._found)
 
     @property
     def loo_bound(self) -> float | None:
@@ -187,7 +231,7 @@ class Solution(Displayable):
         problem = self.problem
         certificate = self.certificate
         applies = problem.loss.classifier and not problem.loss.smooth and BoxDual.of(problem) is not None
-        applies = applies and problem.penalty.kernelised
+        applies = applies and problem.penalty.kernelised and problem.nu is None
         nonzero = np.ptp(self._found.f) > 1e-12 + 2 * self._found.error.max() or not problem.offset
         if not (applies and nonzero and certificate.verdict == Verdict.OPTIMAL) or certificate.projected:
             return None
@@ -195,13 +239,19 @@ class Solution(Displayable):
 
     @cached_property
     def _machine(self) -> Machine:
-        return Machine.at_point(self.problem, self._found.w, self._found.w0)
+        machine = Machine.at_point(self.problem, self._found.w, self._found.w0)
+        if not self.problem.loss.novelty:
+            return machine
+        rounding = float(self._found.uncertainty[self.support].max(initial=0))
+        return replace(
+            machine, boundary=self.problem.lam * (2 * rounding + TIED * self._judgement.scales.unit)
+        )
 
     def decision_function(self, X_new: Any) -> Array:
         return self._machine.decision_function(X_new)
 
     def predict(self, X_new: Any) -> Array:
-        """Labels as they were given for a classifier, and f otherwise."""
+        """A classifier's labels as they were given; 1 for an inlier and -1 for an outlier; or else f."""
         return self._machine.predict(X_new)
 
     def predict_proba(self, X_new: Any) -> Array:
@@ -240,25 +290,44 @@ class Solution(Displayable):
 
     def to_dict(self) -> dict[str, Any]:
         """The answer, how it was found and its certificate, as JSON data."""
-        answer = ("objective", "alpha", "w", "w0", "w0_interval", "support")
+        answer: tuple[str, ...] = ("objective", "alpha", "w", "w0", "w0_interval", "support")
+        answer += tuple(name for name in (*_WIDTHS, "nu_bracket") if getattr(self, name) is not None)
         return record(self, *answer, "solver", "polished", "route", "attempts", "certificate")
 
     def __repr__(self) -> str:
         return f"<Solution: {self.verdict}, objective {self.objective:.10g}, by {self.route}>"
 
     def _describe(self) -> Description:
-        low, high = self.w0_interval
-        interval = f", or any from {low:.9g} to {high:.9g}" if low < high else ""
         figures = [
             ("problem", self.certificate.problem),
             ("solved by", f"{self.route}, {'polished' if self.polished else 'not polished'}"),
             ("verdict", [self.verdict, f", relative gap {self.certificate.relative_gap:.1e}"]),
             ("objective", f"{self.objective:.12g}"),
-            ("w0", f"{self.w0:.9g}{interval}"),
+            *self._offset_figures(),
             *self._support_figures(),
             *(("note", note) for note in self.notes),
         ]
         return Description("Solution", [Figures(figures)], details=self._row_table)
+
+    def _offset_figures(self) -> Iterator[tuple[str, str]]:
+        low, high = self.w0_interval
+        if not self.problem.loss.novelty:
+            yield "w0", f"{self.w0:.9g}" + (f", or any from {low:.9g} to {high:.9g}" if low < high else "")
+        if self.problem.nu is None:
+            return
+        least, most = self._found.placement.widths
+        others = least + TIED * self._judgement.scales.unit < most or (
+            self.problem.loss.novelty and low < high
+        )
+        for name in _WIDTHS:
+            if (value := getattr(self, name)) is not None:
+                yield name, f"{value:.9g}" + (", one of a range that is optimal" if others else "")
+        if self.nu_bracket is not None and not self.problem.slackless:
+            errors, vectors = self.nu_bracket
+            yield (
+                "nu",
+                f"{self.problem.nu:.4g}, with {errors:.4g} margin errors and {vectors:.4g} support vectors",
+            )
 
     def _support_figures(self) -> Iterator[tuple[str, str]]:
         yield "support", f"{len(self.support):,} of {self.problem.n:,} rows"
@@ -285,6 +354,12 @@ class Solution(Displayable):
             "alpha": [f"{alpha:z.6g}" for alpha in rows.alpha],
             rows.margin_name: [f"{margin:z.6g}" for margin in rows.margin],
         }
+        if problem.loss.novelty:
+            del columns["y"]
         if not problem.loss.smooth:
             columns["role"] = self.roles
-        yield Table(list(columns), list(zip(*columns.values(), strict=True)), "rlrr")
+        yield Table(
+            list(columns),
+            list(zip(*columns.values(), strict=True)),
+            "rrr" if problem.loss.novelty else "rlrr",
+        )

@@ -36,6 +36,8 @@ class Role(StrEnum):
     MARGIN = "margin"
     INSIDE = "inside"
     MISCLASSIFIED = "misclassified"
+    INLIER = "inlier"
+    OUTLIER = "outlier"
 
 
 def _box_dual(problem: Problem, b: Array, found: Bounds) -> BoxDual | None:
@@ -60,7 +62,11 @@ def roles(problem: Problem, b: Array, found: Bounds) -> Array:
     """Each row's `Role`, as text."""
     y = problem.y
     f = found.f
-    inside = y * f < 1 if problem.loss.classifier else problem.loss.slope(y, f) != 0
+    if problem.loss.novelty:
+        cases = [on_margin(problem, b, found), f < y]
+        return np.select(cases, [Role.MARGIN.value, Role.OUTLIER.value], Role.INLIER.value)
+    margin = 1.0 if problem.offsets.width is None else found.placement.width
+    inside = y * f < margin if problem.loss.classifier else problem.loss.slope(y, f) != 0
     wrong = ((f > 0) != (y > 0)) & problem.loss.classifier
     cases = [on_margin(problem, b, found), wrong, inside]
     return np.select(
@@ -75,10 +81,13 @@ def is_unique(problem: Problem, b: Array, found: Bounds) -> bool:
     if dual is None or not len(rows):
         return True
     kink = problem.penalty.kink
-    N = _null_space(problem, rows, np.flatnonzero(found.w) if kink else slice(None))
+    lower, upper = dual.piece(b, rows, dual.target - found.f)
+    sums = [np.ones(len(rows))] if problem.offset else []
+    if found.placement.width > AT_KINK * dual.unit:  # a width above 0 holds sum |b| too
+        sums.append(np.where(lower < 0, -1.0, 1.0))
+    N = _null_space(problem, rows, np.flatnonzero(found.w) if kink else slice(None), sums)
     if not N.shape[1]:
         return True
-    lower, upper = dual.piece(b, rows, dual.target - found.f)
     # A move N z is feasible if it takes every row at a bound inward: constraints @ z >= 0.
     inward = (b[rows] <= lower).astype(float) - (b[rows] >= upper)
     constraints = N[inward != 0] * inward[inward != 0, None]
@@ -90,17 +99,17 @@ def is_unique(problem: Problem, b: Array, found: Bounds) -> bool:
     return not _has_ray(constraints)
 
 
-def _null_space(problem: Problem, rows: Indices, features: Indices | slice) -> Array:
-    """An orthonormal basis of the moves that change nothing, up to a positive scale on each row."""
+def _null_space(problem: Problem, rows: Indices, features: Indices | slice, sums: list[Array]) -> Array:
+    """An orthonormal basis of the moves that keep w and these `sums`, up to a positive scale on each row."""
     from scipy.linalg import null_space
 
     gram = problem.gram
     if isinstance(gram, FeatureGram) and (gram.size <= 4 * problem.n or not problem.penalty.kernelised):
-        Z = np.column_stack([dense(gram.Phi[rows][:, features]), np.full(len(rows), float(problem.offset))])
+        Z = np.column_stack([dense(gram.Phi[rows][:, features]), *sums, np.zeros(len(rows))])
         return np.asarray(null_space(spectrum.unit_columns(Z).T, rcond=DEPENDENT))
     K = gram.block(rows, rows)
-    if problem.offset:  # a constant feature, which holds sum b where it is
-        K = K + (np.median(gram.diagonal[rows]) or 1.0)
+    for signs in sums:  # one more feature, which holds that sum where it is
+        K = K + (np.median(gram.diagonal[rows]) or 1.0) * np.outer(signs, signs)
     values, vectors = np.linalg.eigh(spectrum.unit_diagonal(K)[0])
     return vectors[:, values <= spectrum.rounding_level(values)]
 

@@ -2,24 +2,24 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from dualforms._core.order import median
-from dualforms._core.types import EPS, Array, Indices
+from dualforms._core.types import Array, Indices
 from dualforms.problem.definition import Problem
 from dualforms.problem.feasible import dual_bounds
-
-# A sum of b within this share of sum |b| is zero, to the rounding of the sum itself.
-BALANCED = 8 * EPS
+from dualforms.problem.offsets import meets_total, with_total
 
 
 @dataclass(frozen=True, eq=False)
 class BoxDual:
     """Maximise target.b - epsilon |b|_1 - 1/2 b'Kb - 1/2 sum ridge_i b_i^2, with lower <= b <= upper.
 
-    With an `offset`, sum b = 0 too, and w0 is its multiplier. `unit` is the loss's typical size of f.
+    With an `offset`, each group of b has its sum in `totals`, and that group's w0 is the multiplier. All rows
+    are one group, unless `below` marks a second. `unit` is the loss's typical size of f.
     Methods take g = K b, so that this class needs no Gram matrix.
     """
 
@@ -30,21 +30,32 @@ class BoxDual:
     epsilon: float
     offset: bool
     unit: float
+    totals: tuple[float, ...] = (0.0,)
+    below: Array | None = None
 
     @classmethod
     def of(cls, problem: Problem) -> BoxDual | None:
-        """None for a loss that is not piecewise quadratic."""
+        """None for a loss that is not piecewise quadratic. A width stays as it is: `Grouped` frees it."""
         box = problem.loss.box(problem.y)
         if box is None:
             return None
         used = problem.costs > 0
         ridge = box.curvature / np.where(used, problem.costs, np.inf)
         unit = problem.loss.unit(problem.y[used])
-        return cls(box.target, *dual_bounds(problem), ridge, box.epsilon, problem.offset, unit)
+        totals = (problem.offsets.total,)
+        return cls(box.target, *dual_bounds(problem), ridge, box.epsilon, problem.offset, unit, totals)
 
     def over(self, rows: Indices) -> BoxDual:
         per_row = (self.target[rows], self.lower[rows], self.upper[rows], self.ridge[rows])
-        return BoxDual(*per_row, self.epsilon, self.offset, self.unit)
+        below = None if self.below is None else self.below[rows]
+        return BoxDual(*per_row, self.epsilon, self.offset, self.unit, self.totals, below)
+
+    def groups(self) -> Iterator[tuple[Array, float]]:
+        """Which rows each group has, and their total."""
+        if self.below is not None:
+            yield from zip((~self.below, self.below), self.totals, strict=True)
+        elif self.offset:
+            yield np.ones(len(self.target), dtype=bool), self.totals[0]
 
     def free(self, b: Array) -> Array:
         """Which b_i are strictly inside their bounds, and not at the kink of epsilon |b|."""
@@ -62,11 +73,25 @@ class BoxDual:
             high = high - np.where(b > 0, self.epsilon, -self.epsilon)
         return np.where(b < self.upper, low, -np.inf), np.where(b > self.lower, high, np.inf)
 
-    def violations(self, b: Array, g: Array) -> tuple[Array, float]:
+    def aligned_intervals(self, b: Array, g: Array) -> tuple[Array, Array]:
+        """`offset_intervals`, with two groups each about its own best w0, so that they compare as one."""
+        low, high = self.offset_intervals(b, g)
+        if self.below is None:
+            return low, high
+        w0 = self._central_offsets(low, high, np.zeros(len(b), dtype=bool))
+        return low - w0, high - w0
+
+    def violations(self, b: Array, g: Array) -> tuple[Array, Array | float]:
         """Each row's KKT violation, positive where b_i should rise, and the w0 that it is measured at."""
         low, high = self.offset_intervals(b, g)
-        w0 = _central_offset(low, high, self.free(b)) if self.offset else 0.0
+        w0 = self._central_offsets(low, high, self.free(b))
         return np.maximum(low - w0, 0) + np.minimum(high - w0, 0), w0
+
+    def _central_offsets(self, low: Array, high: Array, free: Array) -> Array | float:
+        if self.below is None:
+            return _central_offset(low, high, free) if self.offset else 0.0
+        above, below = (_central_offset(low[rows], high[rows], free[rows]) for rows, _ in self.groups())
+        return np.where(self.below, below, above)
 
     def piece(self, b: Array, rows: Indices, heading: Array) -> tuple[Array, Array]:
         """The bounds within which the dual is one quadratic. At b_i = 0, the sign of `heading` decides."""
@@ -78,36 +103,24 @@ class BoxDual:
         return np.where(positive, 0.0, lower), np.where(positive, upper, 0.0)
 
     def is_balanced(self, b: Array) -> bool:
-        return not self.offset or bool(abs(b.sum()) <= BALANCED * np.abs(b).sum())
+        return all(meets_total(b[rows], total) for rows, total in self.groups())
 
     def balanced(self, b: Array, *, free_only: bool = False) -> Array:
-        """b with sum b = 0, or as near to it as the bounds allow; b itself if it needs no change.
-
-        The free entries share the excess, so that the active set stays as it is. If they lack the room,
-        as few others as possible move, unless `free_only`.
-        """
+        """b with each group at its total, by `with_total`; b itself if it needs no change."""
         if self.is_balanced(b):
             return b
-        excess = float(b.sum())
-        room = b - self.lower if excess > 0 else self.upper - b
-        # Capped by |b_i|, so that a small multiplier keeps its sign and its digits.
-        shares = np.minimum(room, np.abs(b)) * self.free(b)
-        if shares.sum() > abs(excess):
-            return np.asarray(b - excess * shares / shares.sum())
-        if free_only:
-            return b
-        # Those that would shrink go first, free before bound, so that the support grows only if it must.
-        order = np.lexsort((~self.free(b), b * excess <= 0))
-        room = np.minimum(room, abs(excess))[order]
-        taken = np.empty(len(b))
-        taken[order] = np.clip(abs(excess) - (np.cumsum(room) - room), 0, room)
-        moved = np.clip(b - np.sign(excess) * taken, self.lower, self.upper)
-        return self.balanced(moved, free_only=True)  # for the rounding of the running sum
+        free = self.free(b)
+        moved = b.copy()
+        for rows, total in self.groups():
+            moved[rows] = with_total(
+                b[rows], total, self.lower[rows], self.upper[rows], free[rows], free_only
+            )
+        return moved
 
 
 def _central_offset(low: Array, high: Array, free: Array) -> float:
     """Each free row names one w0. With none, take the middle of what the others leave."""
     if free.any():
         return median(low[free])
-    ends = [end for end in (low.max(), high.min()) if np.isfinite(end)]
+    ends = [end for end in (low.max(initial=-np.inf), high.min(initial=np.inf)) if np.isfinite(end)]
     return float(np.mean(ends or [0.0]))

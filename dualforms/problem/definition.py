@@ -23,9 +23,10 @@ from dualforms.gram.balanced import balanced
 from dualforms.kernels import Kernel, Linear
 from dualforms.kernels.base import width
 from dualforms.kernels.supplied import as_kernel
-from dualforms.losses import Hinge, Logistic, Loss, Squared
+from dualforms.losses import EpsilonInsensitive, Hinge, Logistic, Loss, Squared
 from dualforms.penalties import Penalty
 from dualforms.penalties.norms import as_penalty
+from dualforms.problem.offsets import NO_OFFSET, ONE_OFFSET, Offsets
 
 Indefinite = Literal["warn", "raise"]
 _KEEP: Any = object()
@@ -34,6 +35,7 @@ _LARGEST = 1e100
 # (loss, whether stated with C) -> the textbook method. A subclass of a loss may be another loss.
 _METHODS: dict[tuple[type[Loss], bool], str] = {
     (Hinge, True): "svm",
+    (EpsilonInsensitive, True): "svr",
     (Squared, False): "ridge",
     (Logistic, False): "logistic",
 }
@@ -81,8 +83,10 @@ class Problem(Displayable):
     classes : ndarray or None
         For a classifier, the labels that -1 and +1 stand for.
     C, lam : float
-        C is 1 / lam where lam was given, and lam is 1 where C was. The objective is then always lam (1/2
-        |w|^2 + sum costs_i loss_i).
+        C is 1 / lam where lam was given, and lam is 1 where C was. The objective is then lam (1/2 |w|^2 +
+        sum costs_i loss_i).
+    nu : float or None
+        For the nu machines and `one_class`. For `svdd` it is 1 / (C n).
     costs : ndarray of shape (n,)
         Each row's weight C s_i.
     penalty : Penalty
@@ -98,6 +102,9 @@ class Problem(Displayable):
     >>> print(dfm.solve(problem).verdict)
     optimal
     """
+
+    nu: float | None = None
+    ball = False  # whether the model is a ball about w, whose f is held against K(x, x) / 2
 
     def __init__(
         self,
@@ -126,7 +133,9 @@ class Problem(Displayable):
         self.feature_names = _column_names(X, feature_names, width(self.X))
         self.classes: Array | None = None
         if loss.classifier:
-            self.y, self.classes = labels.signs(y, self.n)
+            self.y, self.classes = labels.signs(y, self.n, one_suffices=not self.offset)
+        elif loss.novelty and y is None:
+            self.y = inputs.frozen(np.zeros(self.n))
         else:
             self.y = inputs.vector(y, "y", self.n)
         loss.check_targets(self.y)
@@ -134,8 +143,9 @@ class Problem(Displayable):
         self._set_weights(sample_weight)
         self._require_both_classes()
         represent = build if self.penalty.kernelised else partial(_explicit, self.penalty)
-        self.raw_gram: Gram = represent(self.kernel, self.X, self.costs if self.offset else None)
-        if indefinite == "raise" and _really_indefinite(self):
+        centred = self.offsets.absorbs_constants or self.ball
+        self._take_gram(represent(self.kernel, self.X, self.costs if centred else None))
+        if indefinite == "raise" and really_indefinite(self):
             raise IndefiniteKernelError(
                 f"The Gram matrix is {self.raw_gram.record}. Use a PSD kernel, or pass indefinite='warn' to "
                 "solve its projection."
@@ -145,21 +155,26 @@ class Problem(Displayable):
         """Release 0.1 pickled the penalty as its name."""
         vars(self).update(state, penalty=as_penalty(state["penalty"]))
 
+    def _take_gram(self, gram: Gram) -> None:
+        self.raw_gram = gram
+        self.kernel = gram.kernel
+        self.X = gram.X
+
     def _set_strength(self, C: float | None, lam: float | None) -> None:
         if C is not None and lam is not None:
             raise InputError("Both C and lam are given. Pass one of them.")
         self.uses_C = lam is None
         if lam is not None:
-            self.lam = _strength(lam, "lam")
+            self.lam = checked_strength(lam, "lam")
             self.C = 1 / self.lam
-        elif isinstance(C, numbers.Real) and math.inf == C and self._has_hard_margin():
+        elif isinstance(C, numbers.Real) and math.inf == C and self._allows_infinite_C():
             self.C = math.inf
             self.lam = 1.0
         else:
-            self.C = _strength(C, "C")
+            self.C = checked_strength(C, "C")
             self.lam = 1.0
 
-    def _has_hard_margin(self) -> bool:
+    def _allows_infinite_C(self) -> bool:
         kinked = not self.loss.smooth and self.loss.box(self.y) is not None
         return self.loss.classifier and kinked and self.penalty.kernelised
 
@@ -173,6 +188,7 @@ class Problem(Displayable):
             raise InputError(f"sample_weight is {kind} in row {row}: {s[row]:g}. Use 0 to leave a row out.")
         if not s.any():
             raise InputError("sample_weight is zero from row 0 on. Give some row a positive weight.")
+        self._weigh(s)
         costs = np.where(s > 0, self.C, 0.0) * s
         if (lost := (s > 0) & (costs == 0)).any():
             raise InputError(
@@ -181,18 +197,29 @@ class Problem(Displayable):
         self.sample_weight = s
         self.costs = inputs.frozen(costs)
 
+    def _weigh(self, s: Array) -> None:
+        """Set whatever follows from the weights, for a problem whose C or offsets do."""
+
+    def _set_nu(self, nu: float) -> None:
+        raise InputError(f"nu is {nu!r}, but this problem is not stated with one. Leave it out.")
+
     def _require_both_classes(self) -> None:
         used = self.y[self.sample_weight > 0]
-        if self.classes is not None and np.ptp(used) == 0:
+        if self.offset and self.classes is not None and np.ptp(used) == 0:
             raise InputError(
                 f"sample_weight is zero for one whole class, from row {np.argmax(self.y != used[0])}. "
                 "Give both classes some weight."
             )
 
     def replace(
-        self, *, C: float | None = None, lam: float | None = None, sample_weight: Any = _KEEP
+        self,
+        *,
+        C: float | None = None,
+        lam: float | None = None,
+        sample_weight: Any = _KEEP,
+        nu: float | None = None,
     ) -> Problem:
-        """The same problem at another C, lam or weights. The two share one Gram matrix.
+        """The same problem at another C, lam, nu or weights. The two share one Gram matrix.
 
         Parameters
         ----------
@@ -202,6 +229,8 @@ class Problem(Displayable):
             The new lam, for a problem that was stated with lam.
         sample_weight : array-like of shape (n,) or None, optional
             The new weights, or None for equal ones. By default they are kept.
+        nu : float, optional
+            The new nu, for a problem that was stated with nu.
 
         Returns
         -------
@@ -215,12 +244,14 @@ class Problem(Displayable):
         >>> problem.replace(C=0.5).costs.tolist()
         [0.5, 0.5, 0.5, 0.5]
         """
-        if (C is not None or lam is not None) and (C if self.uses_C else lam) is None:
-            name = "C" if self.uses_C else "lam"
-            raise InputError(f"This problem is stated with {name}. Pass {name}=, noting that C = 1 / lam.")
-        other = self.variant(C=C, lam=lam, sample_weight=sample_weight)
-        other._require_both_classes()
-        return other
+        stated = list(self.parameters)
+        given = {name for name, value in {"C": C, "lam": lam, "nu": nu}.items() if value is not None}
+        if (given and not given & set(stated)) or ("nu" in stated and given - set(stated)):
+            hint = "" if "nu" in {*stated, *given} else ", noting that C = 1 / lam"
+            raise InputError(
+                f"This problem is stated with {' and '.join(stated)}. Pass {'= or '.join(stated)}={hint}."
+            )
+        return self.variant(C=C, lam=lam, sample_weight=sample_weight, nu=nu)
 
     def variant(
         self,
@@ -232,20 +263,21 @@ class Problem(Displayable):
         y: Array | None = None,
         offset: bool | None = None,
         gram: Gram | None = None,
+        nu: float | None = None,
     ) -> Problem:
         """The one way in which the package derives a problem from another. Users call `replace`.
 
         What is changed is checked as the constructor checks it, and `costs` follow. Unlike `replace`, this
-        may trade C for lam and, where there is no offset, leave only one class.
+        may trade C for lam.
         """
         other = copy.copy(self)
         other.loss = self.loss if loss is None else loss
         other.y = self.y if y is None else inputs.vector(y, "y", self.n)
         other.offset = self.offset if offset is None else offset
         if gram is not None:
-            other.raw_gram = gram
-            other.kernel = gram.kernel
-            other.X = gram.X
+            other._take_gram(gram)
+        if nu is not None:
+            other._set_nu(nu)
         if loss is not None or y is not None:
             other.loss.check_targets(other.y)
         if C is not None or lam is not None:
@@ -253,8 +285,7 @@ class Problem(Displayable):
         elif loss is not None and self.hard_margin:
             other._set_strength(self.C, None)  # refuses a loss that has no hard margin
         other._set_weights(self.sample_weight if sample_weight is _KEEP else sample_weight)
-        if other.offset:
-            other._require_both_classes()
+        other._require_both_classes()
         other._require_own_gram()
         return other
 
@@ -262,13 +293,37 @@ class Problem(Displayable):
         gram = self.raw_gram
         if gram.n != self.n:
             raise InputError(f"gram has {gram.n} rows, and the problem {self.n}. Build it from the same X.")
-        if not self.offset and isinstance(gram, FeatureGram) and gram.centre.any():
+        may_centre = self.offsets.absorbs_constants or self.ball
+        if not may_centre and isinstance(gram, FeatureGram) and gram.centre.any():
             raise InputError("gram is centred, which only an offset makes up for. Pass one that is not.")
 
     @property
     def method(self) -> str | None:
         """The textbook method that this is, if any. Its forms are written out literally."""
         return _METHODS.get((type(self.loss), self.uses_C))
+
+    @property
+    def parameters(self) -> dict[str, float]:
+        """Those of C, lam and nu that the problem is stated with, which `replace` can change."""
+        return {"C": self.C} if self.uses_C else {"lam": self.lam}
+
+    @property
+    def offsets(self) -> Offsets:
+        """The unpenalised variables, and the sums that they ask of the multipliers."""
+        return ONE_OFFSET if self.offset else NO_OFFSET
+
+    def at(self, width: float, unit: float) -> Problem:
+        """The problem with an answer's own margin or tube in its loss, where those are variables."""
+        return self
+
+    def shift(self, gram: Gram, w: Array) -> float:
+        """The offset that solvers see, less the w0 that users see."""
+        return gram.shift(w)
+
+    @property
+    def target_error(self) -> Array | float:
+        """The rounding in y, where that was computed."""
+        return 0.0
 
     @property
     def gram(self) -> Gram:
@@ -278,12 +333,17 @@ class Problem(Displayable):
     @property
     def unprojected_gram(self) -> Gram:
         """`raw_gram` or, where only the offset makes that convex, the centred matrix that is equivalent."""
-        return (balanced(self.raw_gram) if self.offset else None) or self.raw_gram
+        return (balanced(self.raw_gram) if self.offsets.absorbs_constants else None) or self.raw_gram
+
+    @property
+    def slackless(self) -> bool:
+        """Whether C is infinite, so that no row may have any loss."""
+        return math.isinf(self.C)
 
     @property
     def hard_margin(self) -> bool:
-        """Whether C is infinite, so that no row may violate the margin."""
-        return math.isinf(self.C)
+        """Whether C is infinite, with a margin that is given. The problem can then be infeasible."""
+        return self.slackless and not self.offsets.anchored
 
     @property
     def signs(self) -> Array:
@@ -294,8 +354,8 @@ class Problem(Displayable):
         parts = [self._name()]
         if not self.penalty.kernelised:
             parts.append(f"{self.penalty} penalty")
-        if not self.hard_margin:
-            parts.append(f"C = {self.C:g}" if self.uses_C else f"lam = {self.lam:g}")
+        if not self.slackless:
+            parts += [f"{name} = {value:g}" for name, value in self.parameters.items()]
         parts += [str(self.kernel), f"{self.n:,} rows"]
         if (self.sample_weight != 1).any():
             parts.append("weighted")
@@ -313,9 +373,9 @@ class Problem(Displayable):
         if unused := np.count_nonzero(self.costs == 0):
             shape += f", {unused:,} of weight zero"
         figures = [("data", shape)]
-        if self.classes is None:
+        if self.classes is None and not self.loss.novelty:
             figures.append(("y", f"from {self.y.min():.6g} to {self.y.max():.6g}"))
-        else:
+        elif self.classes is not None:
             for sign, label in zip((-1, 1), self.classes.tolist(), strict=True):
                 figures.append((f"y = {sign:+d}", f"{label} ({np.sum(self.y == sign):,} rows)"))
         if self.feature_names:
@@ -326,6 +386,8 @@ class Problem(Displayable):
         if self.hard_margin:
             return "hard-margin SVM"
         names = {"svm": "soft-margin SVM", "ridge": "kernel ridge", "logistic": "kernel logistic regression"}
+        if isinstance(self.loss, EpsilonInsensitive):
+            names["svr"] = f"SVR, epsilon = {self.loss.epsilon:g}"
         if not self.penalty.kernelised:
             names |= {"ridge": "least squares", "logistic": "logistic regression"}
         return names.get(self.method or "", f"{self.loss!r} loss")
@@ -334,7 +396,7 @@ class Problem(Displayable):
         return f"<Problem: {self}>"
 
 
-def _strength(value: Any, name: str) -> float:
+def checked_strength(value: Any, name: str) -> float:
     x = inputs.number(value, name, above=0)
     if not 1 / _LARGEST <= x <= _LARGEST:
         raise InputError(f"{name} is {x:g}. Pass a number from {1 / _LARGEST:g} to {_LARGEST:g}.")
@@ -379,7 +441,7 @@ def require_problem(problem: Any) -> Problem:
     return problem
 
 
-def _really_indefinite(problem: Problem) -> bool:
+def really_indefinite(problem: Problem) -> bool:
     """A matrix from other software carries its rounding, perhaps float32's. That is repaired quietly."""
     if problem.unprojected_gram.psd:
         return False
@@ -395,7 +457,7 @@ def _really_indefinite(problem: Problem) -> bool:
 
 
 def warn_if_projected(problem: Problem) -> None:
-    if _really_indefinite(problem):
+    if really_indefinite(problem):
         message = (
             f"The Gram matrix is indefinite: it is {problem.gram.record}. The projected problem is solved."
         )

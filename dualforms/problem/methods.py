@@ -10,12 +10,12 @@ from dualforms.penalties import Penalty
 from dualforms.problem.definition import (
     Indefinite,
     Problem,
-    _strength,
+    checked_strength,
 )
 
 
-def _given(strength: float | None, name: str) -> float:
-    return _strength(strength, name) if strength is None else strength
+def given(strength: float | None, name: str) -> float:
+    return checked_strength(strength, name) if strength is None else strength
 
 
 def svm(
@@ -71,7 +71,7 @@ def svm(
         y,
         Hinge(),
         kernel,
-        C=_given(C, "C"),
+        C=given(C, "C"),
         sample_weight=sample_weight,
         offset=offset,
         indefinite=indefinite,
@@ -133,7 +133,7 @@ def ridge(
         y,
         Squared(),
         kernel,
-        lam=_given(lam, "lam"),
+        lam=given(lam, "lam"),
         sample_weight=sample_weight,
         offset=offset,
         indefinite=indefinite,
@@ -195,7 +195,7 @@ def logistic(
         y,
         Logistic(),
         kernel,
-        lam=_given(lam, "lam"),
+        lam=given(lam, "lam"),
         sample_weight=sample_weight,
         offset=offset,
         indefinite=indefinite,

@@ -5,6 +5,8 @@ it at -(grad_i + fall_i), where rise and fall hold the slope of epsilon |b|, or 
 an offset, a step raises the i that pays most, and lowers by as much the j that then gains most:
 
     t = (grad_i + rise_i - grad_j - fall_j) / (H_ii + H_jj - 2 H_ij),   cut short at a bound or a kink.
+
+With two groups, which lie before and after `split`, both rows come from the one that violates more.
 """
 
 from __future__ import annotations
@@ -30,6 +32,38 @@ def _slopes(b: float, lower: float, upper: float, epsilon: float) -> tuple[float
 
 
 @compiled()
+def _search(
+    H: Array,
+    grad: Array,
+    rise: Array,
+    fall: Array,
+    first: int,
+    last: int,
+    i: int,
+    up: float,
+    j: int,
+    down: float,
+) -> tuple[int, int]:
+    """Apply the last step to one group's grad. Returns the rows that it pays most to raise and to lower."""
+    q = len(grad)
+    highest = splat(-BARRED)
+    lowest = splat(-BARRED)
+    for k in range(first, last, LANES):
+        p = fma(load(H, j * q + k), down, fma(load(H, i * q + k), -up, load(grad, k)))
+        store(grad, k, p)
+        highest = maximum(highest, tagged(p + load(rise, k), k))
+        lowest = maximum(lowest, tagged(0.0 - p - load(fall, k), k))
+    return argmax(highest), argmax(lowest)
+
+
+@compiled()
+def _violation(grad: Array, rise: Array, fall: Array, i: int, j: int, offset: bool) -> float:
+    top: float = grad[i] + rise[i]
+    bottom: float = grad[j] + fall[j]
+    return top - bottom if offset else 2 * max(top, -bottom)
+
+
+@compiled()
 def descend(
     H: Array,
     grad: Array,
@@ -40,8 +74,9 @@ def descend(
     offset: bool,
     tol: float,
     most: int,
+    split: int = 0,
 ) -> int:
-    """Improve b in place until no pair violates by tol, or for `most` steps. LANES divides its size."""
+    """Improve b in place until no pair violates by tol, or for `most` steps. LANES divides each group."""
     q = len(b)
     rise = np.empty(q)
     fall = np.empty(q)
@@ -53,23 +88,26 @@ def descend(
     i = j = 0
     up = down = 0.0
     for step in range(most):
-        highest = splat(-BARRED)
-        lowest = splat(-BARRED)
-        for k in range(0, q, LANES):
-            p = fma(load(H, j * q + k), down, fma(load(H, i * q + k), -up, load(grad, k)))
-            store(grad, k, p)
-            highest = maximum(highest, tagged(p + load(rise, k), k))
-            lowest = maximum(lowest, tagged(0.0 - p - load(fall, k), k))
-        i = argmax(highest)
-        j = argmax(lowest)
+        first, last = split, q
+        raised, lowered = _search(H, grad, rise, fall, first, last, i, up, j, down)
+        violation = _violation(grad, rise, fall, raised, lowered, offset)
+        if split:
+            other_raised, other_lowered = _search(H, grad, rise, fall, 0, split, i, up, j, down)
+            other = _violation(grad, rise, fall, other_raised, other_lowered, offset)
+            if other > violation:
+                first, last = 0, split
+                raised, lowered = other_raised, other_lowered
+                violation = other
+        if not violation > tol:
+            return step
+        i = raised
+        j = lowered
         top = grad[i] + rise[i]
         bottom = grad[j] + fall[j]
-        if not (top - bottom if offset else 2 * max(top, -bottom)) > tol:
-            return step
         if offset:  # choose j by the second-order gain
             best = splat(-1.0)
             floor = LEAST_CURVATURE * diagonal[i] + TINY
-            for k in range(0, q, LANES):
+            for k in range(first, last, LANES):
                 gain = maximum(top - load(grad, k) - load(fall, k), 0.0)
                 curvature = maximum(fma(load(H, i * q + k), -2.0, load(diagonal, k) + diagonal[i]), floor)
                 best = maximum(best, tagged(gain * gain / curvature, k))

@@ -47,7 +47,7 @@ REFIT_DAMPING = 1e-10
 
 def accepts(problem: Problem) -> bool:
     gram = problem.gram
-    if not (problem.loss.smooth or problem.loss.box(problem.y) is not None):
+    if problem.offsets.budget or not (problem.loss.smooth or problem.loss.box(problem.y) is not None):
         return False
     return isinstance(gram, FeatureGram) and affordable(problem.n, gram.size)
 

@@ -55,6 +55,7 @@ class Rounded(PiecewiseLoss):
 
 def accepts(problem: Problem) -> bool:
     kinked = problem.loss.box(problem.y) is not None and not problem.loss.smooth
+    kinked = kinked and not problem.offsets.budget
     return kinked and isinstance(problem.gram, FeatureGram) and problem.gram.size <= MOST_FACTORED
 
 

@@ -7,16 +7,18 @@ tolerance, and Newton steps on the free set finish the job. If they do not, SMO 
 from __future__ import annotations
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
 from dualforms._core.resources import budget
 from dualforms._core.types import Array, Indices
+from dualforms.losses.base import robust_unit
 from dualforms.polish.active_set import finish
 from dualforms.post.candidate import Candidate
 from dualforms.problem import Problem
-from dualforms.problem.box import BoxDual
 from dualforms.problem.feasible import feasible_copy
+from dualforms.problem.grouped import Grouped
 from dualforms.problem.repeats import first_copies
 from dualforms.problem.separability import require_separable
 from dualforms.solvers.monitor import Monitor
@@ -83,49 +85,69 @@ def run(problem: Problem, start: Candidate, monitor: Monitor) -> Outcome:
 
 def _run(problem: Problem, b: Array, monitor: Monitor) -> Outcome:
     state = Smo(problem, b, monitor)
-    tol = ROUGH * state.dual.unit
+    goal = ROUGH
     patience = LEAST_PATIENCE + problem.n // ROWS_PER_PATIENCE
     for _ in range(MOST_STAGES):
         state.patience = patience
-        reached = state.descend(np.flatnonzero(problem.costs), tol)
+        reached = state.reach(goal)
         if problem.hard_margin and not reached:
             heaviest = np.argsort(-np.abs(state.b))[: min(WITNESS_ROWS, np.count_nonzero(state.b))]
             require_separable(problem, heaviest)
         if not monitor.late() and (candidate := state.finished(reached)) is not None:
             return Outcome(candidate, Ending.EXACT_FINISH)
-        if monitor.late() or (reached and tol < FINEST * state.dual.unit):
+        if monitor.late() or (reached and goal < FINEST):
             break
         if reached:
-            tol /= FINER
+            goal /= FINER
         else:
             patience *= 2
-    return Outcome(Candidate(state.b), Ending.NO_FINISH)
+    return Outcome(state.candidate(), Ending.NO_FINISH)
 
 
 class Smo:
     """b, and g = K b. Inside `descend`, g is current only on the rows that it was given."""
 
     def __init__(self, problem: Problem, b: Array, monitor: Monitor) -> None:
-        dual = BoxDual.of(problem)
-        assert dual is not None
-        self.gram = problem.gram
-        self.dual = dual
+        self.grouped = Grouped(problem)
+        self.gram = self.grouped.gram
+        self.dual = self.grouped.dual
+        self.offsets = problem.offsets
         self.monitor = monitor
-        self._restart(b)
+        self._restart(self.grouped.variables(b))
         self.patience = 0.0  # working sets left before the finish is tried anyway
-        self.recent = np.zeros(problem.n, dtype=bool)  # rows that joined the last working set and are free
+        self.recent = np.zeros(len(self.b), dtype=bool)  # rows that joined the last working set, and are free
         self.largest = max(WORKING_SET, min(LARGEST, math.sqrt(budget() / 32)))
 
     def _restart(self, b: Array) -> None:
         self.b = b.copy()
         self.g = self.gram.values(self.gram.weights(b))
 
+    def candidate(self) -> Candidate:
+        return Candidate(self.grouped.multipliers(self.b))
+
+    def reach(self, goal: float) -> bool:
+        """Work until no row violates by `goal` units. Returns whether that was reached."""
+        rows = np.flatnonzero(self.dual.lower < self.dual.upper)
+        self._measure_unit(rows)
+        while True:
+            unit = self.dual.unit
+            reached = self.descend(rows, goal * unit)
+            self._measure_unit(rows)
+            if not reached or self.dual.unit > unit / 2:
+                return reached
+
+    def _measure_unit(self, rows: Indices) -> None:
+        """Where the loss has no scale, the spread of the iterate's f stands in. It falls as w shortens."""
+        if self.offsets.anchored:
+            spread = robust_unit((self.dual.target - self.g)[rows])
+            self.dual = replace(self.dual, unit=max(spread, self.offsets.least_unit(self.gram.norms[rows])))
+
     def descend(self, rows: Indices, tol: float) -> bool:
         """Work on these rows alone until none violates by tol. Returns whether that was reached."""
         dual = self.dual.over(rows)
         recording = self.monitor.record
         while True:
-            low, high = dual.offset_intervals(self.b[rows], self.g[rows])
+            low, high = dual.aligned_intervals(self.b[rows], self.g[rows])
             top = low.max()
             bottom = high.min()
             if not dual.offset:  # w0 is 0, so each side counts by its distance from that
@@ -179,26 +201,30 @@ class Smo:
         self.patience -= COST_RECORDED if self.monitor.record else 1
         if crawling:
             self.patience -= COST_OF_CRAWLING
-        self.monitor.note(Candidate(self.b))
+        self.monitor.note(self.candidate())
         self.monitor.advance(tol, ROUGH * self.dual.unit)
 
     def _solved(self, chosen: Indices, tol: float) -> tuple[Array, bool]:
         """The working set's new multipliers, and whether it ran out of steps."""
-        from dualforms._core.simd import padded
         from dualforms.solvers._smo_native import descend
 
         q = len(chosen)
-        # Padding repeats a row with its bounds closed, so that it can never move.
-        wide = np.append(chosen, chosen[:1].repeat(padded(q) - q))
+        places, real, split = _lanes(
+            self.dual.below[chosen] if self.dual.below is not None else np.ones(q, bool)
+        )
+        wide = chosen[places]
         dual = self.dual.over(wide)
         b = self.b[wide]
-        dual.lower[q:] = dual.upper[q:] = b[q:]
+        lower = np.where(real, dual.lower, b)
+        upper = np.where(real, dual.upper, b)
         H = np.ascontiguousarray(self.gram.block(wide, wide))
         H.flat[:: len(wide) + 1] += dual.ridge
         gradient = dual.target - self.g[wide] - dual.ridge * b
         most = min(STEPS_PER_ROW * q, ENTRIES_PER_CALL // q)
-        steps = descend(H, gradient, b, dual.lower, dual.upper, float(dual.epsilon), dual.offset, tol, most)
-        return b[:q], steps == most
+        steps = descend(H, gradient, b, lower, upper, float(dual.epsilon), dual.offset, tol, most, split)
+        solved = np.empty(q)
+        solved[places[real]] = b[real]
+        return solved, steps == most
 
     def finished(self, reached: bool) -> Candidate | None:
         """The optimum, if Newton steps on the free set find it. Otherwise their progress is kept."""
@@ -216,7 +242,21 @@ class Smo:
         )
         if not done and math.isfinite(candidate.b.sum()):
             self._restart(candidate.b)
-        return candidate if done else None
+        return Candidate(self.grouped.multipliers(candidate.b), candidate.w) if done else None
+
+
+def _lanes(second: Array) -> tuple[Indices, Array, int]:
+    """Two groups, each in whole lanes: their rows, which of those are real, and where the second starts.
+
+    Padding repeats a row, whose bounds the caller closes so that it can never move.
+    """
+    from dualforms._core.simd import padded
+
+    groups = [np.flatnonzero(~second), np.flatnonzero(second)]
+    places = np.concatenate([np.resize(rows, padded(len(rows))) for rows in groups])
+    real = np.concatenate([np.arange(padded(len(rows))) < len(rows) for rows in groups])
+    split = padded(len(groups[0])) if len(groups[1]) else 0
+    return places, real, split
 
 
 def _least(scores: Array, k: int) -> Indices:

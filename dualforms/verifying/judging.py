@@ -15,12 +15,13 @@ from dualforms._core.types import EPS, Array
 from dualforms._core.verdict import Verdict
 from dualforms.errors import DualformsError
 from dualforms.gram import FeatureGram, Gram
-from dualforms.post.bounds import best_offsets, correlations, dual_terms
+from dualforms.post.bounds import correlations, dual_terms
 from dualforms.post.candidate import Candidate
 from dualforms.post.certificate import Certificate
 from dualforms.post.certify import ALWAYS_COMPARED, MOST_FOR_AIM, Judgement, Optimum, certify
 from dualforms.post.conditions import CONSTRAINT_LINE, MARGIN_LINE, SHARE_LINE, Condition
 from dualforms.post.local import suited
+from dualforms.post.placing import best_offsets
 from dualforms.post.scales import ROUNDING
 from dualforms.problem import Problem
 from dualforms.problem.feasible import imbalance

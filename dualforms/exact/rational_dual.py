@@ -87,6 +87,8 @@ def _box(problem: Problem) -> Box:
     box = problem.loss.box(problem.y)
     if not problem.penalty.kernelised:
         raise InputError(f"Exact answers need the l2 penalty, and this problem has another. {_INSTEAD}")
+    if problem.nu is not None:
+        raise InputError(f"Exact answers do not cover {problem.method}. Use solution.certificate.")
     if box is None or box.epsilon or not np.isin(np.abs([box.lower, box.upper]), (0, 1, np.inf)).all():
         raise InputError(
             f"Exact answers are for the SVM and ridge, not for the loss {problem.loss!r}. {_INSTEAD}"

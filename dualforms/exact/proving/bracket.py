@@ -80,6 +80,8 @@ def _finite_part(claim: Claim, notes: list[str]) -> Claim:
 
 
 def _bracket(problem: Problem, claim: Claim, notes: list[str]) -> tuple[float, float]:
+    if problem.nu is not None:
+        raise _Unprovable(f"Proofs do not cover {problem.method}. Use the certificate.")
     loss = ball_loss(problem.loss, problem.hard_margin)
     if loss is None:
         raise _Unprovable(OWN_LOSS.format(problem.loss))

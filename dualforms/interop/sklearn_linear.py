@@ -25,6 +25,7 @@ from dualforms.interop.sklearn_fits import (
     targets,
     with_constant,
 )
+from dualforms.penalties import L1, L2, ElasticNet, Penalty
 from dualforms.problem import Problem
 
 
@@ -67,15 +68,41 @@ def _ridges(model: Any, X: Matrix, Y: Array, s: Array, keys: list[Any]) -> Fits:
     return {key if len(keys) > 1 else None: partial(fit, k) for k, key in enumerate(keys)}
 
 
+def elastic_net(model: Any, X: Any, y: Any, sample_weight: Any) -> Fits:
+    """The weighted mean of (y - f)^2 / 2, plus alpha times the penalty: ours at lam = alpha sum s."""
+    if model.positive:
+        raise _unsupported(model, "positive=True", "bounds on w")
+    if not model.alpha > 0:
+        raise _unsupported(model, "alpha=0", "no penalty")
+    name = type(model).__name__
+    X = _rows(model, X)
+    W = _weights(model)
+    Y = targets(model, y, X.shape[0], len(W))
+    s = row_weights(sample_weight, len(Y))
+
+    def fit(k: int) -> Fit:
+        options: Any = {"sample_weight": s, "offset": bool(model.fit_intercept)}
+        lam = float(model.alpha * s.sum())
+        problem = problems.ridge(X, Y[:, k], lam=lam, penalty=_mixed(model.l1_ratio), **options)
+        note = f"{name}'s own objective is this one over {s.sum():g}, with the same minimiser."
+        return Fit(name, problem, w0=_offset(model, k), w=W[k], notes=(note,), **stop_of(model, k))
+
+    return {k if len(W) > 1 else None: partial(fit, k) for k in range(len(W))}
+
+
+def _mixed(l1_ratio: float | None) -> Penalty:
+    if not l1_ratio:
+        return L2()
+    return L1() if l1_ratio == 1 else ElasticNet(l1_ratio)
+
+
 def logistic_regression(model: Any, X: Any, y: Any, sample_weight: Any) -> Fits:
-    """C sum log(1 + exp(-y f)) + |w|^2 / 2, which is C times our objective at lam = 1 / C."""
+    """C sum log(1 + exp(-y f)) + the penalty, which is C times our objective at lam = 1 / C."""
     penalty = _setting(model, "penalty", "deprecated")
     C = _setting(model, "C", None)
     lam = float(model.alpha if C is None else 1 / C)  # from scikit-learn 1.10, alpha = 1 / C
     if penalty is None or lam == 0:
         raise _unsupported(model, "C=inf, alpha=0 or penalty=None", "no penalty")
-    if penalty == "l1" or (penalty != "l2" and model.l1_ratio):
-        raise _unsupported(model, "an L1 part in its penalty", "no kernel form")
     if len(model.classes_) > 2:
         raise _unsupported(model, f"{len(model.classes_)} classes", "a multinomial loss")
     if getattr(model, "multi_class", None) == "multinomial":
@@ -85,8 +112,10 @@ def logistic_regression(model: Any, X: Any, y: Any, sample_weight: Any) -> Fits:
     s = row_weights(sample_weight, len(codes))
     s = s * _class_weights(model, codes, s)[codes]
 
+    stated = penalty if penalty in ("l1", "l2") else _mixed(model.l1_ratio)
+
     def state(X: Matrix, offset: bool) -> Problem:
-        return problems.logistic(X, codes, lam=lam, sample_weight=s, offset=offset)
+        return problems.logistic(X, codes, lam=lam, sample_weight=s, offset=offset, penalty=stated)
 
     return {None: partial(_fit, model, X, state, 0, penalised=model.solver == "liblinear")}
 
@@ -185,5 +214,5 @@ def _class_weights(model: Any, codes: Indices, s: Array) -> Array:
 def _unsupported(model: Any, setting: str, reason: str) -> InputError:
     return InputError(
         f"This {type(model).__name__} has {setting}, which means {reason}. audit judges a sum of losses "
-        "on single rows with an L2 penalty. For another convex problem, use dualforms.kkt."
+        "on single rows with an l1 or l2 penalty. For another convex problem, use dualforms.kkt."
     )

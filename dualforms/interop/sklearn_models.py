@@ -8,7 +8,15 @@ from sklearn.calibration import CalibratedClassifierCV
 from sklearn.exceptions import NotFittedError
 from sklearn.frozen import FrozenEstimator
 from sklearn.kernel_ridge import KernelRidge
-from sklearn.linear_model import LogisticRegression, LogisticRegressionCV, Ridge, RidgeClassifier
+from sklearn.linear_model import (
+    ElasticNet,
+    Lasso,
+    LogisticRegression,
+    LogisticRegressionCV,
+    MultiTaskElasticNet,
+    Ridge,
+    RidgeClassifier,
+)
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.pipeline import Pipeline
 from sklearn.svm import SVC, SVR, LinearSVC, LinearSVR
@@ -26,6 +34,8 @@ READERS = {
     LinearSVR: sklearn_linear.linear_svr,
     Ridge: sklearn_linear.ridge,
     RidgeClassifier: sklearn_linear.ridge_classifier,
+    Lasso: sklearn_linear.elastic_net,
+    ElasticNet: sklearn_linear.elastic_net,
     LogisticRegression: sklearn_linear.logistic_regression,
 }
 # Each of our estimators has the attributes of its namesake, and solves the same problem.
@@ -50,7 +60,7 @@ def fits(model: Any, X: Any, y: Any, sample_weight: Any) -> Fits:
     reader = next((read for kind, read in READERS.items() if isinstance(model, kind)), None)
     if is_ours(model):
         reader = next((OURS[kind.__name__] for kind in type(model).__mro__ if kind.__name__ in OURS), None)
-    if reader is None or isinstance(model, LogisticRegressionCV):
+    if reader is None or isinstance(model, LogisticRegressionCV | MultiTaskElasticNet):
         given = f"the class {model.__name__}" if isinstance(model, type) else f"a {type(model).__name__}"
         raise InputError(
             f"model is {given}, which audit does not know. Pass a fitted "

@@ -30,20 +30,21 @@ def solved(matrix, vector):
 
 
 class OverFeatures:
-    """f = Phi w + w0. The l1 penalty adds a term for each weight, after those of the rows."""
+    """f = Phi w + w0. The penalty's l1 part adds a term for each weight, after those of the rows."""
 
     bits = 1024
 
-    def __init__(self, Phi, losses, offset, l1):
+    def __init__(self, Phi, losses, offset, l1_ratio):
         d = len(Phi[0])
-        self.l1 = l1
+        self.l1 = arb(l1_ratio)
+        self.l2 = ONE - self.l1
         self.offset = offset
         self.losses = losses
         self.rows = [[*row, ONE if offset else ZERO] for row in Phi]
         self.terms = list(losses)
-        if l1:
+        if l1_ratio:
             self.rows += [[arb(int(j == k)) for k in range(d + 1)] for j in range(d)]
-            self.terms += [absolute_value() for _ in range(d)]
+            self.terms += [absolute_value(self.l1) for _ in range(d)]
         self.design = arb_mat(self.rows)
         self.transposed = arb_mat(Phi).transpose()
 
@@ -51,17 +52,19 @@ class OverFeatures:
         return times(self.design, point)
 
     def inner(self, u, v):
-        """The inner product whose square is twice the l2 penalty."""
-        return ZERO if self.l1 else dot(u[:-1], v[:-1])
+        """The inner product whose square is twice the penalty's l2 part."""
+        return self.l2 * dot(u[:-1], v[:-1])
 
     def penalty(self, point):
-        return sum(map(abs, point[:-1])) if self.l1 else self.inner(point, point) / 2
+        return self.l1 * sum(map(abs, point[:-1])) + self.inner(point, point) / 2
 
     def dual(self, b):
         """The dual objective, after scaling b into the l1 penalty's constraint."""
         v = times(self.transposed, b)
-        if not self.l1:
-            return sum(term.dual(x) for term, x in zip(self.losses, b, strict=True)) - dot(v, v) / 2
+        if self.l2 > 0:
+            beyond = [abs(x) - self.l1 for x in v if abs(x.mid()) > self.l1]
+            losses = sum(term.dual(x) for term, x in zip(self.losses, b, strict=True))
+            return losses - dot(beyond, beyond) / (2 * self.l2)
         excess = max(ONE, *map(abs, v))
         return sum(term.dual(x / excess) for term, x in zip(self.losses, b, strict=True))
 
@@ -74,10 +77,10 @@ class OverFeatures:
             hessian = weighted.transpose() * arb_mat([self.rows[i] for i in curved])
         descent = times(self.design.transpose(), b)
         for j in range(size):
-            penalised = not self.l1 and j < size - 1
-            hessian[j, j] += ONE if penalised else DAMPING
+            penalised = self.l2 > 0 and j < size - 1
+            hessian[j, j] += self.l2 if penalised else DAMPING
             if penalised:
-                descent[j] -= point[j]
+                descent[j] -= self.l2 * point[j]
         return solved(hessian, descent)
 
 

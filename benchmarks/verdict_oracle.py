@@ -57,7 +57,7 @@ def _space(case, used):
         K = _gaussian(X, *case.kernel_arguments)
         return K, OverKernel(K, losses, case.offset)
     Phi = X if case.kernel == "Linear" else _monomials(X, *case.kernel_arguments)
-    return Phi, OverFeatures(Phi, losses, case.offset, case.penalty == "l1")
+    return Phi, OverFeatures(Phi, losses, case.offset, case.l1_ratio)
 
 
 def _gaussian(X, gamma):

@@ -26,6 +26,7 @@ class Case:
     kernel: str = "Linear"
     kernel_arguments: tuple = ()
     penalty: str = "l2"
+    l1_ratio: float = 0.0
     offset: bool = True
     C: float | None = None
     lam: float | None = None
@@ -51,7 +52,9 @@ class Case:
             lam=self.lam,
             sample_weight=self.weights,
             offset=self.offset,
-            penalty=self.penalty,
+            penalty=dfm.penalties.ElasticNet(self.l1_ratio)
+            if self.penalty == "elastic net"
+            else self.penalty,
         )
 
     def families(self):
@@ -61,12 +64,14 @@ class Case:
         return names + [name for name, applies in flags.items() if applies]
 
 
-def draw(seed):
-    """The case that this seed stands for."""
+def draw(seed, selecting=False):
+    """The case that this seed stands for. If `selecting`, it has l1 or the elastic net."""
     rng = np.random.default_rng(seed)
     large = seed % LARGE_EVERY == LARGE_EVERY - 1
     case = _plain(rng, int(rng.integers(260, 300) if large else rng.integers(4, 15)))
     _choose_model(case, rng, large)
+    if selecting:
+        _choose_selection(case, rng)
     for name, (chance, twist) in TWISTS.items():
         if rng.random() < chance and twist(case, rng):
             case.twists.append(name)
@@ -117,7 +122,18 @@ def _choose_model(case, rng, large):
         case.kernel_arguments = (_power(rng, -1.5, 0.7),)
     elif rng.random() < 0.3:
         case.penalty = "l1"
+        case.l1_ratio = 1.0
     case.offset = bool(rng.random() < 0.8)
+
+
+def _choose_selection(case, rng):
+    if case.kernel == "RBF":  # more features than rows in its place, for all but the large problems
+        case.kernel = "Linear"
+        case.kernel_arguments = ()
+        case.X = np.column_stack([case.X, rng.normal(size=(len(case.y), rng.integers(5, 16)))])
+    ratios = [1.0, rng.uniform(), _power(rng, -9, -1), 1 - _power(rng, -9, -1)]
+    case.l1_ratio = float(rng.choice(ratios, p=[0.35, 0.35, 0.15, 0.15]))
+    case.penalty = "l1" if case.l1_ratio == 1 else "elastic net"
 
 
 # Each twist changes the case in place, and says whether it applied.

@@ -1,6 +1,7 @@
 """Whether verdicts and brackets are true, on awkward problems whose optimum an oracle knows to 40 digits.
 
     python benchmarks/verdict_study.py [--count 20000] [--first 0] [--jobs 1] [--cache FOLDER] [--only SEED]
+                                       [--selecting]
 
 Each problem is solved, its true optimum is given to `verify`, and so are wrong models made from that.
 Exits with 1 if there is any of the FAILURES.
@@ -58,10 +59,10 @@ class Trial:
         return [event for event in self.events if event[0] in FAILURES]
 
 
-def trial(seed, cache=None):
+def trial(seed, cache=None, selecting=False):
     """Run one seed. `cache` is a folder that keeps the oracle's answers."""
     started = time.process_time()
-    case = draw(seed)
+    case = draw(seed, selecting)
     result = Trial(seed, case.families())
     with warnings.catch_warnings(), _diagnosis(wanted=seed % DIAGNOSE_EVERY == 0):
         warnings.simplefilter("ignore")
@@ -219,11 +220,11 @@ def _by_source(trials):
     )
 
 
-def show(seed, cache):
+def show(seed, cache, selecting):
     """One seed in full."""
-    result = trial(seed, cache)
+    result = trial(seed, cache, selecting)
     with np.printoptions(precision=17, threshold=100):
-        print(draw(seed), end="\n\n")
+        print(draw(seed, selecting), end="\n\n")
     print(tabulate(result.answers, ("answer", "verdict", "error of f over the allowance")))
     for kind, detail in result.events:
         print(f"{kind}: {detail}")
@@ -237,12 +238,15 @@ def main():
     parser.add_argument("--jobs", type=int, default=1, help="worker processes")
     parser.add_argument("--cache", type=Path, help="a folder that keeps the oracle's answers between runs")
     parser.add_argument("--only", type=int, metavar="SEED", help="show one problem in full")
+    parser.add_argument("--selecting", action="store_true", help="only l1 and the elastic net")
     options = parser.parse_args()
     if options.only is not None:
-        trials = show(options.only, options.cache)
+        trials = show(options.only, options.cache, options.selecting)
     else:
         seeds = range(options.first, options.first + options.count)
-        trials = Parallel(options.jobs)(delayed(trial)(seed, options.cache) for seed in seeds)
+        trials = Parallel(options.jobs)(
+            delayed(trial)(seed, options.cache, options.selecting) for seed in seeds
+        )
         report(trials)
     return int(any(t.failures for t in trials))
 

@@ -149,9 +149,9 @@ def _x_log_x(x):
     return x * x.log() if x > 0 else ZERO
 
 
-def absolute_value():
-    """|z|, the l1 penalty of one weight."""
-    return Piecewise(ONE, 0, -1, 1)
+def absolute_value(rate):
+    """rate |z|, the l1 penalty of one weight."""
+    return Piecewise(rate, 0, -1, 1)
 
 
 def loss_term(case, y, cost):

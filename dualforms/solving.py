@@ -49,7 +49,7 @@ def solve(
     problem : Problem
         As `svm`, `ridge`, `logistic` or `Problem` states it.
     solver : str, optional
-        Forces "smo", "newton", "proximal", "orthogonal" or a cvxpy solver such as "CLARABEL".
+        Forces "smo", "newton", "proximal", "orthogonal", "working-set" or a cvxpy solver such as "CLARABEL".
     tol : float, default 1e-6
         The relative duality gap that counts as optimal. The solvers aim for rounding whatever it is.
     max_time : float, optional
@@ -156,10 +156,10 @@ def _native(problem: Problem, name: Any) -> list[solvers.Solver]:
     if not isinstance(name, str) or name.lower() not in solvers.SOLVERS:
         return []
     solver = solvers.SOLVERS[name.lower()]
-    if not problem.penalty.kernelised or not solver.accepts(problem):
+    if not solver.accepts(problem):
         able = ", ".join([other.name for other in solvers.able(problem)] + ["CLARABEL"])
         raise UnsuitableSolverError(
-            f"{solver.name} needs the l2 penalty and {solver.needs}. These can take this problem: {able}."
+            f"{solver.name} needs {solver.needs}. These can take this problem: {able}."
         )
     return [solver]
 
@@ -175,7 +175,11 @@ def _start(problem: Problem, warm_start: Any) -> Candidate:
     found = warm_start._found
     # Explicit weights hold digits that b has lost, but they belong to one Gram's centred features.
     same = warm_start.problem.gram is problem.gram and problem.gram.explicit
-    return Candidate(b, found.w, found.w0) if same else Candidate(b)
+    if same:
+        return Candidate(b, found.w, found.w0)
+    # Where b does not give w, any problem's weights on as many features are a start.
+    w = None if problem.penalty.kernelised else warm_start.w
+    return Candidate(b, w if w is not None and len(w) == problem.gram.coordinates.shape[1] else None)
 
 
 def _run(problem: Problem, solver: solvers.Solver, start: Candidate, monitor: Monitor, tol: float) -> _Run:

@@ -17,3 +17,10 @@ def median(x: Array) -> float:
     if math.isnan(ordered[-1]):
         return math.nan
     return float(ordered[low]) if low == high else (float(ordered[low]) + float(ordered[high])) / 2
+
+
+def column_medians(A: Array) -> Array:
+    """`np.median(A, axis=0)` of finite entries. Sorting contiguous rows is several times faster."""
+    ordered = A.T.copy()
+    ordered.sort(axis=1)
+    return np.asarray((ordered[:, (len(A) - 1) // 2] + ordered[:, len(A) // 2]) / 2)

@@ -8,8 +8,9 @@ from functools import cached_property
 
 import numpy as np
 
-from dualforms._core.double import Double
+from dualforms._core.double import CACHED_ENTRIES, Double
 from dualforms._core.inputs import dense, frozen, is_sparse, squared_norms
+from dualforms._core.order import column_medians
 from dualforms._core.summation import exact_sum, fine_product, fine_summation, summation
 from dualforms._core.types import EPS, Array, Indices, Matrix, Rows
 from dualforms.gram.base import Gram, GramRecord, Measured, positive
@@ -36,7 +37,7 @@ class FeatureGram(Gram):
         if centre_on is not None and not is_sparse(self.Phi):
             # The median, because one huge row would drag a mean away from all the others.
             sample = np.flatnonzero(centre_on)
-            self.centre = np.median(self.Phi[sample[:: len(sample) // 2000 + 1]], axis=0)
+            self.centre = column_medians(self.Phi[sample[:: len(sample) // 2000 + 1]])
             self.Phi = frozen(self.Phi - self.centre)
         self.diagonal = squared_norms(self.Phi)
         require_finite(kernel, self.diagonal)
@@ -125,10 +126,10 @@ class FeatureGram(Gram):
         for rows, part in self.blocks():
             if total is not None:
                 total += fine_product(part.T, x[rows]) if fine else part.T @ x[rows]
-                sizes += abs(part).T @ np.abs(x[rows])
+                sizes += _sizes(part, x[rows], transposed)
             else:
                 values[rows] = fine_product(part, x).high if fine else part @ x
-                sizes[rows] = abs(part) @ np.abs(x)
+                sizes[rows] = _sizes(part, x, transposed)
         values = values if total is None else total.high
         depth = min(int(np.count_nonzero(x)), MOST_SUMMED if transposed else self._longest_row)
         error = EPS * (fine_summation(depth + self.n // MOST_SUMMED) if fine else summation(depth)) * sizes
@@ -176,6 +177,18 @@ class FeatureGram(Gram):
         floor = np.sqrt(ridge + 1e-22 * positive(self.diagonal[rows] + constant))
         stacked = np.vstack([dense(self.Phi[rows]).T, np.full(m, math.sqrt(constant)), np.diag(floor)])
         return np.asarray(np.linalg.qr(stacked, mode="r")).T.copy("F")
+
+
+def _sizes(A: Matrix, x: Array, transposed: bool) -> Array:
+    """|A| |x| or |A|' |x|. A large dense |A| is made a few rows at a time, so that it stays in the cache."""
+    x = np.abs(x)
+    if is_sparse(A) or A.size <= CACHED_ENTRIES:
+        return np.asarray(abs(A).T @ x if transposed else abs(A) @ x)
+    step = max(1, CACHED_ENTRIES // A.shape[1])
+    parts = [slice(start, start + step) for start in range(0, len(A), step)]
+    if transposed:
+        return np.asarray(sum(x[rows] @ np.abs(A[rows]) for rows in parts))
+    return np.concatenate([np.abs(A[rows]) @ x for rows in parts])
 
 
 def _squared_length(w: Array) -> float:

@@ -12,6 +12,7 @@ from collections.abc import Callable
 import numpy as np
 
 from dualforms._core.inputs import dense
+from dualforms._core.resources import require
 from dualforms._core.types import EPS, Array
 from dualforms.post.candidate import Candidate
 from dualforms.post.local import Pieces, pieces
@@ -41,6 +42,8 @@ def polish_selection(
         if not (np.isfinite(near.b).all() and np.isfinite(near.W).all()):
             return None
         chosen = np.flatnonzero(signs)
+        what = f"Polishing {len(chosen):,} features"
+        require(32.0 * len(chosen) * (problem.n + len(chosen)), what, "Use a heavier penalty")
         w = np.where(signs != 0, w, 0.0)
         # The offset is one more feature, with no penalty.
         Z = np.column_stack([dense(gram.coordinates[:, chosen]), np.full(problem.n, float(problem.offset))])

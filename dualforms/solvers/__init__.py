@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
+from types import ModuleType
 from typing import NamedTuple
 
 from dualforms._core import routing
 from dualforms.gram import FeatureGram
 from dualforms.post.candidate import Candidate
 from dualforms.problem import Problem
-from dualforms.solvers import newton, orthogonal, proximal, smo
+from dualforms.solvers import newton, orthogonal, proximal, selecting, smo
 from dualforms.solvers.monitor import Monitor
 from dualforms.solvers.outcome import Outcome
 
@@ -25,24 +26,31 @@ class Solver(NamedTuple):
     run: Callable[[Problem, Candidate, Monitor], Outcome]
 
 
+def _for_l2(name: str, form: str, needs: str, module: ModuleType) -> Solver:
+    def accepts(problem: Problem) -> bool:
+        return problem.penalty.kernelised and module.accepts(problem)
+
+    return Solver(name, form, f"the l2 penalty and {needs}", accepts, module.run)
+
+
 SOLVERS = {
     solver.name: solver
     for solver in (
-        Solver("smo", "dual", "a loss whose dual is a quadratic on a box", smo.accepts, smo.run),
-        Solver("newton", "primal", "a smooth loss", newton.accepts, newton.run),
-        Solver(
-            "proximal",
-            "primal",
-            "a loss with kinks, on a few explicit features",
-            proximal.accepts,
-            proximal.run,
-        ),
-        Solver(
+        _for_l2("smo", "dual", "a loss whose dual is a quadratic on a box", smo),
+        _for_l2("newton", "primal", "a smooth loss", newton),
+        _for_l2("proximal", "primal", "a loss with kinks, on a few explicit features", proximal),
+        _for_l2(
             "orthogonal",
             "primal",
             "explicit features that fit in memory, and a loss that is smooth or piecewise linear",
-            orthogonal.accepts,
-            orthogonal.run,
+            orthogonal,
+        ),
+        Solver(
+            "working-set",
+            "primal",
+            "a penalty other than l2, and a loss that is smooth or piecewise linear",
+            selecting.accepts,
+            selecting.run,
         ),
     )
 }
@@ -50,8 +58,8 @@ SOLVERS = {
 
 def able(problem: Problem) -> list[Solver]:
     """The solvers that can take the problem, the fastest first."""
-    if not problem.penalty.kernelised:
-        return []
+    if selecting.accepts(problem):
+        return [SOLVERS["working-set"]]
     if isinstance(problem.gram, FeatureGram) and problem.gram.size <= problem.n:
         many = problem.n > routing.PROXIMAL_ROWS
         order = ["newton", "proximal", "smo"] if many else ["newton", "smo", "proximal"]

@@ -10,6 +10,7 @@ from typing import Any
 import click
 import numpy as np
 
+from dualforms._core.columns import in_use, narrowed
 from dualforms._core.files import STANDARD
 from dualforms._core.text import table
 from dualforms._core.types import Rows
@@ -118,9 +119,11 @@ def _save(estimator: Any, path: str, schema: Schema, scaling: Scaling | None) ->
 def _hint_at_scaling(X: Rows, schema: Schema) -> None:
     if isinstance(X, list):
         return
-    spread = Scaling.fit(X).scale
+    columns = in_use(X)
+    spread = Scaling.fit(narrowed(X, columns)).scale
     if (ratio := spread.max() / spread.min()) > UNEVEN:
-        widest, narrowest = (_feature(schema, int(j)) for j in (spread.argmax(), spread.argmin()))
+        ends = [spread.argmax(), spread.argmin()]
+        widest, narrowest = (_feature(schema, int(j)) for j in (ends if columns is None else columns[ends]))
         _console.note(
             f"The spread of {widest} is {ratio:.3g} times that of {narrowest}, so it will dominate the "
             "kernel. --standardize evens them out."

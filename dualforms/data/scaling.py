@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from dualforms._core.types import EPS, Array, Matrix
+from dualforms._core.columns import in_use, located, narrowed, scattered
+from dualforms._core.types import EPS, Array, Indices, Matrix
 from dualforms.errors import InputError
 
 
@@ -68,6 +70,8 @@ class Scaling:
         """
         X = _matrix(X)
         n, d = X.shape
+        if (columns := in_use(X)) is not None:
+            return WideScaling(columns, cls.fit(narrowed(X, columns)).scale, d)
         is_dense = isinstance(X, np.ndarray)
         # In units of each column's largest value, no square overflows or underflows.
         size = np.abs(X).max(axis=0) if is_dense else abs(X).max(axis=0).toarray().ravel()
@@ -105,15 +109,62 @@ class Scaling:
         [[2.0]]
         """
         X = _matrix(X)
-        d = len(self.mean)
+        d = self._width
         if not isinstance(X, np.ndarray):
-            if X.shape[1] >= d and not self.mean.any():
-                X.data /= np.append(self.scale, 1.0)[np.minimum(X.indices, d)]
+            if X.shape[1] >= d and not self._centres:
+                X.data /= self._scale_at(X.indices)
                 return X
             X = X.toarray() if X.shape[1] == d else X
         if X.shape[1] != d:
             raise InputError(f"X has {X.shape[1]} columns, and the scaling has {d}. Use the same features.")
         return (X - self.mean) / self.scale
+
+    @property
+    def _width(self) -> int:
+        return len(self.mean)
+
+    @property
+    def _centres(self) -> bool:
+        return bool(self.mean.any())
+
+    def _scale_at(self, columns: Indices) -> Array:
+        """Past the last column it is 1."""
+        return np.asarray(np.append(self.scale, 1.0)[np.minimum(columns, self._width)])
+
+
+class WideScaling(Scaling):
+    """That of a very wide sparse matrix. `mean` and `scale` are made only for those who ask."""
+
+    columns: Indices
+    scales: Array  # of those columns. All others have the scale 1.
+    n_features: int
+
+    def __init__(self, columns: Indices, scales: Array, n_features: int) -> None:
+        checked = Scaling(np.zeros(len(columns)), scales)
+        vars(self).update(columns=columns, scales=checked.scale, n_features=n_features)
+
+    @cached_property
+    def mean(self) -> Array:  # type: ignore[override]
+        return np.zeros(self.n_features)
+
+    @cached_property
+    def scale(self) -> Array:  # type: ignore[override]
+        return scattered(self.scales, self.columns, self.n_features, rest=1.0)
+
+    @property
+    def _width(self) -> int:
+        return self.n_features
+
+    @property
+    def _centres(self) -> bool:
+        return False
+
+    def _scale_at(self, columns: Indices) -> Array:
+        places, known = located(self.columns, columns)
+        return np.where(known, self.scales[places], 1.0)
+
+    def __repr__(self) -> str:
+        return f"<Scaling of {self.n_features:,} sparse columns, of which {len(self.columns):,} are in use>"
 
 
 def _matrix(X: Matrix) -> Matrix:

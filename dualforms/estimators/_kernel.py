@@ -11,6 +11,7 @@ import numpy as np
 from sklearn.metrics.pairwise import pairwise_kernels
 
 from dualforms import kernels
+from dualforms._core.columns import compact
 from dualforms._core.inputs import is_sparse, number, squared_norms
 from dualforms._core.types import Array, Matrix, Rows
 from dualforms.errors import InputError
@@ -68,7 +69,7 @@ def _variance(X: Matrix, p: Array) -> float:
     used = X[p > 0]
     if used.min() == used.max():
         return 0.0  # rounding in the mean would otherwise pass for spread
-    mean = float((p @ X).sum()) / d
+    mean = float((p @ compact(X)).sum()) / d
     if not is_sparse(X):
         return float(p @ squared_norms(X - mean) / d)
     stored = np.diff(X.indptr)

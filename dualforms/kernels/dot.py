@@ -13,6 +13,7 @@ from typing import Any
 
 import numpy as np
 
+from dualforms._core.columns import compact, compact_together
 from dualforms._core.double import Double, by_rows
 from dualforms._core.inputs import as_matrix, count, dense, is_sparse, number, squared_norms
 from dualforms._core.summation import summation
@@ -22,6 +23,7 @@ from dualforms.kernels.base import BLOCK_ENTRIES, Convert, Kernel
 
 def inner(A: Matrix, B: Matrix) -> Array:
     """A B', as a dense matrix."""
+    A, B = compact_together(A, B)
     if is_sparse(A) and is_sparse(B) and math.prod(B.shape) <= BLOCK_ENTRIES:
         B = B.toarray()  # sparse times dense is several times faster than sparse times sparse
     return dense(A @ B.T)
@@ -34,6 +36,7 @@ def most_entries(X: Matrix) -> int:
 
 
 def used_columns(X: Matrix) -> Array:
+    X = compact(X)
     return dense(X[:, np.unique(X.indices)]) if is_sparse(X) else X
 
 

@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from dualforms._core import routing
+from dualforms._core import jit, routing
+from dualforms._core.columns import compact_together
 from dualforms._core.double import Double, by_rows, two_sum
 from dualforms._core.inputs import dense, is_sparse, number, squared_norms
 from dualforms._core.summation import summation
@@ -91,6 +92,7 @@ class GaussianPairs(Pairs):
     """The rows are centred and their lengths taken once, however many blocks are asked for."""
 
     def __init__(self, kernel: RBF, A: Rows, B: Rows) -> None:
+        A, B = compact_together(A, B)
         super().__init__(kernel, A, B)
         self.gamma = kernel.gamma
         self.symmetric = A is B
@@ -111,6 +113,8 @@ class GaussianPairs(Pairs):
         return float((left.nnz if is_sparse(left) else np.count_nonzero(left)) / left.shape[0])
 
     def suits_compiled_code(self) -> bool:
+        if jit.is_disabled():
+            return False
         rows, columns = self.A.shape
         large = rows * self.B.shape[0] > routing.LEAST_FUSED_ENTRIES and not self.subtracts
         return (

@@ -14,6 +14,7 @@ from typing import Any
 
 import numpy as np
 
+from dualforms._core.columns import compact
 from dualforms._core.inputs import dense, is_sparse
 from dualforms._core.types import Array, Indices
 from dualforms.kernels import Linear, Polynomial
@@ -55,6 +56,7 @@ def _equations(problem: Problem, rows: Indices) -> Iterator[Array]:
     if problem.gram.was_projected:
         return
     if type(kernel) in (Linear, Polynomial) and kernel.psd:
+        X = compact(X)
         X = X[:, np.unique(X.indices)] if is_sparse(X) else X
         if (kernel.n_features(X.shape[1]) or 0) * len(rows) <= MOST_ENTRIES:
             yield _monomials(kernel, _whole_numbers(dense(X).T))

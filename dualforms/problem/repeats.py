@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from dualforms._core.columns import compact
 from dualforms._core.inputs import is_sparse
 from dualforms._core.types import Array, Indices, Rows
 
@@ -17,6 +18,7 @@ def first_copies(X: Rows, y: Array | None = None) -> Indices:
     if X.dtype == object:
         seen: dict[Any, int] = {}
         return np.array([seen.setdefault(key, i) for i, key in enumerate(zip(X, y, strict=True))])
+    X = compact(X)
     direction = np.random.default_rng(0).normal(size=X.shape[1])
     # Equal rows share a random projection. Not by BLAS, whose rounding depends on a row's position.
     with np.errstate(over="ignore", invalid="ignore"):

@@ -14,7 +14,7 @@ from __future__ import annotations
 import numpy as np
 
 from dualforms._core.jit import compiled
-from dualforms._core.simd import LANES, argmax, fma, load, maximum, splat, store, tagged
+from dualforms._core.simd import argmax, lanes, load, maximum, splat, store, tagged
 from dualforms._core.types import Array
 
 # Stand-ins for infinity and zero, whose squares and ratios stay finite.
@@ -46,10 +46,10 @@ def _search(
 ) -> tuple[int, int]:
     """Apply the last step to one group's grad. Returns the rows that it pays most to raise and to lower."""
     q = len(grad)
-    highest = splat(-BARRED)
-    lowest = splat(-BARRED)
-    for k in range(first, last, LANES):
-        p = fma(load(H, j * q + k), down, fma(load(H, i * q + k), -up, load(grad, k)))
+    highest = splat(-np.inf)
+    lowest = splat(-np.inf)
+    for k in lanes(first, last):
+        p = load(grad, k) - load(H, i * q + k) * up + load(H, j * q + k) * down
         store(grad, k, p)
         highest = maximum(highest, tagged(p + load(rise, k), k))
         lowest = maximum(lowest, tagged(0.0 - p - load(fall, k), k))
@@ -107,9 +107,9 @@ def descend(
         if offset:  # choose j by the second-order gain
             best = splat(-1.0)
             floor = LEAST_CURVATURE * diagonal[i] + TINY
-            for k in range(first, last, LANES):
+            for k in lanes(first, last):
                 gain = maximum(top - load(grad, k) - load(fall, k), 0.0)
-                curvature = maximum(fma(load(H, i * q + k), -2.0, load(diagonal, k) + diagonal[i]), floor)
+                curvature = maximum(load(diagonal, k) + diagonal[i] - load(H, i * q + k) * 2.0, floor)
                 best = maximum(best, tagged(gain * gain / curvature, k))
             j = argmax(best)
             up = down = (top - grad[j] - fall[j]) / max(diagonal[i] + diagonal[j] - 2 * H[i, j], floor)

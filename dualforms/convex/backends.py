@@ -6,7 +6,7 @@ import math
 from functools import cache
 from typing import Any
 
-from dualforms._core import cvxpy_run
+from dualforms._core import clock, cvxpy_run
 from dualforms.errors import InputError, SolverError
 
 FIRST_CLASS = ("CLARABEL", "OSQP", "ECOS")
@@ -31,7 +31,22 @@ TIGHT: dict[str, dict[str, Any]] = {
     "ECOS": {"abstol": 1e-12, "reltol": 1e-12, "feastol": 1e-12, "max_iters": 300},
     "SCS": {"eps_abs": 1e-9, "eps_rel": 1e-9, "max_iters": 20000},
 }
-TIME_LIMIT = {"CLARABEL": "time_limit", "OSQP": "time_limit", "SCS": "time_limit_secs", "HIGHS": "time_limit"}
+# The option that limits a solver's time. SciPy's is inside `scipy_options`.
+TIME_LIMIT = {
+    "CLARABEL": "time_limit",
+    "GLOP": "time_limit_sec",
+    "GUROBI": "TimeLimit",
+    "HIGHS": "time_limit",
+    "OSQP": "time_limit",
+    "PDLP": "time_limit_sec",
+    "SCS": "time_limit_secs",
+}
+# Some solvers take a limit of zero for none.
+LEAST_SECONDS = 1e-3
+# These have no clock, and so are given the iterations that there is time for. This is their default number.
+UNTIMED = ("ECOS", "ECOS_BB")
+UNTIMED_ITERATIONS = 100
+LEAST_ITERATION_SECONDS = 1e-6  # a coarse timer can read zero
 # These take no quadratic objective, and cvxpy's way of factoring K for them fails on a singular one.
 NEEDS_FACTOR = ("ECOS", "ECOS_BB")
 
@@ -39,9 +54,10 @@ NEEDS_FACTOR = ("ECOS", "ECOS_BB")
 @cache
 def installed() -> tuple[str, ...]:
     """Every installed solver, the first-class ones first."""
-    import cvxpy as cp
+    with clock.paused():  # this loads cvxpy and every solver
+        import cvxpy as cp
 
-    names = cp.installed_solvers()
+        names = cp.installed_solvers()
     return (*(name for name in FIRST_CLASS if name in names), *(n for n in names if n not in FIRST_CLASS))
 
 
@@ -89,10 +105,10 @@ class NoPointError(SolverError):
 
 def run(problem: Any, solver: str, options: dict[str, Any], seconds: float = math.inf) -> str:
     """Solve, and return the solver's status. Raises SolverError if that leaves no fresh values."""
+    if math.isfinite(seconds):
+        return _run_within(problem, solver, options, seconds)
     import cvxpy as cp
 
-    if solver in TIME_LIMIT and math.isfinite(seconds):
-        options = {TIME_LIMIT[solver]: max(seconds, 1e-3)} | options
     try:
         cvxpy_run.solve(problem, solver, **options)
     except (cp.SolverError, ArithmeticError, ValueError, TypeError) as error:
@@ -105,3 +121,29 @@ def run(problem: Any, solver: str, options: dict[str, Any], seconds: float = mat
         empty.status = str(problem.status)
         raise empty
     return str(problem.status)
+
+
+def _run_within(problem: Any, solver: str, options: dict[str, Any], seconds: float) -> str:
+    end = clock.now() + seconds
+    problem.get_problem_data(solver)  # cvxpy keeps it, and the solver gets what time is then left
+    if solver in UNTIMED:
+        return _run_by_iterations(problem, solver, options, end)
+    left = max(end - clock.now(), LEAST_SECONDS)
+    if solver == "SCIPY":
+        options = {"scipy_options": {"method": "highs", "time_limit": left}} | options
+    elif solver in TIME_LIMIT:
+        options = {TIME_LIMIT[solver]: left} | options
+    return run(problem, solver, options)
+
+
+def _run_by_iterations(problem: Any, solver: str, options: dict[str, Any], end: float) -> str:
+    """Time a run of one iteration. Each costs a factorisation, and so does the starting point."""
+    started = clock.now()
+    status = run(problem, solver, options | {"max_iters": 1})
+    left = end - clock.now()
+    each = max(problem.solver_stats.solve_time / 2, LEAST_ITERATION_SECONDS)
+    affordable = int((left - (clock.now() - started)) / each) + 1
+    if affordable <= 1:
+        return status
+    most = options.get("max_iters", UNTIMED_ITERATIONS)
+    return run(problem, solver, options | {"max_iters": min(affordable, most)})

@@ -110,6 +110,7 @@ class Gram(Displayable, ABC):
     """
 
     explicit = False
+    columns: Indices | None = None  # of the explicit features, where only those in use are held
     diagonal: Array  # of `block`
 
     def __init__(self, kernel: Kernel, X: Rows) -> None:

@@ -8,6 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
+from dualforms._core.columns import in_use, narrowed
 from dualforms._core.double import CACHED_ENTRIES, Double
 from dualforms._core.inputs import dense, frozen, is_sparse, squared_norms
 from dualforms._core.order import column_medians
@@ -23,17 +24,23 @@ MOST_SUMMED = 4096
 
 
 class FeatureGram(Gram):
-    """With an offset, dense features are centred, which changes no answer and saves digits."""
+    """With an offset, dense features are centred, which changes no answer and saves digits.
+
+    With `narrow`, very wide sparse features are held on the `columns` in use, and so are the weights. That
+    will not do for a user's own weights, which may lie on any column.
+    """
 
     explicit = True
 
-    def __init__(self, kernel: Kernel, X: Rows, centre_on: Array | None) -> None:
+    def __init__(self, kernel: Kernel, X: Rows, centre_on: Array | None, narrow: bool = False) -> None:
         super().__init__(kernel, X)
-        self.Phi = kernel.features(X)
+        features = kernel.features(X)
+        self.columns = in_use(features) if narrow else None
+        self.Phi = narrowed(features, self.columns)
         self.size = int(self.Phi.shape[1])
         self.centre = np.zeros(self.size)
         # The linear kernel's features are the data, so they carry no error of their own.
-        self._feature_error = 0.0 if self.Phi is X else float(np.max(kernel.rounding(X))) / 2
+        self._feature_error = 0.0 if features is X else float(np.max(kernel.rounding(X))) / 2
         if centre_on is not None and not is_sparse(self.Phi):
             # The median, because one huge row would drag a mean away from all the others.
             sample = np.flatnonzero(centre_on)
@@ -49,7 +56,7 @@ class FeatureGram(Gram):
 
     @cached_property
     def factor(self) -> Matrix:
-        return self.kernel.features(self.X)
+        return narrowed(self.kernel.features(self.X), self.columns)
 
     @property
     def coordinates(self) -> Matrix:

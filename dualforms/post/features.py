@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from dualforms._core.columns import narrowed, scattered
 from dualforms._core.inputs import frozen
 from dualforms._core.resources import budget
 from dualforms._core.types import Array, Matrix
@@ -20,11 +21,12 @@ MOST_FEATURES = 10**6
 
 def feature_weights(problem: Problem, w: Array) -> Array | None:
     """A primal point's weights on the kernel's explicit features, if it has some that fit in memory."""
-    if isinstance(problem.gram, FeatureGram):
-        return frozen(w + problem.gram.centre if problem.ball else w.copy())
+    gram = problem.gram
     d = width(problem.X)
-    rows = np.flatnonzero(w)
     size = None if d is None else problem.kernel.n_features(d)
+    if isinstance(gram, FeatureGram):
+        return frozen(scattered(w + gram.centre if problem.ball else w.copy(), gram.columns, size or 0))
+    rows = np.flatnonzero(w)
     if size is None or size > MOST_FEATURES or 16.0 * size * len(rows) > budget():
         return None
     return frozen(problem.kernel.features(problem.X[rows]).T @ w[rows])
@@ -49,7 +51,7 @@ def coordinates_at(problem: Problem, X: Any) -> tuple[Matrix, Array]:
     rows = kernel.rows(X, "X_new")
     require_width(rows, width(problem.X), "X_new")
     if isinstance(gram, FeatureGram):
-        return kernel.features(rows), gram.centre
+        return narrowed(kernel.features(rows), gram.columns), gram.centre
     size = gram.coordinates.shape[1]
     expansions = np.column_stack([gram.from_coordinates(axis) for axis in np.eye(size)])
     anchors = kernel.anchors(problem.X, np.arange(problem.n))

@@ -25,11 +25,12 @@ from dualforms._core.verdict import Verdict
 from dualforms.errors import InputError
 from dualforms.losses import EpsilonInsensitive
 from dualforms.post import support
+from dualforms.kernels import Linear
 from dualforms.post.bounds import Bounds
 from dualforms.post.candidate import Candidate
 from dualforms.post.certificate import Certificate
 from dualforms.post.certify import Judgement
-from dualforms.post.features import feature_weights
+from dualforms.post.features import MOST_FEATURES, feature_weights
 from dualforms.post.local import pieces
 from dualforms.post.machine import Machine
 from dualforms.post.scales import TIED
@@ -148,15 +149,17 @@ class Solution(Displayable):
                 "Only the l1 penalty and the elastic net select features. Pass one, or see `support`."
             )
         w = self._found.w
-        return frozen(
-            np.flatnonzero(w if self.polished else w * chosen_signs(self.problem, w, self._candidate.b))
-        )
+        held = np.flatnonzero(w if self.polished else w * chosen_signs(self.problem, w, self._candidate.b))
+        columns = self.problem.gram.columns
+        return frozen(held if columns is None else columns[held])
 
     @property
     def selected_names(self) -> list[str]:
         """The names of the `selected` features. Columns without names are x0, x1 and so on."""
         problem = self.problem
         selected = self.selected
+        if problem.feature_names is None and type(problem.kernel) is Linear:  # it may have 1e8 columns
+            return [f"x{j}" for j in selected]
         columns = problem.feature_names or [f"x{j}" for j in range(problem.X.shape[1])]
         names = problem.kernel.feature_names(columns)
         return [names[j] for j in selected]
@@ -292,7 +295,10 @@ class Solution(Displayable):
         """The answer, how it was found and its certificate, as JSON data."""
         answer: tuple[str, ...] = ("objective", "alpha", "w", "w0", "w0_interval", "support")
         answer += tuple(name for name in (*_WIDTHS, "nu_bracket") if getattr(self, name) is not None)
-        return record(self, *answer, "solver", "polished", "route", "attempts", "certificate")
+        answer += ("solver", "polished", "route", "attempts", "certificate")
+        if self.problem.gram.columns is not None and self.problem.X.shape[1] > MOST_FEATURES:
+            return record(self, *(name for name in answer if name != "w")) | {"w": None}  # too long to list
+        return record(self, *answer)
 
     def __repr__(self) -> str:
         return f"<Solution: {self.verdict}, objective {self.objective:.10g}, by {self.route}>"

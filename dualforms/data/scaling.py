@@ -144,11 +144,11 @@ class WideScaling(Scaling):
         vars(self).update(columns=columns, scales=checked.scale, n_features=n_features)
 
     @cached_property
-    def mean(self) -> Array:  # type: ignore[override]
+    def mean(self) -> Array:
         return np.zeros(self.n_features)
 
     @cached_property
-    def scale(self) -> Array:  # type: ignore[override]
+    def scale(self) -> Array:
         return scattered(self.scales, self.columns, self.n_features, rest=1.0)
 
     @property

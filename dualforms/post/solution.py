@@ -23,9 +23,9 @@ from dualforms._core.records import record
 from dualforms._core.types import Array, Indices
 from dualforms._core.verdict import Verdict
 from dualforms.errors import InputError
+from dualforms.kernels import Linear
 from dualforms.losses import EpsilonInsensitive
 from dualforms.post import support
-from dualforms.kernels import Linear
 from dualforms.post.bounds import Bounds
 from dualforms.post.candidate import Candidate
 from dualforms.post.certificate import Certificate

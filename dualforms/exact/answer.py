@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
@@ -21,9 +22,15 @@ from dualforms._core.types import Indices
 from dualforms._core.verdict import Verdict
 from dualforms.exact.vector import Ratios
 from dualforms.kernels import Linear, Polynomial
+from dualforms.losses import EpsilonInsensitive
 from dualforms.problem import Problem
+from dualforms.problem.offsets import MARGIN, TUBE
+
+# An end that is open is the float infinity.
+Interval = tuple[Fraction | float, Fraction | float]
 
 _SHOWN = 30
+_WIDTHS = {"rho": "rho", "squared_radius": "R^2", "epsilon": "epsilon"}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -37,9 +44,9 @@ class ExactSolution(Displayable):
     objective : Fraction
         The optimum, in the primal's units.
     w0 : Fraction
-        The midpoint of `w0_interval`.
+        The midpoint of `w0_interval`, or its finite end.
     w0_interval : tuple of Fraction
-        The least and the greatest optimal offset.
+        The least and the greatest optimal offset, at this `rho` or `epsilon`. An open end is infinite.
 
     Examples
     --------
@@ -52,9 +59,13 @@ class ExactSolution(Displayable):
     problem: Problem
     objective: Fraction
     w0: Fraction
-    w0_interval: tuple[Fraction, Fraction]
+    w0_interval: Interval
     _b: Ratios
     _g: Ratios
+    _width: Fraction = Fraction(0)
+    _widths: Interval = (Fraction(0), Fraction(0))
+    _slacks: Ratios | None = None
+    _half_norms: Ratios | None = None
 
     @property
     def verdict(self) -> Verdict:
@@ -80,7 +91,8 @@ class ExactSolution(Displayable):
         >>> dfm.solve(dfm.svm([[0], [3]], [0, 1], C=10)).exact().to_dict()["w"]
         ['2/3']
         """
-        return record(self, "problem", "objective", "alpha", "w", "w0", "w0_interval", "support")
+        widths = [name for name in _WIDTHS if getattr(self, name) is not None]
+        return record(self, "problem", "objective", "alpha", "w", "w0", "w0_interval", "support", *widths)
 
     @cached_property
     def alpha(self) -> tuple[Fraction, ...]:
@@ -97,8 +109,34 @@ class ExactSolution(Displayable):
 
     @cached_property
     def f(self) -> tuple[Fraction, ...]:
-        """f(x_i) for each training row."""
-        return tuple((self._g + self.w0).fractions())
+        """The decision value of each training row: f(x_i), or for a ball R^2 - |phi(x_i) - centre|^2."""
+        f = self._g + self.w0
+        return tuple((f if self._half_norms is None else (f - self._half_norms) * 2).fractions())
+
+    @property
+    def rho(self) -> Fraction | None:
+        """The margin of `nu_svm` or `one_class`. None for other methods."""
+        if self.problem.offsets.width == MARGIN:
+            return self._width
+        return -self.w0 if self.problem.loss.novelty and not self.problem.ball else None
+
+    @property
+    def epsilon(self) -> Fraction | None:
+        """Half the tube's width: as given to `svr`, or as `nu_svr` has it. None for other methods."""
+        if self.problem.offsets.width == TUBE:
+            return self._width
+        loss = self.problem.loss
+        return rational(loss.epsilon) if isinstance(loss, EpsilonInsensitive) else None
+
+    @property
+    def squared_radius(self) -> Fraction | None:
+        """R^2 for `svdd`, which is rational even where R is not. None for other methods."""
+        return 2 * self.w0 + self.squared_norm if self.problem.ball else None
+
+    @cached_property
+    def slacks(self) -> tuple[Fraction, ...] | None:
+        """Each row's xi, or xi + xi* for a tube. None for a curved loss."""
+        return None if self._slacks is None else tuple(self._slacks.fractions())
 
     @cached_property
     def squared_norm(self) -> Fraction:
@@ -114,7 +152,7 @@ class ExactSolution(Displayable):
 
     @cached_property
     def coefficients(self) -> dict[str, Fraction] | None:
-        """f - w0 as a polynomial in x0, x1, ... for the linear and polynomial kernels, else None."""
+        """w.phi(x) as a polynomial in x0, x1, ... for the linear and polynomial kernels, else None."""
         kernel = self.problem.kernel
         if type(kernel) not in (Linear, Polynomial):
             return None
@@ -143,14 +181,22 @@ class ExactSolution(Displayable):
     def __repr__(self) -> str:
         return f"<ExactSolution: objective {fraction_text(self.objective)}>"
 
-    def _describe(self) -> Description:
+    def _offset_figures(self) -> Iterator[tuple[str, str]]:
+        novelty = self.problem.loss.novelty
+        if not novelty:
+            yield "w0", fraction_text(self.w0) + _others(self.w0_interval)
         low, high = self.w0_interval
-        interval = f", or any from {fraction_text(low)} to {fraction_text(high)}" if low < high else ""
+        others = ", one of a range that is optimal" if novelty and low < high else _others(self._widths)
+        for name, label in _WIDTHS.items():
+            if self.problem.nu is not None and (value := getattr(self, name)) is not None:
+                yield label, fraction_text(value) + others
+
+    def _describe(self) -> Description:
         figures = [
             ("problem", str(self.problem)),
             ("proof", "every KKT condition holds in exact arithmetic"),
             ("objective", fraction_text(self.objective)),
-            ("w0", fraction_text(self.w0) + interval),
+            *self._offset_figures(),
         ]
         if self.w is not None:
             figures.append(("w", listed(self.w, _SHOWN, fraction_text)))
@@ -159,3 +205,8 @@ class ExactSolution(Displayable):
         rows = [(i, fraction_text(alpha.at(i))) for i in self.support[:_SHOWN]]
         table = Table(("row", "alpha"), rows, footer=more(len(self.support), len(rows)))
         return Description("Exact solution", [Figures(figures), table])
+
+
+def _others(interval: Interval) -> str:
+    low, high = (fraction_text(end) if isinstance(end, Fraction) else str(end) for end in interval)
+    return f", or any from {low} to {high}" if interval[0] < interval[1] else ""

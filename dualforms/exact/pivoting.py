@@ -11,16 +11,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dualforms._core.semidefinite import on_zero_sums
 from dualforms._core.types import Array, Indices
 from dualforms.errors import NotSeparableError, SolverError
 from dualforms.exact import linear
-from dualforms.exact.rational_dual import RationalDual
+from dualforms.exact.rational_dual import Bound, RationalDual
 from dualforms.exact.vector import Ratios
 
 # Far more steps than any search has needed. Only a cycle would use them up.
 STEPS_PER_ROW = 50
 SPARE_STEPS = 200
+# A guess this near a bound or a total, as a share of it, missed only because that was rounded.
+ROUNDED = Fraction(1, 10**14)
 
 
 class _Stop(NamedTuple):
@@ -30,25 +31,56 @@ class _Stop(NamedTuple):
     row: int
 
 
-def start(dual: RationalDual, b: Array, lower: Array, upper: Array) -> Ratios:
+def start(dual: RationalDual, b: Array) -> Ratios:
     """A feasible point near the floats b, exactly at each bound that they are at."""
-    x = np.array([Fraction(v) for v in np.clip(b, lower, upper)], dtype=object)
-    least = dual.lower.value.fractions()
-    most = dual.upper.value.fractions()
-    x = np.where(dual.lower.finite & ((b <= lower) | (x < least)), least, x)
-    x = np.where(dual.upper.finite & ((b >= upper) | (x > most)), most, x)
-    excess = x.sum() if dual.offset else 0
-    # Moving towards zero is always feasible. Free rows go first, so that the others stay at their bounds.
-    for i in np.lexsort((-np.abs(b), (b <= lower) | (b >= upper))):
-        if x[i] * excess > 0:
-            cut = min(x[i], excess, key=abs)
-            x[i] -= cut
-            excess -= cut
+    guess = np.array([*map(Fraction, b[dual.rows].tolist())], dtype=object)
+    x = _held(_held(guess, dual.lower, -1), dual.upper, 1)
+    if dual.doubled and len(dual.groups) == 2:
+        _pad(dual, x)
+    at_bound = ~np.logical_and(*dual.room(Ratios.of(x)))
+    # Free variables go first, so that the others stay at their bounds.
+    order = np.lexsort((-np.abs(b[dual.rows]), at_bound))
+    for members, total in dual.groups:
+        _move_to(dual, x, order[members[order]], total)
     return Ratios.of(x)
 
 
+def _held(x: Array, bound: Bound, side: int) -> Array:
+    ends = bound.value.fractions()
+    return np.where(bound.finite & (side * x >= side * ends * (1 - ROUNDED)), ends, x)
+
+
+def _pad(dual: RationalDual, x: Array) -> None:
+    """What a closed tube leaves of its budget goes to a and a* alike, which changes no b."""
+    above, below = x.reshape(2, -1)
+    total = dual.groups[0].total
+    missing = total - max(above.sum(), -below.sum())
+    if missing <= ROUNDED * total:
+        return
+    room = dual.upper.value.fractions()[: len(above)] - above + below
+    for i in np.argsort(above == below, kind="stable"):
+        pad = min(room[i], missing)
+        above[i] += pad
+        below[i] -= pad
+        missing -= pad
+
+
+def _move_to(dual: RationalDual, x: Array, order: Indices, total: Fraction) -> None:
+    """Give these entries the total, one at a time. A total of 0 needs no entry to pass zero."""
+    excess = x[order].sum() - total
+    ends = (dual.lower if excess > 0 else dual.upper) if total else None
+    for i in order:
+        if ends is None:
+            room = x[i] if x[i] * excess > 0 else 0
+        else:
+            room = x[i] - ends.value.at(i) if ends.finite[i] else excess
+        cut = min(room, excess, key=abs)
+        x[i] -= cut
+        excess -= cut
+
+
 def optimum(dual: RationalDual, b: Ratios) -> Ratios:
-    """An optimal b whose free rows are linearly independent, so a vertex where there are many."""
+    """An optimum whose free variables, `rows`, are linearly independent: a vertex, where there are many."""
     rows = np.flatnonzero(np.logical_and(*dual.room(b)))
     primes = linear.primes()
     p = next(primes)
@@ -66,7 +98,7 @@ def optimum(dual: RationalDual, b: Ratios) -> Ratios:
             rows = rows[rows != stop.row]
             stalled = stop.steps == 0
         elif flat:
-            raise NotSeparableError("In exact arithmetic no hard margin exists. Use a finite C.")
+            raise NotSeparableError("In exact arithmetic no model is free of loss. Use a finite C.")
         else:
             b = (b + step).reduced()
             if (entering := _entering(dual, b, rows, stalled)) is None:
@@ -79,42 +111,52 @@ def _basis(dual: RationalDual, rows: Indices, p: int) -> Indices:
     """As many of the rows as leave the objective strictly convex in their multipliers."""
     if dual.ridge.any() or not len(rows):
         return rows
-    K = dual.K.top[np.ix_(rows, rows)]
-    if not dual.offset:
-        return rows[linear.independent(K, p)]
-    # The first row's multiplier balances the others.
-    return np.append(rows[0], rows[1:][linear.independent(on_zero_sums(K), p)])
+    if not dual.groups:
+        return rows[linear.independent(dual.block(rows, rows).top, p)]
+    # The first of each group balances the others, so that K is needed only on their differences from it.
+    leaders = rows.copy()
+    for members, _ in dual.groups:
+        leaders[members[rows]] = rows[np.argmax(members[rows])]
+    led = rows[rows != leaders]
+    by = leaders[rows != leaders]
+    K = dual.block(led, led) - dual.block(led, by) - dual.block(by, led) + dual.block(by, by)
+    return np.append(np.unique(leaders), led[linear.independent(K.top, p)])
 
 
-def _solve(dual: RationalDual, rows: Indices, rhs: Ratios, total: Fraction) -> Ratios:
-    """x on `rows` with (K + ridge) x + w0 = rhs and sum x = total, or with w0 = 0 if there is no offset."""
+def _solve(dual: RationalDual, rows: Indices, rhs: Ratios, sums: Ratios) -> Ratios:
+    """x on `rows` with (K + ridge) x + offsets = rhs, whose sum over each group is that of `sums`."""
     m = len(rows)
-    K = dual.K
     if not m:
         return rhs.spread(rows, dual.n)
+    K = dual.block(rows, rows)
     ridge = dual.ridge[rows] * K.bottom
     scale = np.array([r.denominator for r in ridge], dtype=object)
-    A = K.top[np.ix_(rows, rows)] * scale[:, None] + np.diag(ridge * scale // 1)
+    A = K.top * scale[:, None] + np.diag(ridge * scale // 1)
     rhs = rhs * Ratios(scale * K.bottom)
-    if dual.offset:
-        A = np.vstack([np.column_stack([A, scale]), np.array([1] * m + [0], dtype=object)])
-        rhs = rhs.spread(slice(m), m + 1) + Ratios.of(total).spread([m], m + 1)
+    if groups := [members for members, _ in dual.groups if members[rows].any()]:
+        size = m + len(groups)
+        E = np.array(groups)[:, rows].astype(int).astype(object)
+        A = np.block([[A, (E * scale).T], [E, np.zeros((len(groups),) * 2, dtype=object)]])
+        totals = Ratios.of([sums[members].sum() for members in groups])
+        rhs = rhs.spread(slice(m), size) + totals.spread(slice(m, size), size)
     return linear.solve(A, rhs.reduced())[:m].spread(rows, dual.n)
 
 
 def _newton_step(dual: RationalDual, b: Ratios, rows: Indices) -> Ratios:
     """To the minimum over `rows`. It is found from the held rows alone, whose fractions are short."""
-    held = (b - b[rows].spread(rows, dual.n)).reduced()
+    free = b[rows].spread(rows, dual.n)
+    held = (b - free).reduced()
     rhs = (dual.target - dual.product(held))[rows]
-    return held + _solve(dual, rows, rhs, -held.sum()) - b
+    return _solve(dual, rows, rhs, free) - free
 
 
 def _flat_step(dual: RationalDual, b: Ratios, basis: Indices, rows: Indices) -> Ratios | None:
     """A move that leaves w alone and does not raise the objective. None if the prime hid some rank."""
-    j = rows[~np.isin(rows, basis)][0]
-    step = Ratios.of(1).spread([j], dual.n) - _solve(dual, basis, dual.K[basis, j], Fraction(1))
+    j = rows[~np.isin(rows, basis)][:1]
+    own = Ratios.of(1).spread(j, dual.n)
+    step = own - _solve(dual, basis, dual.block(basis, j)[:, 0], own)
     moved = dual.product(step).top
-    if (moved != (moved[0] if dual.offset else 0)).any():  # w0 makes up for a constant
+    if (moved != (moved[0] if dual.groups else 0)).any():  # w0 makes up for a constant
         return None
     gain = dual.target.dot(step)
     if gain == 0:  # either way will do, so take one that ends at a bound
@@ -146,9 +188,12 @@ def _entering(dual: RationalDual, b: Ratios, rows: Indices, stalled: bool) -> in
         return None
     descent = dual.descent(b, dual.product(b)).top
     rises, falls = dual.room(b)
-    w0 = 0
-    if dual.offset:
-        w0 = descent[rows[0]] if len(rows) else descent[rises].max()
+    w0 = np.zeros(dual.n, dtype=object)
+    for members, _ in dual.groups:
+        if len(free := rows[members[rows]]):
+            w0[members] = descent[free[0]]
+        else:  # if none can rise, the group has no other way to reach its total
+            w0[members] = max(descent[members & rises], default=descent[members].min())
     violation = np.abs(descent - w0) * np.where(descent > w0, rises, falls)
     if not violation.any():
         return None

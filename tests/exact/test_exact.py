@@ -15,7 +15,6 @@ from dualforms._core.rational import rationals
 from dualforms.exact import optimum, pivoting
 from dualforms.exact.rational_dual import RationalDual
 from dualforms.exact.vector import Ratios
-from dualforms.problem.feasible import dual_bounds
 from tests.problems import CASES, blobs, case_problem
 
 RATIONAL = [name for name, case in CASES.items() if isinstance(case["expect"].get("optimum"), str)]
@@ -85,7 +84,7 @@ def test_degenerate_problems_are_proved(problem):
 def test_any_wrong_guess_leads_to_the_same_optimum(problem, seed):
     program, rng = RationalDual.of(problem), np.random.default_rng(seed)
     guess = rng.choice([0, 0.3, 1, 2], problem.n) * problem.costs * problem.y
-    b = pivoting.optimum(program, pivoting.start(program, guess, *dual_bounds(problem)))
+    b = pivoting.optimum(program, pivoting.start(program, guess))
     assert_no_gap(optimum.checked(problem, program, b))
 
 
@@ -156,8 +155,8 @@ def test_squared_hinge():
 @pytest.mark.parametrize(
     ("build", "message"),
     [
-        (lambda X, y: dfm.logistic(X, y), "SVM and ridge"),
-        (lambda X, y: dfm.Problem(X, y, losses.EpsilonInsensitive(0.1)), "SVM and ridge"),
+        (lambda X, y: dfm.logistic(X, y), "not for the loss"),
+        (lambda X, y: dfm.Problem(X, y, losses.Quantile(0.1)), "not for the loss"),
         (lambda X, y: dfm.svm(X, y, kernels.RBF(1)), "rational Gram"),
         (lambda X, y: dfm.svm(X @ X.T, y, kernels.Precomputed()), "not PSD"),
     ],

@@ -39,6 +39,10 @@ class BallGram:
     rational: bool = True  # whether enough precision leaves no radius
     supplied: bool = False  # whether some floats came from the user's code
 
+    def diagonal(self, rows: Indices) -> Array:
+        groups = (rows[k : k + DIAGONAL_STEP] for k in range(0, len(rows), DIAGONAL_STEP))
+        return np.concatenate([np.diagonal(self.block(group, group)) for group in groups])
+
 
 def ball_gram(kernel: kernels.Kernel, X: Rows) -> BallGram:
     """By exact type: a subclass may compute anything."""
@@ -168,8 +172,7 @@ def _normalized(kernel: kernels.Normalized, X: Rows) -> BallGram:
     inner = ball_gram(kernel.kernel, X)
 
     def scales(rows: Indices) -> Array:
-        groups = (rows[k : k + DIAGONAL_STEP] for k in range(0, len(rows), DIAGONAL_STEP))
-        return normalisers(np.concatenate([np.diagonal(inner.block(group, group)) for group in groups]))
+        return normalisers(inner.diagonal(rows))
 
     def block(i: Indices, j: Indices) -> Any:
         return inner.block(i, j) * scales(i)[:, None] * scales(j)

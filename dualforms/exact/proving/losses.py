@@ -26,16 +26,26 @@ class BallLoss(NamedTuple):
     limits: Callable[[fmpq], Limits]
 
 
-def ball_loss(loss: losses.Loss, hard_margin: bool) -> BallLoss | None:
+def ball_loss(loss: losses.Loss, slackless: bool) -> BallLoss | None:
     """None for a loss of the user's own. A subclass counts as that, since it may be any loss."""
     if type(loss) not in _BUILT_IN:
         return None
-    return _hard_margin() if hard_margin else _BUILT_IN[type(loss)](loss)
+    soft = _BUILT_IN[type(loss)](loss)
+    if not slackless:
+        return soft
+    return _hard_margin() if loss.classifier else _hard_tube(soft)
 
 
 def _hard_margin() -> BallLoss:
     """Its value holds only where the margins are met, which the caller sees to."""
     return BallLoss(lambda y, f: ZERO, lambda y, t: y * t, _from_zero_towards_y)
+
+
+def _hard_tube(soft: BallLoss) -> BallLoss:
+    """A row that may be outside the tube costs infinitely much."""
+    return BallLoss(
+        lambda y, f: ZERO if soft.value(y, f) == 0 else arb.pos_inf(), soft.dual, lambda y: (None, None)
+    )
 
 
 def _hinge(_: losses.Hinge) -> BallLoss:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Iterator
+from fractions import Fraction
 
 import numpy as np
 from flint import arb, fmpq
@@ -13,6 +14,7 @@ from dualforms._core.types import Array
 from dualforms.exact.proving.losses import BallLoss
 from dualforms.exact.proving.penalties import BallPenalty
 from dualforms.exact.proving.spaces import Model
+from dualforms.exact.strengths import Strengths
 from dualforms.losses import Hinge
 from dualforms.losses.bisection import FAR, crossing
 from dualforms.problem import Problem
@@ -30,9 +32,10 @@ class Objective:
         self.loss = loss
         self.rows = np.flatnonzero(problem.sample_weight)
         self.y = each(fraction, problem.y[self.rows])
-        self.lam = fraction(problem.lam)
-        C = fraction(problem.C) if problem.uses_C and not problem.hard_margin else 1 / self.lam
-        self.costs = each(fraction, problem.sample_weight[self.rows]) * C
+        strengths = Strengths.of(problem, Fraction)
+        self.lam = _quotient(strengths.lam)
+        self.costs = each(_quotient, strengths.costs[self.rows])
+        self.totals = [_quotient(total) for total in strengths.totals]
 
     def feasible(self, b: Array) -> Array:
         """Floats b, as fractions that meet the bounds and the equality exactly."""
@@ -43,7 +46,10 @@ class Objective:
                 clipped[i] = max(clipped[i], lower * cost)
             if upper is not None:
                 clipped[i] = min(clipped[i], upper * cost)
-        return balanced(clipped) if self.problem.offset else clipped
+        return self.with_totals(clipped)
+
+    def with_totals(self, b: Array) -> Array:
+        return balanced(b) if self.problem.offset else b
 
     def dual(self, b: Array, conjugate: arb) -> arb:
         """At a feasible b, given the penalty's conjugate at Phi'b."""
@@ -51,10 +57,13 @@ class Objective:
         total = sum((arb(self.loss.dual(y, x / cost) * cost) for y, cost, x in rows), ZERO)
         return arb((total - conjugate) * self.lam)
 
-    def primals(self, model: Model, w0: arb) -> Iterator[arb]:
-        """The objective of the model, and of any multiple of it that mends margins just short of 1."""
+    def primals(self, model: Model, w0: arb | None) -> Iterator[arb]:
+        """The objective of the model, and of any multiple of it that mends margins just short of 1.
+
+        A w0 of None is the best.
+        """
         y = balls(self.y)
-        f = model.g + w0
+        f = model.g + (self._best_offset(model.g) if w0 is None else w0)
         for stretch in self._stretches(y, f):
             with contextlib.suppress(OverflowError):
                 rows = zip(y, f * stretch, self.costs, strict=True)
@@ -73,7 +82,7 @@ class Objective:
         least = [min([ONE, *(m for m in short if m > 1 - near)]) for near in (0, *NEAR_MARGINS)]
         return [1 / margin for k, margin in enumerate(least) if k == 0 or margin < least[k - 1]]
 
-    def best_offset(self, g: Array) -> arb:
+    def _best_offset(self, g: Array) -> arb:
         """A good w0 for these values. Floats may suggest it, because every w0 gives a true upper bound."""
         problem = self.problem
         if not problem.offset:
@@ -87,6 +96,10 @@ class Objective:
         far = np.array([FAR])
         _, above = crossing(lambda w0: np.array([weights @ problem.loss.slope(y, f + w0) >= 0]), -far, far)
         return arb(float(above[0])) - centre
+
+
+def _quotient(x: Fraction) -> fmpq:
+    return fmpq(x.numerator, x.denominator)
 
 
 def balanced(b: Array) -> Array:

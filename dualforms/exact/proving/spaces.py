@@ -53,6 +53,9 @@ class FeatureSpace:
                 Phi.transposed().times(balls(b[part]), onto=w)
         return found
 
+    def squared_norms(self) -> Array:
+        return np.concatenate([Phi.squared_norms() for _, Phi in self._blocks()])
+
     def models(self, weights: Sequence[Array]) -> list[Model]:
         values = [zeros(len(self.rows)) for _ in weights]
         for part, Phi in self._blocks():

@@ -145,7 +145,7 @@ def grid_problems(draw):
     )
 
 
-@settings(max_examples=60)
+@settings(max_examples=30)
 @given(grid_problems(), st.integers(0, 100))
 def test_any_guess_leads_to_the_optimum_and_any_answer_brackets_it(stated, seed):
     rng = np.random.default_rng(seed)

@@ -16,6 +16,7 @@ from scipy.sparse import csr_array
 import dualforms as dfm
 from dualforms import kernels, losses
 from dualforms.exact.proving import spaces
+from dualforms.kernels.rbf import GaussianPairs
 from tests.support import ROOT
 
 EVERYTHING = (-math.inf, math.inf)
@@ -234,8 +235,8 @@ def test_a_hard_margin_that_is_not_met_has_no_upper_bound():
 def test_a_fault_in_the_float_arithmetic_does_not_reach_the_proof(monkeypatch):
     X, y = data(losses.Logistic())
     right = dfm.solve(dfm.logistic(X, y, kernels.RBF(1))).objective
-    plain = kernels.RBF.matrix
-    monkeypatch.setattr(kernels.RBF, "matrix", lambda self, A, B: plain(self, A, B) ** 1.01)
+    plain = GaussianPairs.tile
+    monkeypatch.setattr(GaussianPairs, "tile", lambda self, i, j: plain(self, i, j) ** 1.01)
     with warnings.catch_warnings(action="ignore"):
         misled = dfm.solve(dfm.logistic(X, y, kernels.RBF(1)))
     assert holds(misled.prove(), right)

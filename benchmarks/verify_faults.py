@@ -15,6 +15,8 @@ import dualforms as dfm
 from dualforms import kernels
 
 LOSSES = {"svm": "hinge", "logistic": "logistic", "ridge": "squared"}
+DUAL = ("alpha", "alpha", "vectors")
+PRIMAL = ("w", "coef")
 
 
 @cache
@@ -40,36 +42,59 @@ def sample(rng, classifier=True, most=150):
     return scale(X), np.where(y % 2 == 1, 1.0, -1.0) if classifier else scale(y) + rng.normal()
 
 
+def kernel_of(name, X):
+    """Our kernel of that name, if there is one, and scikit-learn's matrix."""
+    gamma = (4 if name == "sigmoid" else 1) / X.shape[1]
+    ours = {
+        "linear": kernels.Linear(),
+        "rbf": kernels.RBF(gamma),
+        "poly": kernels.Polynomial(3, gamma, 1),
+        "sigmoid": kernels.Sigmoid(gamma, 1),
+    }
+    return ours.get(name), pairwise_kernels(X, metric=name, filter_params=True, gamma=gamma)
+
+
+def as_vectors(X, b, rng):
+    """The rows whose multiplier is more than an interior-point solver's dust, in a random order."""
+    rows = rng.permutation(np.flatnonzero(np.abs(b) > 1e-9 * np.abs(b).max()))
+    return {"support_vectors": X[rows], "dual_coef": b[rows]}
+
+
 @dataclass
 class Setting:
     problem: dfm.Problem
     task: Task
-    primal: bool  # whether answers are given as w
+    form: str  # how answers are given: alpha, vectors, coef or w
 
     @classmethod
-    def of(cls, method, X, y, kernel, C, primal=False):
-        gamma = 1 / X.shape[1]
-        ours = {
-            "linear": kernels.Linear(),
-            "rbf": kernels.RBF(gamma),
-            "poly": kernels.Polynomial(3, gamma, 1),
-            "sigmoid": kernels.Sigmoid(4 * gamma, 1),
-        }[kernel]
-        K = pairwise_kernels(
-            X, metric=kernel, filter_params=True, gamma=gamma * (4 if kernel == "sigmoid" else 1)
-        )
+    def of(cls, method, X, y, kernel, C, form="alpha"):
+        ours, K = kernel_of(kernel, X)
         problem = getattr(dfm, method)(X, y, ours, C if method == "svm" else 1 / C)
-        return cls(problem, Task(K, y, LOSSES[method], C, X=X if kernel == "linear" else None), primal)
+        if kernel != "linear":  # the oracle takes coef as weights on a factor of K
+            values, vectors = np.linalg.eigh(K)
+            X = vectors * np.sqrt(values.clip(0))
+        return cls(problem, Task(K, y, LOSSES[method], C, X=X), form)
 
     @classmethod
-    def drawn(cls, rng, methods=tuple(LOSSES), primal=None):
-        method = rng.choice(methods)
-        primal = rng.random() < 0.25 if primal is None else primal
-        kernel = "linear" if primal else rng.choice(["linear", "rbf", "poly"])
-        return cls.of(method, *sample(rng, method != "ridge"), kernel, 10 ** rng.uniform(-2, 3), primal)
+    def drawn(cls, rng, methods=tuple(LOSSES), forms=(*DUAL, *PRIMAL), kernel=None):
+        method, form = rng.choice(methods), rng.choice(forms)
+        kernel = kernel or ("linear" if form == "w" else rng.choice(["linear", "rbf", "poly"]))
+        return cls.of(method, *sample(rng, method != "ridge"), kernel, 10 ** rng.uniform(-2, 3), form)
+
+    @property
+    def primal(self):
+        return self.form in PRIMAL
 
     def answer(self, b, w0):
-        return {"w": self.task.X.T @ b, "w0": w0} if self.primal else {"b": b, "w0": w0}
+        return {"w": self.task.X.T @ b, "w0": w0, "coef": b} if self.primal else {"b": b, "w0": w0}
+
+    def arguments(self, answer, rng):
+        """The same answer, as `verify` takes it."""
+        if self.primal:
+            return {self.form: answer[self.form], "w0": answer["w0"]}
+        if self.form == "vectors":
+            return as_vectors(self.problem.X, answer["b"], rng) | {"w0": answer["w0"]}
+        return {"alpha": self.problem.signs * answer["b"], "w0": answer["w0"]}
 
     def solving(self, rng, **changes):
         """The optimum of a changed task, half the time without its offset."""
@@ -78,16 +103,16 @@ class Setting:
 
 
 def alpha_times_y(rng):
-    s = Setting.drawn(rng, ("svm", "logistic"), primal=False)
+    s = Setting.drawn(rng, ("svm", "logistic"), ("alpha",))
     b, w0 = solve(s.task)
     return s, s.answer(s.task.y * b, w0)
 
 
 def labels_swapped(rng):
     """As w or as signed multipliers. With plain multipliers, this is the same answer as a negated w0."""
-    s = Setting.drawn(rng, ("svm", "logistic"), primal=rng.random() < 0.5)
+    s = Setting.drawn(rng, ("svm", "logistic"), (*DUAL, *PRIMAL))
     b, w0 = solve(s.task.but(y=-s.task.y))
-    return s, s.answer(b if s.primal else s.task.y * b, w0)
+    return s, s.answer(s.task.y * b if s.form == "alpha" else b, w0)
 
 
 def w0_sign(rng):
@@ -118,7 +143,7 @@ def mean_loss(rng):
 
 
 def lam_times_alpha(rng):
-    b, w0 = solve((s := Setting.drawn(rng, primal=False)).task)
+    b, w0 = solve((s := Setting.drawn(rng, forms=DUAL)).task)
     return s, s.answer(b / s.task.C, w0)
 
 
@@ -140,7 +165,7 @@ def squared_hinge(rng):
 
 def bound(rng):
     """One step of SMO that was not clipped."""
-    b, w0 = solve((s := Setting.drawn(rng, ("svm", "logistic"), primal=False)).task)
+    b, w0 = solve((s := Setting.drawn(rng, ("svm", "logistic"), forms=DUAL)).task)
     i, j = np.argsort(np.abs(b))[[0, -1]]
     step = s.task.y[i] * (abs(b[i]) + abs(b[j]) * 10 ** rng.uniform(-2, 0))
     b[[i, j]] += [-step, step]
@@ -149,13 +174,13 @@ def bound(rng):
 
 def equality(rng):
     """One multiplier moved without its partner."""
-    b, w0 = solve((s := Setting.drawn(rng, primal=False)).task)
+    b, w0 = solve((s := Setting.drawn(rng, forms=DUAL)).task)
     b[np.abs(b).argmax()] *= rng.uniform(0, 0.98)
     return s, s.answer(b, w0)
 
 
-def _by_svc(s, **options):
-    model = SVC(kernel="precomputed", C=s.task.C, **options).fit(s.task.K, s.task.y)
+def _by_svc(s, K=None, **options):
+    model = SVC(kernel="precomputed", C=s.task.C, **options).fit(s.task.K if K is None else K, s.task.y)
     b = np.zeros(s.problem.n)
     b[model.support_] = model.dual_coef_[0]
     return s, s.answer(b, model.intercept_[0])
@@ -168,8 +193,8 @@ def _by_lbfgs(s, steps):
 
 def stopped_early(rng):
     if rng.random() < 0.25:
-        return _by_lbfgs(Setting.drawn(rng, ("logistic",), primal=True), int(rng.integers(1, 6)))
-    return _by_svc(Setting.drawn(rng, ("svm",), primal=False), max_iter=int(rng.integers(2, 60)))
+        return _by_lbfgs(Setting.drawn(rng, ("logistic",), forms=("w",)), int(rng.integers(1, 6)))
+    return _by_svc(Setting.drawn(rng, ("svm",), forms=DUAL), max_iter=int(rng.integers(2, 60)))
 
 
 def float32(rng):
@@ -181,24 +206,65 @@ def float32(rng):
 
 def needs_centring(rng):
     X, y = sample(rng)
-    return _by_lbfgs(Setting.of("logistic", X + 10 ** rng.uniform(2, 4), y, "linear", 1.0, True), 100)
+    return _by_lbfgs(Setting.of("logistic", X + 10 ** rng.uniform(2, 4), y, "linear", 1.0, "w"), 100)
 
 
 def needs_scaling(rng):
     X, y = sample(rng)
     uneven = X * np.logspace(0, rng.uniform(3, 5), X.shape[1])
-    return _by_lbfgs(Setting.of("logistic", uneven, y, "linear", 1.0, True), 100)
+    return _by_lbfgs(Setting.of("logistic", uneven, y, "linear", 1.0, "w"), 100)
 
 
 def indefinite(rng):
     return _by_svc(Setting.of("svm", *sample(rng), "sigmoid", 10 ** rng.uniform(-2, 3)))
 
 
+def none(rng):
+    s = Setting.drawn(rng)
+    return s, s.solving(rng)
+
+
+def w_scale(rng):
+    b, w0 = solve((s := Setting.drawn(rng, forms=PRIMAL)).task)
+    factor = 10 ** (rng.choice([-1, 1]) * rng.uniform(0.05, 1))
+    return s, s.answer(factor * b, rng.choice([None, w0, factor * w0]))
+
+
+def unsigned(rng):
+    b, w0 = solve((s := Setting.drawn(rng, ("svm", "logistic"), ("vectors", "coef"))).task)
+    return s, s.answer(np.abs(b), w0)
+
+
+def other_gamma(rng):
+    s = Setting.drawn(rng, forms=(*DUAL, "coef"), kernel="rbf")
+    return s, s.solving(rng, K=s.task.K ** (10 ** (rng.choice([-1, 1]) * rng.uniform(0.2, 1))))
+
+
+def unknown_kernel(rng):
+    """LIBSVM, run to its end on a kernel that the diagnosis does not try."""
+    s = Setting.drawn(rng, ("svm",), DUAL)
+    X = s.problem.X
+    stretched = s.problem.kernel(X * rng.uniform(0.5, 2, X.shape[1]))
+    return _by_svc(s, [kernel_of("laplacian", X)[1], stretched, 2 * s.task.K][rng.integers(3)])
+
+
+def other_strength_and_w0(rng):
+    s = Setting.drawn(rng)
+    b, w0 = solve(s.task.but(C=s.task.C * 10 ** (rng.choice([-1, 1]) * rng.uniform(0.5, 1.5))))
+    return s, s.answer(b, w0 + rng.choice([-1, 1]) * rng.uniform(0.3, 2))
+
+
+def other_gamma_and_other_strength(rng):
+    s = Setting.drawn(rng, forms=DUAL, kernel="rbf")
+    return s, s.solving(rng, K=s.task.K ** rng.choice([0.5, 2]), C=s.task.C * rng.choice([0.03, 0.2]))
+
+
 FAULTS = {
     fault.__name__.replace("_", "-"): fault
     for fault in (
-        *(alpha_times_y, labels_swapped, w0_sign, w0, other_strength, no_half, mean_loss, lam_times_alpha),
-        *(no_offset, penalised_offset, squared_hinge, bound, equality, stopped_early, float32),
-        *(needs_centring, needs_scaling, indefinite),
+        *(none, alpha_times_y, labels_swapped, w0_sign, w0, other_strength, no_half, mean_loss),
+        *(lam_times_alpha, no_offset, penalised_offset, squared_hinge, bound, equality, stopped_early),
+        *(float32, needs_centring, needs_scaling, indefinite, w_scale, unsigned, other_gamma, unknown_kernel),
+        *(other_strength_and_w0, other_gamma_and_other_strength),
     )
 }

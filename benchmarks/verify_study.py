@@ -1,8 +1,9 @@
 """How often verify and audit are right, on honest scikit-learn fits and on planted faults.
 
-    python benchmarks/verify_study.py [--quick] [--seed N]
+    python benchmarks/verify_study.py [--quick] [--fits N] [--faults N] [--seed N]
 
-Exits with 1 if a material fault passes, a sound fit is called wrong, or under 90% of causes are named.
+Exits with 1 if a material fault passes, a sound answer is called wrong, a bracket misses the optimum, a
+converged solver is said to have stopped early, or under 90% of causes are named.
 """
 
 import argparse
@@ -13,6 +14,7 @@ from collections import Counter
 from typing import NamedTuple
 
 import numpy as np
+import verify_family_faults as family
 import verify_reference as reference
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import LogisticRegression, Ridge
@@ -37,6 +39,12 @@ MODELS = {
     "KernelRidge rbf": lambda C: KernelRidge(1 / C, kernel="rbf"),
     "Ridge": lambda C: Ridge(1 / C),
 }
+# The oracle's optimum is good to about this share of its size.
+ORACLE = 1e-6
+FAMILY_MODELS = {"NuSVC": "nu_svm", "NuSVR": "nu_svr", "OneClassSVM": "one_class"}
+KINDS = [*FAULTS, *(f"family: {kind}" for kind in family.FAULTS)]
+# The solvers of these kinds really did stop early. Every other answer is some problem's optimum.
+UNFINISHED = ("stopped-early", "needs-centring", "needs-scaling", "float32", "indefinite")
 
 
 class Record(NamedTuple):
@@ -46,6 +54,8 @@ class Record(NamedTuple):
     verdict: str
     causes: tuple
     named: bool = False
+    sound: bool = False  # by the reference, so that it must pass
+    bracketed: bool = True  # whether the bracket holds the reference's optimum
 
     @property
     def passed(self):
@@ -72,13 +82,33 @@ def restated(model, X, y, C):
 
 def honest(kind, seed):
     rng = np.random.default_rng(seed)
+    if kind in FAMILY_MODELS:
+        return _honest_of_family(kind, seed, rng)
     C = float(10.0 ** rng.integers(-2, 4))
     X, y = sample(rng, classifier="SVR" not in kind and "Ridge" not in kind, most=250)
     model = MODELS[kind](C).fit(X, y)
     task, answer = restated(model, X, y, C)
     certificate = dfm.audit(model, X, y)
     causes = tuple(finding.cause for finding in certificate.diagnosis)
-    return Record(kind, seed, reference.residual(task, **answer) > 1, str(certificate.verdict), causes)
+    beyond = reference.residual(task, **answer) > 1
+    return Record(kind, seed, beyond, str(certificate.verdict), causes, sound=not beyond)
+
+
+def _honest_of_family(kind, seed, rng):
+    s = family.Setting.drawn(rng, (FAMILY_MODELS[kind],))
+    try:
+        model, answer = family.fitted(s)
+    except ValueError:  # scikit-learn's own complaint, where it has divided by a rho of zero
+        return _honest_of_family(kind, seed, rng)
+    return _of_family(kind, seed, s.task, answer, dfm.audit(model, s.task.K, s.task.y), ())
+
+
+def _of_family(kind, seed, task, answer, certificate, expected):
+    causes = tuple(finding.cause for finding in certificate.diagnosis)
+    slack = ORACLE * (abs(task.value) + task.degenerate)
+    bracketed = certificate.bracket[0] - slack <= task.value <= certificate.bracket[1] + slack
+    judged = (set(expected) <= set(causes), task.is_sound(answer), bracketed)
+    return Record(kind, seed, task.is_material(answer), str(certificate.verdict), causes, *judged)
 
 
 def is_material(task, answer):
@@ -90,16 +120,24 @@ def is_material(task, answer):
 
 
 def planted(kind, seed):
-    setting, answer, *C = FAULTS[kind](np.random.default_rng(seed))
-    problem, b = setting.problem, answer.get("b")
-    certificate = dfm.verify(problem, None if b is None else problem.signs * b, answer["w0"], answer.get("w"))
+    rng = np.random.default_rng(seed)
+    if kind not in FAULTS:
+        s, answer, expected = family.FAULTS[kind.removeprefix("family: ")](rng)
+        return _of_family(
+            kind, seed, s.task, answer, dfm.verify(s.problem, **s.arguments(answer, rng)), expected
+        )
+    setting, answer, *C = FAULTS[kind](rng)
+    certificate = dfm.verify(setting.problem, **setting.arguments(answer, rng))
+    answer.pop("coef", None)
     found = {finding.cause: finding for finding in certificate.diagnosis}
-    named = kind in found and (not C or _has_strength(found[kind], C[0], problem))
+    expected = {"unexplained"} if kind == "unknown-kernel" else set(kind.split("-and-"))
+    named = expected <= set(found) and (not C or _has_strength(found[kind], C[0], setting.problem))
     if kind == "indefinite":
         material = np.linalg.eigvalsh(setting.task.K)[0] < -1e-6
     else:
         material = is_material(setting.task, answer)
-    return Record(kind, seed, bool(material), str(certificate.verdict), tuple(found), named)
+    sound = kind == "none" and not material
+    return Record(kind, seed, bool(material), str(certificate.verdict), tuple(found), named, sound)
 
 
 def _has_strength(finding, C, problem):
@@ -111,11 +149,12 @@ def study(fits_each, faults_each, seed=0):
     """That many fits of each model, and that many material faults of each kind."""
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # of solvers that stop early, which is what is studied
-        fits = [honest(kind, (seed, 0, k, i)) for k, kind in enumerate(MODELS) for i in range(fits_each)]
+        models = enumerate([*MODELS, *FAMILY_MODELS])
+        fits = [honest(kind, (seed, 0, k, i)) for k, kind in models for i in range(fits_each)]
         faults = []
-        for k, kind in enumerate(FAULTS):
+        for k, kind in enumerate(KINDS):
             some = []
-            while sum(record.beyond for record in some) < faults_each:
+            while sum(record.beyond or kind.endswith("none") for record in some) < faults_each:
                 some.append(planted(kind, (seed, 1, k, len(some))))
             faults += some
     return fits, faults
@@ -123,10 +162,14 @@ def study(fits_each, faults_each, seed=0):
 
 def errors(fits, faults):
     """What the study allows none of."""
+    converged = [r for r in faults if not r.kind.endswith(UNFINISHED)]
+    material = [r for r in fits if r.kind in FAMILY_MODELS] + faults
     return {
-        "material faults that pass": [r for r in faults if r.beyond and r.passed],
-        "fits within the line called wrong": [r for r in fits if not r.beyond and not r.passed],
-        "failing fits with no diagnosis": [r for r in fits if not r.passed and not r.causes],
+        "material faults that pass": [r for r in material if r.beyond and r.passed],
+        "sound answers called wrong": [r for r in fits + faults if r.sound and not r.passed],
+        "failures with no diagnosis": [r for r in fits + faults if not r.passed and not r.causes],
+        "brackets that miss the optimum": [r for r in fits + faults if not r.bracketed],
+        "converged answers said to have stopped early": [r for r in converged if "stopped-early" in r.causes],
     }
 
 
@@ -140,13 +183,14 @@ def _tally(items):
 
 def report(fits, faults):
     rows = []
-    for kind in MODELS:
-        within, beyond = ([r for r in fits if r.kind == kind and r.beyond == side] for side in (False, True))
-        said = _tally(r.causes[0] if r.causes else r.verdict for r in beyond)
-        rows.append((kind, len(within), _tally(r.verdict for r in within), len(beyond), said))
-    print(tabulate(rows, ("honest fits", "within", "verdicts", "beyond", "diagnosed as"), "github"), "\n")
+    for kind in [*MODELS, *FAMILY_MODELS]:
+        own = [r for r in fits if r.kind == kind]
+        within, others = ([r for r in own if r.sound == side] for side in (True, False))
+        said = _tally(r.causes[0] if r.causes else r.verdict for r in others)
+        rows.append((kind, len(within), _tally(r.verdict for r in within), len(others), said))
+    print(tabulate(rows, ("honest fits", "sound", "verdicts", "others", "diagnosed as"), "github"), "\n")
     rows = []
-    for kind in FAULTS:
+    for kind in KINDS:
         material = [r for r in faults if r.kind == kind and r.beyond]
         instead = _tally(r.causes[0] if r.causes else r.verdict for r in material if not r.named)
         total = sum(r.kind == kind for r in faults)
@@ -161,9 +205,13 @@ def report(fits, faults):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--quick", action="store_true", help="a slice of 50 fits and 72 faults")
+    parser.add_argument(
+        "--quick", action="store_true", help="5 fits of each model, and 3 faults of each kind"
+    )
+    parser.add_argument("--fits", type=int, default=120, help="of each model")
+    parser.add_argument("--faults", type=int, default=60, help="of each kind")
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()
-    fits, faults = study(*((5, 4) if arguments.quick else (120, 60)), arguments.seed)
+    fits, faults = study(*((5, 3) if arguments.quick else (arguments.fits, arguments.faults)), arguments.seed)
     report(fits, faults)
     sys.exit(any(errors(fits, faults).values()) or bool(named_share(faults) < 0.9))

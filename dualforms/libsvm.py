@@ -25,25 +25,27 @@ __all__ = ["export", "verify"]
 def verify(
     path: str | os.PathLike[str],
     X: Any,
-    y: Any,
+    y: Any = None,
     *,
-    C: float,
+    C: float | None = None,
     epsilon: float | None = None,
+    nu: float | None = None,
     class_weight: Mapping[int, float] | None = None,
     first_index: int = 1,
     tol: float = TOL,
     n_jobs: int | None = None,
 ) -> Certificate:
-    """Judge a C-SVC or epsilon-SVR model file on its training data.
+    """Judge a model file of LIBSVM or LIBLINEAR on its training data.
 
     Parameters
     ----------
     path : str or path
-        The model, as svm-train or ThunderSVM wrote it. "-" is standard input.
+        The model, as svm-train, ThunderSVM or LIBLINEAR wrote it. "-" is standard input.
     X, y : array or sparse matrix, and array
-        The training data, in any order of rows.
-    C, epsilon, class_weight
-        svm-train's -c, -p and -wi, which the file does not hold. epsilon is taken to be 0.1 if not given.
+        The training data, in any order of rows. A one-class model needs no y.
+    C, epsilon, nu, class_weight
+        The options -c, -p, -n and -wi, which the file does not hold. C is required where the model has one.
+        epsilon is taken to be 0.1 if not given, and nu 0.5.
     first_index : {1, 0}
         The file's number for the first column of X.
     tol : float
@@ -54,7 +56,7 @@ def verify(
     Returns
     -------
     Certificate
-        With more than two classes it is that of the worst pair, with all in `parts`.
+        With more than two classes it is that of the worst pair or class, with all in `parts`.
 
     Examples
     --------
@@ -64,7 +66,7 @@ def verify(
     >>> print(dfm.libsvm.verify("line.model", X, y, C=10).verdict)
     optimal
     """
-    settings = Settings(C, epsilon, None, class_weight, first_index)
+    settings = Settings(C, epsilon, nu, class_weight, first_index)
     return _judge(_fits(libsvm_file.read(path), X, y, settings), tol, n_jobs)[0]
 
 

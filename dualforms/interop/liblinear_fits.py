@@ -11,12 +11,13 @@ import numpy as np
 from dualforms import losses
 from dualforms._core import inputs
 from dualforms._core.types import Array, Matrix
-from dualforms.interop.liblinear_file import LinearModel
+from dualforms.errors import InputError
+from dualforms.interop.liblinear_file import ONE_CLASS, LinearModel
 from dualforms.interop.libsvm_rows import other_data
-from dualforms.interop.sklearn_fits import Fit, Fits, with_constant
+from dualforms.interop.sklearn_fits import Fit, Fits, in_textbook_scale, with_constant
 from dualforms.interop.sklearn_linear import as_penalised
 from dualforms.interop.training import Classes, Settings
-from dualforms.problem import Problem
+from dualforms.problem import Problem, one_class
 
 
 class Solver(NamedTuple):
@@ -42,9 +43,13 @@ LOOSE = "LIBLINEAR's default tolerance is loose. Train again with a smaller -e, 
 
 def fits(model: LinearModel, X: Any, y: Any, settings: Settings) -> Fits:
     X = inputs.matrix(X, "X")
-    solver = SOLVERS[model.solver_type]
-    settings.require(model.solver_type, "C", "class_weight" if model.labels else "epsilon")
     W = _weights(model, X, settings.first_index)
+    if model.solver_type == ONE_CLASS:
+        return {None: partial(_one_class, model, X, W[0], settings)}
+    if y is None:
+        raise InputError(f"y is missing, and a {model.solver_type} model was trained on one. Pass it.")
+    solver = SOLVERS[model.solver_type]
+    options, assumed = settings.options(model.solver_type, "C", "class_weight" if model.labels else "epsilon")
     X = X if model.bias is None else with_constant(X, model.bias)
 
     def fit(
@@ -57,8 +62,7 @@ def fits(model: LinearModel, X: Any, y: Any, settings: Settings) -> Fits:
         return found if model.bias is None else as_penalised(found, model.bias)
 
     if not model.labels:
-        epsilon, notes = settings.assumed("epsilon")
-        return {None: partial(fit, W[0], y, solver.loss(epsilon), None, notes)}
+        return {None: partial(fit, W[0], y, solver.loss(options["epsilon"]), None, assumed)}
     classes = Classes.of(model.labels, y, X.shape[0], settings.class_weight)
     codes = classes.codes
     if len(W) == 1:
@@ -72,6 +76,14 @@ def fits(model: LinearModel, X: Any, y: Any, settings: Settings) -> Fits:
         return fit(W[k], codes == k, solver.loss(), s, classes.notes, f", {model.labels[k]} against the rest")
 
     return {label: partial(against_the_rest, k) for k, label in enumerate(model.labels)}
+
+
+def _one_class(model: LinearModel, X: Matrix, w: Array, settings: Settings) -> Fit:
+    options, notes = settings.options(ONE_CLASS, "nu")
+    problem = one_class(X, nu=options["nu"])
+    return in_textbook_scale(
+        Fit(f"LIBLINEAR {ONE_CLASS}", problem, w0=-model.rho, w=w, notes=notes, advice=LOOSE)
+    )
 
 
 def _weights(model: LinearModel, X: Matrix, first_index: int) -> Array:

@@ -1,46 +1,62 @@
-"""What a LIBSVM model claims: an answer to one problem for each pair of classes, or to one regression."""
+"""What a LIBSVM model claims: an answer to one problem for each pair of classes, or to a single one."""
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import partial
 from itertools import combinations
 from typing import Any
 
 import numpy as np
 
-from dualforms import kernels, losses
+from dualforms import kernels
+from dualforms import problem as problems
 from dualforms._core import inputs
 from dualforms._core.types import Array, Indices, Matrix
 from dualforms.errors import InputError
 from dualforms.interop import support
 from dualforms.interop.libsvm_file import Model
 from dualforms.interop.libsvm_rows import match, other_data
-from dualforms.interop.sklearn_fits import Fit, Fits
+from dualforms.interop.sklearn_fits import Fit, Fits, in_textbook_scale
 from dualforms.interop.training import Classes, Settings
 from dualforms.post import pairwise
-from dualforms.problem import Problem, svm
+from dualforms.problem import Problem
 
-OPTIONS = {"c_svc": ("C", "class_weight"), "epsilon_svr": ("C", "epsilon")}
+TOLERANCE = 1e-3  # svm-train's default -e
+# For each type of model, our method and the options that its file does not hold.
+METHODS: dict[str, tuple[Callable[..., Problem], tuple[str, ...]]] = {
+    "c_svc": (problems.svm, ("C", "class_weight")),
+    "nu_svc": (problems.nu_svm, ("nu",)),
+    "one_class": (problems.one_class, ("nu",)),
+    "epsilon_svr": (problems.svr, ("C", "epsilon")),
+    "nu_svr": (problems.nu_svr, ("C", "nu")),
+}
 
 
 def fits(model: Model, X: Any, y: Any, settings: Settings) -> Fits:
-    if model.svm_type not in ("c_svc", "epsilon_svr"):
-        raise InputError(
-            f"The model is a {model.svm_type}. Only c_svc (-s 0) and epsilon_svr (-s 3) are judged."
-        )
-    settings.require(model.svm_type, *OPTIONS[model.svm_type])
+    method, takes = METHODS[model.svm_type]
+    options, notes = settings.options(model.svm_type, *takes)
+    state = partial(method, kernel=model.kernel, **options)
+    notes += _constant(model)
     X = inputs.matrix(X, "X")
+    if model.svm_type != "one_class" and y is None:
+        raise InputError(f"y is missing, and a {model.svm_type} model was trained on one. Pass it.")
     if model.labels:
-        return _pairs(model, X, Classes.of(model.labels, y, X.shape[0], settings.class_weight), settings)
-    return {None: partial(_regression, model, X, inputs.vector(y, "y", X.shape[0]), settings)}
+        classes = Classes.of(model.labels, y, X.shape[0], settings.class_weight)
+        return _pairs(model, X, classes._replace(notes=classes.notes + notes), state, settings.first_index)
+    if model.svm_type != "one_class":
+        state = partial(state, y=inputs.vector(y, "y", X.shape[0]))
+    return {None: partial(_single, model, X, state, settings.first_index, notes)}
 
 
-def _pairs(model: Model, X: Matrix, classes: Classes, settings: Settings) -> Fits:
+def _pairs(
+    model: Model, X: Matrix, classes: Classes, state: Callable[..., Problem], first_index: int
+) -> Fits:
     codes, weights, notes = classes
     labels = model.labels
     binary = len(labels) == 2
     stored = np.repeat(np.arange(len(labels)), model.n_support)
-    X, groups = _located(model, X, stored, codes, settings.first_index)
+    X, groups = _located(model, X, stored, codes, first_index)
     places = np.zeros(len(stored), np.intp)
     for members, rows in groups:
         places[members] = rows[: len(members)]
@@ -50,35 +66,29 @@ def _pairs(model: Model, X: Matrix, classes: Classes, settings: Settings) -> Fit
         b[places] = pairwise.coefficients(model.coef, stored, i, j)
         rows = np.flatnonzero((codes == i) | (codes == j))
         data = X[np.ix_(rows, rows)] if isinstance(model.kernel, kernels.Precomputed) else X[rows]
-        problem = svm(
-            data,
-            np.array(labels)[codes[rows]],
-            model.kernel,
-            settings.cost,
-            sample_weight=weights[codes[rows]],
-        )
+        problem = state(data, np.array(labels)[codes[rows]], sample_weight=weights[codes[rows]])
         # LIBSVM's positive class is the one listed first, and ours is the larger label.
         sign = 1.0 if labels[i] > labels[j] else -1.0
-        name = "LIBSVM c_svc" if binary else f"LIBSVM c_svc, {labels[i]} against {labels[j]}"
+        name = f"LIBSVM {model.svm_type}" + ("" if binary else f", {labels[i]} against {labels[j]}")
         alpha = sign * problem.y * b[rows]
-        return Fit(
-            name, problem, alpha, -sign * rho, rows=None if binary else rows, notes=notes + _constant(model)
+        found = Fit(
+            name, problem, alpha, -sign * rho, rows=None if binary else rows, notes=notes, tol=TOLERANCE
         )
+        return in_textbook_scale(found)
 
     pairs = zip(model.rho.tolist(), combinations(range(len(labels)), 2), strict=True)
     return {None if binary else (labels[i], labels[j]): partial(fit, rho, i, j) for rho, (i, j) in pairs}
 
 
-def _regression(model: Model, X: Matrix, y: Array, settings: Settings) -> Fit:
+def _single(
+    model: Model, X: Matrix, state: Callable[..., Problem], first_index: int, notes: tuple[str, ...]
+) -> Fit:
     (coef,) = model.coef
-    X, groups = _located(
-        model, X, np.zeros(len(coef), np.intp), np.zeros(len(y), np.intp), settings.first_index
-    )
-    epsilon, notes = settings.assumed("epsilon")
-    notes += _constant(model)
-    problem = Problem(X, y, losses.EpsilonInsensitive(epsilon), model.kernel, C=settings.C)
-    return Fit(
-        "LIBSVM epsilon_svr", problem, support.placed(problem, groups, coef), -model.rho[0], notes=notes
+    X, groups = _located(model, X, np.zeros(len(coef), np.intp), np.zeros(X.shape[0], np.intp), first_index)
+    problem = state(X)
+    alpha = support.placed(problem, groups, coef)
+    return in_textbook_scale(
+        Fit(f"LIBSVM {model.svm_type}", problem, alpha, -model.rho[0], notes=notes, tol=TOLERANCE)
     )
 
 

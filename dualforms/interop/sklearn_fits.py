@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -25,12 +25,35 @@ class Fit:
     limit: int | None = None  # max_iter, if the solver ran into it
     notes: tuple[str, ...] = ()
     coef: Array | None = None
+    rho: float | None = None
     tol: float | None = None  # that of the solver's own stopping rule
     advice: str | None = None  # for a failure that nothing explains
 
 
 # By class pair, class or target, or under None alone. Each is built when it is judged, to spare memory.
 Fits: TypeAlias = dict[Any, Callable[[], Fit]]
+
+
+def in_textbook_scale(fit: Fit) -> Fit:
+    """From LIBSVM's, in which a one-class answer is nu n times as large, and a nu-SVM's is divided by rho."""
+    problem = fit.problem
+    if not problem.offsets.anchored:
+        return fit
+    assert fit.w0 is not None
+    assert problem.nu is not None
+    k = problem.C
+    if problem.loss.classifier:  # the model does not keep its rho, but sum alpha = nu gives it back
+        assert fit.alpha is not None
+        k = problem.nu / (float(np.abs(fit.alpha).sum()) or problem.nu)
+    note = f"The figures are in the textbook's scale, which is {k:.6g} times the model's own."
+    return replace(
+        fit,
+        alpha=None if fit.alpha is None else k * fit.alpha,
+        w0=k * fit.w0,
+        w=None if fit.w is None else k * fit.w,
+        rho=None if problem.loss.novelty else k,
+        notes=(*fit.notes, note),
+    )
 
 
 class OtherDataError(InputError):

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import partial
 from itertools import combinations
 from typing import Any
 
 import numpy as np
 
-from dualforms import kernels, losses
+from dualforms import kernels
 from dualforms import problem as problems
 from dualforms._core import inputs
 from dualforms._core.types import Array, Indices, Rows
@@ -17,6 +18,7 @@ from dualforms.interop.sklearn_fits import (
     Fit,
     Fits,
     class_codes,
+    in_textbook_scale,
     is_ours,
     other_data,
     own_weights,
@@ -33,7 +35,7 @@ SAME_ROW = 1e-6
 
 
 def svc(model: Any, X: Any, y: Any, sample_weight: Any) -> Fits:
-    """One soft-margin SVM for each pair of classes, with C_i = C times the class and sample weights."""
+    """One SVM or nu-SVM for each pair of classes. C_i is C times the class and sample weights."""
     kernel, X, s = _libsvm_data(model, X, sample_weight)
     codes = class_codes(model, y, len(s), s)
     labels = model.classes_.tolist()
@@ -49,7 +51,10 @@ def svc(model: Any, X: Any, y: Any, sample_weight: Any) -> Fits:
         then = labels[stored[k]]
         raise other_data(model, f"row {support[k]} has the label {now!r}, and was fitted as {then!r}")
     coefficients = inputs.dense(model.dual_coef_)
-    weights = s * np.append(model.class_weight_, 0.0)[codes]
+    with_nu = "nu" in model.get_params()
+    # LIBSVM's nu-SVC takes class weights, and does not use them.
+    weights = s if with_nu and not is_ours(model) else s * np.append(model.class_weight_, 0.0)[codes]
+    state = partial(problems.nu_svm, nu=model.nu) if with_nu else partial(problems.svm, C=model.C)
     binary = len(labels) == 2
 
     def fit(part: int, i: int, j: int) -> Fit:
@@ -58,27 +63,36 @@ def svc(model: Any, X: Any, y: Any, sample_weight: Any) -> Fits:
         b = np.zeros(len(s))
         b[support] = sign * pairwise.coefficients(coefficients, stored, i, j)
         rows = np.flatnonzero((codes == i) | (codes == j))
-        problem = problems.svm(
-            _some(kernel, X, rows), codes[rows], kernel, model.C, sample_weight=weights[rows]
-        )
-        name = "SVC" if binary else f"SVC, {labels[i]!r} against {labels[j]!r}"
+        problem = state(_some(kernel, X, rows), codes[rows], kernel, sample_weight=weights[rows])
+        name = type(model).__name__ + ("" if binary else f", {labels[i]!r} against {labels[j]!r}")
         w0 = sign * model.intercept_[part]
         w = own_weights(model, part, sign)
-        return Fit(name, problem, problem.y * b[rows], w0, w, _unless_all(rows, X), **stop_of(model, part))
+        found = Fit(name, problem, problem.y * b[rows], w0, w, _unless_all(rows, X), **stop_of(model, part))
+        return in_textbook_scale(found)
 
     pairs = enumerate(combinations(range(len(labels)), 2))
     return {None if binary else (labels[i], labels[j]): partial(fit, part, i, j) for part, (i, j) in pairs}
 
 
 def svr(model: Any, X: Any, y: Any, sample_weight: Any) -> Fits:
+    return _single(model, X, sample_weight, partial(problems.svr, y=y, C=model.C, epsilon=model.epsilon))
+
+
+def nu_svr(model: Any, X: Any, y: Any, sample_weight: Any) -> Fits:
+    return _single(model, X, sample_weight, partial(problems.nu_svr, y=y, C=model.C, nu=model.nu))
+
+
+def one_class(model: Any, X: Any, y: Any, sample_weight: Any) -> Fits:
+    return _single(model, X, sample_weight, partial(problems.one_class, nu=model.nu))
+
+
+def _single(model: Any, X: Any, sample_weight: Any, state: Callable[..., problems.Problem]) -> Fits:
     kernel, X, s = _libsvm_data(model, X, sample_weight)
     alpha = np.zeros(len(s))
     alpha[_support(model, X, s)] = inputs.dense(model.dual_coef_).ravel()
-    loss = losses.EpsilonInsensitive(model.epsilon)
-    problem = problems.Problem(X, y, loss, kernel, C=model.C, sample_weight=s)
-    return {
-        None: partial(Fit, "SVR", problem, alpha, model.intercept_[0], own_weights(model), **stop_of(model))
-    }
+    problem = state(X, kernel=kernel, sample_weight=s)
+    fit = Fit(type(model).__name__, problem, alpha, model.intercept_[0], own_weights(model), **stop_of(model))
+    return {None: partial(in_textbook_scale, fit)}
 
 
 def kernel_ridge(model: Any, X: Any, y: Any, sample_weight: Any) -> Fits:

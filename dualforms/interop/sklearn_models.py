@@ -19,7 +19,7 @@ from sklearn.linear_model import (
 )
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.pipeline import Pipeline
-from sklearn.svm import SVC, SVR, LinearSVC, LinearSVR
+from sklearn.svm import SVC, SVR, LinearSVC, LinearSVR, NuSVC, NuSVR, OneClassSVM
 from sklearn.utils.validation import check_is_fitted
 
 from dualforms.errors import InputError
@@ -29,6 +29,9 @@ from dualforms.interop.sklearn_fits import Fits, OtherDataError, is_ours, other_
 READERS = {
     SVC: sklearn_kernel.svc,
     SVR: sklearn_kernel.svr,
+    NuSVC: sklearn_kernel.svc,
+    NuSVR: sklearn_kernel.nu_svr,
+    OneClassSVM: sklearn_kernel.one_class,
     KernelRidge: sklearn_kernel.kernel_ridge,
     LinearSVC: sklearn_linear.linear_svc,
     LinearSVR: sklearn_linear.linear_svr,
@@ -70,6 +73,8 @@ def fits(model: Any, X: Any, y: Any, sample_weight: Any) -> Fits:
         )
     _require_fitted(model)
     _require_columns(model, X)
+    if y is None and reader is not sklearn_kernel.one_class:
+        raise InputError(f"y is missing, and a {type(model).__name__} was fitted to one. Pass it.")
     return reader(model, X, y, sample_weight)
 
 

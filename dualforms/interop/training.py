@@ -28,8 +28,8 @@ class Settings:
     class_weight: Mapping[Any, float] | None = None
     first_index: int = 1
 
-    def require(self, kind: str, *takes: str) -> None:
-        """That only the options which this `kind` of model `takes` are given, and that C is if it is one."""
+    def options(self, kind: str, *takes: str) -> tuple[dict[str, float], tuple[str, ...]]:
+        """The numbers that this `kind` of model `takes`, with a note for each default. Others are refused."""
         if self.first_index not in (0, 1):
             raise InputError(
                 f"first_index is {self.first_index!r}. Pass 1, or 0 if the features were numbered from 0."
@@ -46,20 +46,11 @@ class Settings:
             raise InputError(
                 "A model file does not hold C. Pass -C (C= in Python) as in training; the default is 1."
             )
-
-    @property
-    def cost(self) -> float:
-        """C, for a model that takes it."""
-        assert self.C is not None
-        return self.C
-
-    def assumed(self, name: str) -> tuple[float, tuple[str, ...]]:
-        """An option's value, with a note if it was not given."""
-        if (value := getattr(self, name)) is not None:
-            return value, ()
-        return DEFAULTS[name], (
-            f"The file does not hold {name}, so the default of {DEFAULTS[name]} is assumed.",
+        assumed = {name: DEFAULTS[name] for name in takes if name in DEFAULTS and given[name] is None}
+        notes = (
+            f"The file does not hold {name}, so the default of {v} is assumed." for name, v in assumed.items()
         )
+        return {name: getattr(self, name) for name in takes if name != "class_weight"} | assumed, tuple(notes)
 
 
 class Classes(NamedTuple):

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from dualforms._core.types import Array
+from dualforms.errors import InputError
 from dualforms.kernels import RBF, Kernel, Linear, Polynomial
-from dualforms.losses import EpsilonInsensitive
-from dualforms.problem import Problem, logistic, ridge, svm
+from dualforms.problem import Problem, logistic, nu_svm, nu_svr, one_class, ridge, svdd, svm, svr
 
 
 class Trial(NamedTuple):
@@ -26,6 +27,7 @@ class _Data(NamedTuple):
     C: float = 1.0
     kernel: Kernel = Linear()
     epsilon: float = 0.1
+    nu: float = 0.63
 
 
 def battery(method: str = "svm", offset: bool = True) -> list[Trial]:
@@ -37,9 +39,20 @@ def _stated(method: str, data: _Data, offset: bool) -> Problem:
     if method == "svm":
         return svm(X, data.y, data.kernel, data.C, offset=offset)
     if method == "svr":
-        return Problem(X, data.y, EpsilonInsensitive(data.epsilon), data.kernel, C=data.C, offset=offset)
-    state = ridge if method == "ridge" else logistic
-    return state(X, data.y, data.kernel, 1 / data.C, offset=offset)
+        return svr(X, data.y, data.kernel, data.C, data.epsilon, offset=offset)
+    if method in ("ridge", "logistic"):
+        return (ridge if method == "ridge" else logistic)(X, data.y, data.kernel, 1 / data.C, offset=offset)
+    if not offset:
+        raise InputError(f"offset is False, but {method} has no form without one. Leave it out.")
+    if method == "nu_svr":
+        return nu_svr(X, data.y, data.kernel, data.C, data.nu)
+    if method == "nu_svm":
+        return nu_svm(X, data.y, data.kernel, data.nu)
+    return (
+        one_class(X, data.kernel, data.nu)
+        if method == "one_class"
+        else svdd(X, data.kernel, 1 / (data.nu * len(X)))
+    )
 
 
 def _classes() -> tuple[Array, Array]:
@@ -193,9 +206,65 @@ def _tubes() -> list[_Data]:
     ]
 
 
-_DATA = {
+def _nu_tubes() -> list[_Data]:
+    X, y = _curve()
+    return [
+        *_regressions(),
+        _Data("small nu", "nu n is below 1, so every row lies within the tube.", X, y, nu=0.01),
+        _Data(
+            "whole nu n",
+            "No support vector need be free, so the tube's width is not unique.",
+            X,
+            y,
+            0.01,
+            nu=0.5,
+        ),
+        _Data("nu of 1", "The tube shrinks to nothing.", X, y, nu=1),
+    ]
+
+
+def _shares(X: Array, y: Array) -> list[_Data]:
+    """For the problems that nu alone sets."""
+    twice = np.arange(40) % 20
+    return [
+        _Data("two rows", "The smallest problem there is.", [1, 3], [-1, 1]),
+        _Data("ordinary", "An ordinary problem.", X, y),
+        _Data("small nu", "nu n is below 1, so no multiplier reaches its bound.", X, y, 1, RBF(2), nu=0.01),
+        _Data("whole nu n", "No support vector need be free, so no row need fix the offset.", X, y, nu=0.5),
+        _Data("nu of 1", "Every multiplier is at its bound, and the offset is free on one side.", X, y, nu=1),
+        _Data("small units", "The features are near 1e-3, so f is below a fixed tolerance.", 1e-3 * X, y),
+        _Data("large units", "The entries of K are near 1e6.", 1000 * X, y),
+        _Data(
+            "far from the origin", "Inner products near 1e8 differ in digits that float32 lacks.", X + 1e4, y
+        ),
+        _Data("repeated rows", "Equal rows make a step of zero curvature.", X[twice], y[twice]),
+        _Data("uneven features", "One feature is 30 times the other.", X * [1, 30], y),
+        _Data("wide", "There are more features than rows.", _wide(), y[:10]),
+        *_kernels(X, y),
+    ]
+
+
+def _novelty() -> list[_Data]:
+    X, y = _classes()
+    return [
+        *_shares(X + 2, y),
+        _Data("identical rows", "Every feasible alpha is optimal.", [2] * 5, y[:5]),
+        _Data(
+            "outlier",
+            "One row lies 1,000 times as far out as the others.",
+            np.vstack([X[1:] + 2, [1e3, 0]]),
+            y,
+        ),
+    ]
+
+
+_DATA: dict[str, Callable[[], list[_Data]]] = {
     "svm": lambda: [*_on_a_line(), *_in_the_plane()],
     "svr": _tubes,
     "ridge": _ridge,
     "logistic": _logistic,
+    "nu_svm": lambda: _shares(*_classes()),
+    "nu_svr": _nu_tubes,
+    "one_class": _novelty,
+    "svdd": _novelty,
 }

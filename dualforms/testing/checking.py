@@ -20,6 +20,7 @@ from dualforms.post.certify import TOL
 from dualforms.problem import Problem
 from dualforms.testing.battery import Trial, battery
 from dualforms.verifying import verify
+from dualforms.verifying.answer import own_variable
 from dualforms.verifying.judging import passes
 
 # Arrays are copies, so a solver that writes to them cannot change what it is judged on.
@@ -30,6 +31,7 @@ ARGUMENTS: dict[str, Callable[[Any], Any]] = {
     "C": lambda problem: problem.C,
     "lam": lambda problem: 1 / problem.C if problem.uses_C else problem.lam,
     "epsilon": lambda problem: problem.loss.epsilon,
+    "nu": lambda problem: problem.nu,
     "kernel": lambda problem: problem.kernel,
     "problem": lambda problem: problem,
 }
@@ -39,9 +41,12 @@ NEEDS: dict[str, list[tuple[str, ...]]] = {
     "svr": [("y",), ("C", "lam"), ("epsilon",)],
     "ridge": [("y",), ("lam", "C")],
     "logistic": [("y",), ("lam", "C")],
+    "nu_svm": [("y",), ("nu",)],
+    "nu_svr": [("y",), ("C",), ("nu",)],
+    "one_class": [("nu",)],
+    "svdd": [("C", "nu")],
 }
-PARTS = ("alpha", "w0", "w")
-KEYS = (*PARTS, "coef", "support_vectors", "dual_coef")
+KEYS = ("alpha", "w0", "w", "coef", "support_vectors", "dual_coef", "rho", "epsilon", "radius")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -209,13 +214,13 @@ def check_solver(
     ----------
     fn : callable
         It is passed what its parameters name: `X`, `K`, `y` (-1 and +1 for a classifier), `C`, `lam` (which
-        is 1 / C), `epsilon`, `kernel` or `problem`. One that takes X and no kernel gets only the linear
+        is 1 / C), `epsilon`, `nu`, `kernel` or `problem`. One that takes X and no kernel gets only the linear
         problems. It returns alpha, a tuple (alpha, w0) or (alpha, w0, w), or a dict or an object with any of
-        the names that `verify` takes, such as `coef`.
-    method : {"svm", "svr", "ridge", "logistic"}, default "svm"
+        the names that `verify` takes, such as `coef`. For novelty detection, rho or the radius stands for w0.
+    method : {"svm", "svr", "ridge", "logistic", "nu_svm", "nu_svr", "one_class", "svdd"}, default "svm"
         The problem that it solves, as the function of that name states it.
     offset : bool, default True
-        False for a solver whose f has no w0.
+        False for a solver whose f has no w0. Only the first four methods have that form.
     tol : float, default 1e-6
         The relative duality gap that counts as optimal, above 0 and below 1.
     skip : iterable of str, optional
@@ -273,7 +278,7 @@ def _parameters(fn: Any, method: str) -> list[str]:
 
 def _run(fn: Callable[..., Any], names: list[str], trial: Trial, tol: float) -> Outcome:
     try:
-        answer = _parts(fn(**{name: ARGUMENTS[name](trial.problem) for name in names}))
+        answer = _parts(fn(**{name: ARGUMENTS[name](trial.problem) for name in names}), trial.problem)
     except Exception as error:
         return Outcome(*trial, error=error)
     try:
@@ -282,14 +287,17 @@ def _run(fn: Callable[..., Any], names: list[str], trial: Trial, tol: float) -> 
         return Outcome(*trial, error=error)
 
 
-def _parts(result: Any) -> dict[str, Any]:
+def _parts(result: Any, problem: Problem) -> dict[str, Any]:
+    own = own_variable(problem)
+    offsets = ["w0"] if own is None else [own] if problem.loss.novelty else ["w0", own]
     if isinstance(result, Mapping):
         if unknown := set(result).difference(KEYS):
             raise InputError(f"fn returned the key {unknown.pop()!r}. Return only {', '.join(KEYS)}.")
         return dict(result)
     for names in (("alpha", "w"), ("coef",), ("dual_coef", "support_vectors")):
         if any(getattr(result, name, None) is not None for name in names):
-            return {name: getattr(result, name, None) for name in (*names, "w0")}
-    if isinstance(result, tuple) and len(result) <= len(PARTS):
-        return dict(zip(PARTS, result, strict=False))
+            return {name: getattr(result, name, None) for name in (*names, *offsets)}
+    order = ("alpha", offsets[0], "w")
+    if isinstance(result, tuple) and len(result) <= len(order):
+        return dict(zip(order, result, strict=False))
     return {"alpha": result}

@@ -18,19 +18,23 @@ from dualforms.problem import Problem
 
 # Past this, sums of an answer's entries overflow.
 HUGE = 1e290
+_OFFSETS = ("w0", "width", "radius")
 
 
 @dataclass(frozen=True, eq=False)
 class Answer:
     """In the user's terms: textbook multipliers, and (w, w0) on the uncentred features. None is missing.
 
-    `coef` stands for w = sum coef_i phi(x_i), and makes no claim about the multipliers.
+    `coef` stands for w = sum coef_i phi(x_i), and makes no claim about the multipliers. `width` is
+    nu-SVM's rho or nu-SVR's epsilon. A one-class rho is held as -w0.
     """
 
     alpha: Array | None = None
     w0: float | None = None
     w: Array | None = None
     coef: Array | None = None
+    width: float | None = None
+    radius: float | None = None
     balanced: bool = False  # whether alpha came as fractions whose b sums to exactly zero
     signed: bool = False  # whether alpha was worked out from a `dual_coef`, which is b
 
@@ -44,6 +48,7 @@ class Answer:
         coef: Any = None,
         support_vectors: Any = None,
         dual_coef: Any = None,
+        **widths: Any,
     ) -> Answer:
         """A wrong shape is bad input. A NaN is only a wrong answer, and is kept to be judged."""
         signed = support_vectors is not None or dual_coef is not None
@@ -59,17 +64,28 @@ class Answer:
         per_row = "one per row of X, with zero for a row that is no support vector"
         return cls(
             alpha=None if alpha is None else _numbers(alpha, "alpha", problem.n, per_row),
-            w0=None if w0 is None else float(_numbers(w0, "w0", 1, "the offset")[0]),
             w=None if w is None else _numbers(w, "w", _features(problem), "one per feature of the kernel"),
             coef=None if coef is None else _numbers(coef, "coef", problem.n, "one per row of X"),
             balanced=alpha is not None and _balanced(alpha, problem.signs),
             signed=signed,
+            **_offsets(problem, {"w0": w0, **widths}),
         )
 
     @property
     def parts(self) -> dict[str, Any]:
         """Those that are present, by name."""
-        return {name: v for name in ("alpha", "w0", "w", "coef") if (v := getattr(self, name)) is not None}
+        names = ("alpha", "w", "coef", *_OFFSETS)
+        return {name: v for name in names if (v := getattr(self, name)) is not None}
+
+    @property
+    def offsets(self) -> tuple[str, ...]:
+        """The names of the unpenalised parts that are present."""
+        return tuple(name for name in _OFFSETS if name in self.parts)
+
+    @property
+    def subject(self) -> str:
+        """The part by which a message names the answer."""
+        return next(iter(self.parts))
 
     @property
     def primal(self) -> str | None:
@@ -79,6 +95,31 @@ class Answer:
     def unusable(self) -> list[str]:
         """The names of the parts that hold a NaN, an infinity or a number too large to add up."""
         return [name for name, v in self.parts.items() if not np.all(np.abs(v) <= HUGE)]
+
+
+def own_variable(problem: Problem) -> str | None:
+    """Which of rho, epsilon and radius is a variable of this problem."""
+    if problem.loss.novelty:
+        return "radius" if problem.ball else "rho"
+    return problem.offsets.width and problem.offsets.width.name
+
+
+def _offsets(problem: Problem, given: dict[str, Any]) -> dict[str, Any]:
+    values = {k: float(_numbers(v, k, 1, "the solver's own")[0]) for k, v in given.items() if v is not None}
+    own = own_variable(problem)
+    if own != "epsilon" and values.get("epsilon") == getattr(problem.loss, "epsilon", math.nan):
+        del values["epsilon"]  # that of the problem, stated again
+    if spare := sorted(set(values) - {"w0", own}):
+        remedies = {"rho": "For LIBSVM's rho, pass w0=-rho", "epsilon": "State a fixed tube in the problem"}
+        remedy = remedies.get(spare[0], "Leave it out")
+        raise InputError(f"{spare[0]} is given, but is no variable of this problem ({problem}). {remedy}.")
+    if own is None or own not in values:
+        return values
+    if not problem.loss.novelty:
+        return {"w0": values.get("w0"), "width": values[own]}
+    if "w0" in values and (problem.ball or values["w0"] != -values[own]):
+        raise InputError(f"Both w0 and {own} are given, and each fixes the other. Pass {own} alone.")
+    return values if problem.ball else {"w0": -values[own]}
 
 
 def _on_rows(problem: Problem, alpha: Any, vectors: Any, dual_coef: Any) -> Array:

@@ -23,7 +23,13 @@ OTHER_DATA = Finding(
 
 
 def audit(
-    model: Any, X: Any, y: Any, sample_weight: Any = None, *, tol: float = TOL, n_jobs: int | None = None
+    model: Any,
+    X: Any,
+    y: Any = None,
+    sample_weight: Any = None,
+    *,
+    tol: float = TOL,
+    n_jobs: int | None = None,
 ) -> Certificate:
     """Judge a fitted scikit-learn model on its training data, against the problem that it really solves.
 
@@ -34,8 +40,8 @@ def audit(
         page on verifying lists the kinds. A certificate that it stores is not read.
     X : array-like or sparse matrix
         The rows that it was fitted to, in the same order.
-    y : array-like
-        Their labels or targets.
+    y : array-like, optional
+        Their labels or targets. A one-class model has none.
     sample_weight : array-like of shape (n,), optional
         The weights that were passed to `fit`.
     tol : float, default 1e-6
@@ -75,7 +81,9 @@ def _built_and_audited(build: Any, tol: float) -> Certificate:
 
 
 def _audited(fit: Fit, tol: float, n_jobs: int | None) -> Certificate:
-    certificate = verify(fit.problem, fit.alpha, fit.w0, fit.w, coef=fit.coef, tol=tol, n_jobs=n_jobs)
+    certificate = verify(
+        fit.problem, fit.alpha, fit.w0, fit.w, coef=fit.coef, rho=fit.rho, tol=tol, n_jobs=n_jobs
+    )
     return on_rows(
         replace(
             certificate,
@@ -90,6 +98,8 @@ def _audited(fit: Fit, tol: float, n_jobs: int | None) -> Certificate:
 def _with_own_word(fit: Fit, certificate: Certificate) -> tuple[Finding, ...]:
     """The diagnosis, with what the model itself records."""
     findings = certificate.diagnosis
+    if any(f.cause == "other-nu" for f in findings):  # the scale that we put it in followed from our nu
+        findings = tuple(f for f in findings if f.cause not in ("libsvm-scale", "alpha-scale"))
     is_open = any(f.cause in OPEN_CAUSES for f in findings)
     if (is_open or fit.limit is not None) and (stop := own_stop(fit, certificate)):
         return (stop, *(f for f in findings if f.cause in ("needs-centring", "needs-scaling", "indefinite")))

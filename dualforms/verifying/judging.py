@@ -10,27 +10,24 @@ from functools import cache, partial
 import numpy as np
 
 from dualforms._core.resources import require
-from dualforms._core.summation import exact_sum
-from dualforms._core.types import EPS, Array
+from dualforms._core.types import Array
 from dualforms._core.verdict import Verdict
 from dualforms.errors import DualformsError
 from dualforms.gram import FeatureGram, Gram
-from dualforms.post.bounds import correlations, dual_terms
 from dualforms.post.candidate import Candidate
 from dualforms.post.certificate import Certificate
-from dualforms.post.certify import ALWAYS_COMPARED, MOST_FOR_AIM, Judgement, Optimum, certify
+from dualforms.post.certify import ALWAYS_COMPARED, Judgement, Optimum, certify
 from dualforms.post.conditions import CONSTRAINT_LINE, MARGIN_LINE, SHARE_LINE, Condition
 from dualforms.post.local import suited
 from dualforms.post.placing import best_offsets
 from dualforms.post.scales import ROUNDING
 from dualforms.problem import Problem
-from dualforms.problem.feasible import imbalance
+from dualforms.problem.feasible import feasible_copy
 from dualforms.solving import solve_quietly
 from dualforms.verifying.answer import HUGE, Answer
+from dualforms.verifying.candidates import as_candidate
 from dualforms.verifying.multipliers import multipliers, unit
 
-# An `imbalance` that rounding each multiplier to a float can leave.
-BALANCED = 16 * EPS
 NO_MULTIPLIERS = "No optimal multipliers were found, so the broken conditions may be their fault."
 
 
@@ -50,11 +47,18 @@ def gram_for(problem: Problem, answer: Answer) -> Gram:
         return problem.unprojected_gram
     what = f"Holding {len(answer.w):,} features of {problem.n:,} rows"
     require(24.0 * problem.n * len(answer.w), what, "Pass alpha without w")
-    return FeatureGram(problem.kernel, problem.X, problem.costs if problem.offset else None)
+    centred = problem.offsets.absorbs_constants or problem.ball
+    return FeatureGram(problem.kernel, problem.X, problem.costs if centred else None)
+
+
+def on_gram(problem: Problem, gram: Gram) -> Problem:
+    """A ball's targets are the diagonal of its Gram matrix, and so follow how that is held."""
+    return problem.variant(gram=gram) if problem.ball and gram is not problem.raw_gram else problem
 
 
 def judged(problem: Problem, gram: Gram, answer: Answer, tol: float, thorough: bool = True) -> Certificate:
     """`thorough` looks for better multipliers even after a failure is clear, and may solve the problem."""
+    problem = on_gram(problem, gram)
     with np.errstate(all="ignore"):  # overflow ends as an infinite bound
         if answer.unusable():
             return _no_answer(problem, gram, answer, tol)
@@ -62,9 +66,7 @@ def judged(problem: Problem, gram: Gram, answer: Answer, tol: float, thorough: b
         if answer.alpha is None:
             certificate = _primal_only(problem, gram, answer, tol, optimum)
         else:
-            certificate = certify(
-                problem, _candidate(problem, gram, answer, answer.alpha), tol, gram, optimum
-            )
+            certificate = certify(problem, as_candidate(problem, gram, answer), tol, gram, optimum)
         if answer.w0 and not problem.offset:
             residual = abs(answer.w0) / unit(problem)
             return _with(certificate, Condition("no offset", "w0 = 0", residual, CONSTRAINT_LINE, True))
@@ -80,6 +82,17 @@ def _optimum(problem: Problem, alpha: Array | None) -> Judgement | None:
     return None
 
 
+def placed(problem: Problem, certificate: Certificate) -> Problem:
+    """The problem with the loss that was judged, which holds the answer's own margin or tube."""
+    return problem if problem.nu is None else problem.variant(loss=certificate.rows.loss)
+
+
+def inner_values(problem: Problem, certificate: Certificate) -> Array:
+    """f as the loss takes it. For novelty detection, a certificate shows the decision value."""
+    f = certificate.rows.f
+    return np.asarray(f / problem.lam + problem.y) if problem.loss.novelty else f
+
+
 def meets_margins(problem: Problem, b: Array, f: Array, error: Array | float) -> bool:
     """Whether each b_i suits, to an ordinary solver's tolerance, some value within `error` of f_i."""
     lower, upper = suited(problem, f, error + MARGIN_LINE * unit(problem))
@@ -87,88 +100,26 @@ def meets_margins(problem: Problem, b: Array, f: Array, error: Array | float) ->
     return bool(((lower - slack <= b) & (b <= upper + slack)).all())
 
 
-def _candidate(problem: Problem, gram: Gram, answer: Answer, alpha: Array) -> Candidate:
-    b = problem.signs * alpha
-    if answer.coef is not None:
-        return _with_coef(gram, b, answer.coef, answer.w0)
-    if answer.w is not None or not isinstance(gram, FeatureGram) or not problem.penalty.convexity:
-        return _with_weights(gram, b, answer.w, answer.w0)
-    if not problem.penalty.kernelised:
-        return _from_slopes(problem, gram, b, answer.w0)
-    centred, error = gram.measure_weights(b, gram.refining_cost <= MOST_FOR_AIM)
-    w = centred
-    lengths = gram.norms
-    # A given w0 belongs to the expansion in uncentred features.
-    if answer.w0 is not None and not (answer.balanced and imbalance(b) <= BALANCED):
-        w = w + gram.centre * exact_sum(b)
-    if answer.w0 is not None:
-        lengths = lengths + np.linalg.norm(gram.centre)
-    candidate = replace(_with_weights(gram, b, w, answer.w0), derived=True)
-    # How far the last digits of b, and of the features, can move w.
-    noise = EPS * float(lengths @ np.abs(b)) + float(np.linalg.norm(error))
-    # An answer that is worse than none at all owes its rounding to its own size.
-    shortest = max(float(np.linalg.norm(centred)) - noise, 0.0)
-    if dual_terms(problem, b).sum() - shortest * shortest / 2 < dual_terms(problem, 0 * b).sum():
-        return candidate
-    if answer.w0 is None and problem.offset:  # the best offset passes any row's error on to the others
-        lengths = lengths + lengths[problem.costs > 0].max()
-    return replace(candidate, rounding=candidate.rounding + noise * lengths)
-
-
-def _from_slopes(problem: Problem, gram: FeatureGram, b: Array, w0: float | None) -> Candidate:
-    """The w at which the penalty's slopes are Phi'b. The flatter it is, the more b's last digits move w."""
-    v, error = correlations(problem, gram, b, gram.refining_cost <= MOST_FOR_AIM)
-    candidate = _with_weights(gram, b, problem.penalty.weights(v), w0)
-    moved = gram.norms * np.linalg.norm(error) / problem.penalty.convexity
-    return replace(candidate, rounding=candidate.rounding + moved + moved.max(), derived=True)
-
-
-def _with_weights(gram: Gram, b: Array, w: Array | None, w0: float | None) -> Candidate:
-    """Far from the origin, the last digits of a user's w and w0 move f by far more than ours do."""
-    if w0 is None or w is None or not isinstance(gram, FeatureGram):
-        return Candidate(b, w, _inner_offset(gram, gram.weights(b) if w is None else w, w0))
-    rounding = EPS * (float(np.abs(gram.centre) @ np.abs(w)) + abs(w0))
-    return Candidate(b, w, _inner_offset(gram, w, w0), rounding)
-
-
-def _with_coef(gram: Gram, b: Array, coef: Array, w0: float | None) -> Candidate:
-    if not isinstance(gram, FeatureGram):
-        return _with_weights(gram, b, coef, w0)
-    centred, error = gram.measure_weights(coef, gram.refining_cost <= MOST_FOR_AIM)
-    # K is of the uncentred features, and nothing makes a primal solver's coefficients sum to zero.
-    candidate = _with_weights(gram, b, centred + gram.centre * exact_sum(coef), w0)
-    lengths = gram.norms + np.linalg.norm(gram.centre)
-    noise = EPS * float(lengths @ np.abs(coef)) + float(np.linalg.norm(error))
-    return replace(candidate, rounding=candidate.rounding + noise * lengths)
-
-
-def primal_point(problem: Problem, gram: Gram, answer: Answer) -> Candidate:
-    """The answer's weights and offset in the Gram's coordinates."""
-    return _candidate(problem, gram, answer, np.zeros(problem.n) if answer.alpha is None else answer.alpha)
-
-
-def _inner_offset(gram: Gram, w: Array, w0: float | None) -> float | None:
-    return None if w0 is None else w0 + gram.shift(w)
-
-
 def _primal_only(
     problem: Problem, gram: Gram, answer: Answer, tol: float, optimum: Optimum | None
 ) -> Certificate:
-    point = primal_point(problem, gram, answer)
+    point = as_candidate(problem, gram, answer)
     assert point.w is not None
-    w0 = point.w0
-    if w0 is None or not problem.offset:
-        w0 = sum(best_offsets(problem, gram.measure(point.w))) / 2
     tried: list[Certificate] = []
 
     def attempt(b: Array) -> Certificate:
         tried.append(_as_one(problem, certify(problem, replace(point, b=b), tol, gram, optimum)))
         return tried[-1]
 
-    if not problem.penalty.kernelised:  # margins do not give its multipliers, which every feature bounds
+    # Margins alone do not give multipliers that every feature bounds, or whose sums nu sets.
+    if problem.nu is not None or not problem.penalty.kernelised:
         own = _optimum(problem, None) if optimum is None else optimum()
-        tries = iter([point.b] if own is None else [own.scales.b, point.b])
+        start = feasible_copy(problem, point.b)
+        tries = iter([start] if own is None else [own.scales.b, start])
     else:
+        w0 = point.w0
+        if w0 is None or not problem.offset:
+            w0 = sum(best_offsets(problem, gram.measure(point.w))) / 2
         tries = multipliers(problem, gram, point.w, w0, lambda: any(map(passes, tried)), optimum is not None)
     for b in tries:
         if attempt(b).verdict == Verdict.OPTIMAL:

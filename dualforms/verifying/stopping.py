@@ -11,6 +11,7 @@ from dualforms.interop.sklearn_fits import Fit
 from dualforms.post.certificate import Certificate, Finding
 from dualforms.post.local import slopes
 from dualforms.problem.box import BoxDual
+from dualforms.verifying.judging import inner_values, placed
 
 
 def own_stop(fit: Fit, certificate: Certificate) -> Finding | None:
@@ -29,14 +30,17 @@ def own_stop(fit: Fit, certificate: Certificate) -> Finding | None:
 
 def _rule_residual(fit: Fit, certificate: Certificate) -> float:
     """What solvers hold against their tolerance. NaN where the answer does not show it."""
-    problem = fit.problem
-    f = certificate.rows.f
+    problem = placed(fit.problem, certificate)
+    f = inner_values(problem, certificate)
     dual = BoxDual.of(problem)
     if certificate.verdict == Verdict.INFEASIBLE:
         return np.nan
     if fit.alpha is not None and dual is not None:  # LIBSVM's worst pair
-        low, high = dual.offset_intervals(problem.signs * fit.alpha, f)
-        return float(max(low.max(), 0) - min(high.min(), 0))
+        b = problem.signs * fit.alpha
+        low, high = dual.offset_intervals(b, f)
+        worst = float(max(low.max(), 0) - min(high.min(), 0)) / max(len(problem.offsets.totals), 1)
+        # Where b = 0 is infeasible, it works with multipliers of up to 1.
+        return worst / problem.C if problem.offsets.anchored else worst
     if fit.w is None or not (problem.loss.smooth and problem.penalty.kernelised):
         return np.nan
     gram = FeatureGram(problem.kernel, problem.X, None)

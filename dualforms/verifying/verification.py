@@ -10,7 +10,7 @@ from dualforms.post.certify import TOL
 from dualforms.problem import Problem, require_problem
 from dualforms.verifying.answer import Answer
 from dualforms.verifying.diagnosis import diagnosed
-from dualforms.verifying.judging import gram_for, judged
+from dualforms.verifying.judging import gram_for, judged, on_gram
 
 
 def verify(
@@ -22,6 +22,9 @@ def verify(
     coef: Any = None,
     support_vectors: Any = None,
     dual_coef: Any = None,
+    rho: Any = None,
+    epsilon: Any = None,
+    radius: Any = None,
     tol: float = TOL,
     n_jobs: int | None = None,
 ) -> Certificate:
@@ -32,19 +35,22 @@ def verify(
     Parameters
     ----------
     problem : Problem
-        As `svm`, `ridge`, `logistic` or `Problem` states it.
+        As `svm`, any other method or `Problem` states it.
     alpha : array-like of shape (n,), optional
-        The textbook multipliers, one for each row.
+        The textbook multipliers, one for each row. For a tube, a - a*.
     w0 : float, optional
         The offset. By default, the best one for the rest of the answer.
     w : array-like, optional
-        The weights on the kernel's explicit features.
+        The weights on the kernel's explicit features. For `svdd`, the centre.
     coef : array-like of shape (n,), optional
         In place of `w`, for any kernel: the c of f(x) = sum c_i K(x_i, x) + w0, from a primal solver. They
         are not held to the dual's constraints.
     support_vectors, dual_coef : array-like, optional
         In place of `alpha`: copies of some rows of X in any order, and the multiplier of each, times its y
         for a classifier. They are scikit-learn's `support_vectors_` and `dual_coef_`.
+    rho, epsilon, radius : float, optional
+        The margin of `nu_svm` or `one_class`, the tube of `nu_svr`, or the R of `svdd`, all in the textbook's
+        scale. By default, the best for the rest of the answer.
     tol : float, default 1e-6
         The relative duality gap that counts as optimal, above 0 and below 1.
     n_jobs : int, optional
@@ -66,12 +72,11 @@ def verify(
     >>> print(dfm.verify(problem, support_vectors=[[3], [1]], dual_coef=[0.5, -0.5], w0=-2).verdict)
     optimal
     """
-    answer = Answer.read(require_problem(problem), alpha, w0, w, coef, support_vectors, dual_coef)
-    return verified(problem, answer, tolerance(tol), jobs(n_jobs))
-
-
-def verified(problem: Problem, answer: Answer, tol: float, n_jobs: int | None) -> Certificate:
+    widths = {"rho": rho, "epsilon": epsilon, "radius": radius}
+    answer = Answer.read(require_problem(problem), alpha, w0, w, coef, support_vectors, dual_coef, **widths)
+    tol = tolerance(tol)
     gram = gram_for(problem, answer)
     if n_jobs is not None:
-        gram = gram.with_jobs(n_jobs)
+        gram = gram.with_jobs(jobs(n_jobs))
+    problem = on_gram(problem, gram)
     return diagnosed(problem, gram, answer, judged(problem, gram, answer, tol))

@@ -155,13 +155,6 @@ def test_degree_zero(run, blobs, train, write_sparse):
     assert "degree 0" in run.error(*command, "--degree", 2)
 
 
-@pytest.mark.parametrize("kind", [1, 2, 4])
-def test_other_types_of_machine_are_refused(blobs, train, kind):
-    X, y = blobs()
-    with pytest.raises(InputError, match="Only c_svc"):
-        libsvm.verify(train(X, y, f"-s {kind}"), X, y, C=1)
-
-
 def test_the_command_passes_fails_and_refuses(run, blobs, train, write_sparse, write_csv):
     X, y = blobs((0, 1))
     X[3] = 0

@@ -23,7 +23,7 @@ SIX_LABELS = [-1, -1, 1, 1, 1, -1]
 @pytest.fixture(autouse=True)
 def no_diagnosis(monkeypatch):
     """A diagnosis changes no verdict, and would take most of the time."""
-    monkeypatch.setattr("dualforms.verifying.verification.diagnose", lambda *arguments: ())
+    monkeypatch.setattr("dualforms.verifying.verification.diagnosed", lambda *arguments: arguments[-1])
 
 
 def with_outlier(size):

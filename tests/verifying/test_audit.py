@@ -9,7 +9,7 @@ from sklearn.linear_model import LogisticRegression, LogisticRegressionCV, Ridge
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler, scale
-from sklearn.svm import SVC, SVR, LinearSVC, LinearSVR, NuSVC
+from sklearn.svm import SVC, SVR, LinearSVC, LinearSVR
 
 import dualforms as dfm
 from tests.problems import CASES, blobs
@@ -147,7 +147,6 @@ def test_a_pipeline_inside_a_search():
         (GridSearchCV(SVC(), {}), "not fitted"),
         (GridSearchCV(SVC(), {}, refit=False), "refit=False"),
         (LogisticRegressionCV(), "does not know"),
-        (NuSVC().fit(X, y), "does not know"),
         (LinearSVC(multi_class="crammer_singer").fit(X, y), "crammer_singer"),
         (LogisticRegression(C=np.inf).fit(X, y), "no penalty"),
         (LogisticRegression().fit(X, np.arange(63) % 3), "3 classes"),

@@ -75,7 +75,17 @@ def test_bad_input(fn, skip, message):
 
 @pytest.mark.parametrize(
     ("method", "offset"),
-    [("svm", False), ("svr", True), ("ridge", True), ("ridge", False), ("logistic", True)],
+    [
+        ("svm", False),
+        ("svr", True),
+        ("ridge", True),
+        ("ridge", False),
+        ("logistic", True),
+        ("nu_svm", True),
+        ("nu_svr", True),
+        ("one_class", True),
+        ("svdd", True),
+    ],
 )
 def test_every_battery_can_be_passed(method, offset):
     report = check_solver(lambda problem: dfm.solve(problem), method=method, offset=offset)

@@ -13,13 +13,16 @@ from dualforms.gram import FeatureGram, Gram, KernelGram, Measured
 from dualforms.interop.sklearn_fits import with_constant
 from dualforms.kernels import Kernel, Linear
 from dualforms.losses import Loss
+from dualforms.post.bounds import bounds
 from dualforms.post.certificate import Certificate, Finding
 from dualforms.post.certify import TOL
 from dualforms.post.conditions import CONSTRAINT_LINE
 from dualforms.problem import Problem
 from dualforms.problem.feasible import dual_bounds
 from dualforms.verifying.answer import Answer
-from dualforms.verifying.judging import judged, primal_point
+from dualforms.verifying.candidates import as_candidate
+from dualforms.verifying.judging import inner_values, judged, placed
+from dualforms.verifying.multipliers import unit
 
 # Just inside the range of C and lam that a Problem takes, so that 1 / C is inside it too.
 LEAST_C = 1e-99
@@ -47,8 +50,27 @@ class Case:
     @cached_property
     def w(self) -> Array:
         """The answer's weights in the Gram's coordinates."""
-        point = primal_point(self.problem, self.gram, self.answer)
+        point = as_candidate(self.problem, self.gram, self.answer)
         return self.gram.weights(point.b) if point.w is None else point.w
+
+    @cached_property
+    def placed(self) -> Problem:
+        """The problem with this answer's own margin or tube in its loss, where those are variables."""
+        return placed(self.problem, self.certificate)
+
+    @property
+    def unit(self) -> float:
+        return unit(self.placed)
+
+    @property
+    def f(self) -> Array:
+        return inner_values(self.problem, self.certificate)
+
+    @property
+    def objective(self) -> float:
+        """The primal's, with no verdict."""
+        point = as_candidate(self.problem, self.gram, self.answer)
+        return bounds(self.problem, self.gram, point).objective
 
     def dual_feasible(self) -> bool:
         """Whether the dual constraints hold, which takes no kernel to find out."""
@@ -56,18 +78,21 @@ class Case:
             return not self.answer.unusable()
         limit = CONSTRAINT_LINE * np.abs(b).max()
         outside = np.abs(b - np.clip(b, *dual_bounds(self.problem))).max()
-        return bool(outside <= limit and (not self.problem.offset or abs(b.sum()) <= limit))
+        offsets = self.problem.offsets
+        unbalanced = abs(b.sum() - offsets.total) if self.problem.offset else 0.0
+        overspent = -offsets.spare(b) if offsets.width else 0.0
+        return bool(max(outside, unbalanced, overspent) <= limit)
 
     def having(self, **parts: Any) -> Case:
         return replace(self, answer=replace(self.answer, **parts))
 
     @cached_property
     def with_best_offset(self) -> Case:
-        return self if self.answer.w0 is None else self.having(w0=None)
+        return self.having(**dict.fromkeys(self.answer.offsets)) if self.answer.offsets else self
 
     def times(self, alpha: float | Array = 1.0, w0: float = 1.0, w: float = 1.0) -> Case:
-        """With each part of the answer that is present multiplied. `w` is the factor on `coef` too."""
-        factors = {"alpha": alpha, "w0": w0, "w": w, "coef": w}
+        """With each part that is present multiplied. `coef` follows w, and a width follows |w0|."""
+        factors = {"alpha": alpha, "w0": w0, "w": w, "coef": w, "width": abs(w0), "radius": 1.0}
         return self.having(**{k: factors[k] * v for k, v in self.answer.parts.items()})
 
     def at(self, C: float) -> Case:

@@ -16,15 +16,15 @@ from dualforms.post.certificate import Certificate, Finding
 from dualforms.post.certify import ALWAYS_COMPARED
 from dualforms.problem import Problem
 from dualforms.problem.feasible import dual_bounds
-from dualforms.verifying.answer import Answer
-from dualforms.verifying.diagnosis import numerics, other_kernels, progress
+from dualforms.verifying.answer import Answer, own_variable
+from dualforms.verifying.diagnosis import numerics, progress
 from dualforms.verifying.diagnosis.case import Case, MemoisedGram, Theory
-from dualforms.verifying.diagnosis.offset import Gain, wrong_offset
-from dualforms.verifying.diagnosis.theories import mismatches, pairs, signs, theories
+from dualforms.verifying.diagnosis.offset import Gain, wrong_offsets
+from dualforms.verifying.diagnosis.theories import mismatches, pairs, searches, signs, theories
 from dualforms.verifying.judging import passes
 
 # These describe a failure without showing where it came from.
-OPEN_CAUSES = ("stopped-early", "unexplained", "bound", "equality")
+OPEN_CAUSES = ("stopped-early", "unexplained", "bound", "equality", "nu-bound")
 # A theory must shrink the worst residual by this factor, or it might fit by chance. A smooth loss's
 # residuals are quadratic in the error, and so shrink more readily.
 _IMPROVEMENT = 3
@@ -38,7 +38,7 @@ _MOST_ROWS_FOR_PAIRS = 2000
 
 def diagnosed(problem: Problem, gram: Gram, answer: Answer, certificate: Certificate) -> Certificate:
     """The certificate with its `diagnosis`, and a note on what the best w0 would gain."""
-    if names := answer.unusable():
+    if names := [own_variable(problem) if name == "width" else name for name in answer.unusable()]:
         evidence = "holds a NaN, an infinity or a number too large to add up. The solver diverged."
         return replace(certificate, diagnosis=tuple(Finding("not-finite", f"{n} {evidence}") for n in names))
     # The note costs a second verdict, which a large answer that passes is spared.
@@ -66,7 +66,7 @@ def _causes(case: Case, certificate: Certificate) -> tuple[Finding, ...]:
         again = sign_error.case.certificate
         rest = () if _violation(sign_error.case) <= 1 else _causes(sign_error.case, again)
         return (*sign_error.findings, *rest)
-    proved, likely = numerics.float32(case, certificate.rows.f)
+    proved, likely = numerics.float32(case, certificate)
     if proved:
         return (proved, *numerics.features(case))
     if found := _mistakes(case, certificate):
@@ -79,11 +79,11 @@ def _causes(case: Case, certificate: Certificate) -> tuple[Finding, ...]:
     if likely:
         return (likely, *numerics.features(case))
     gain = Gain.of(case, certificate)
-    if case.answer.w0 is None or gain is None or not gain.material:
+    if gain is None or not gain.material:
         return (progress.remaining(case, certificate), *numerics.features(case))
     free = case.with_best_offset
-    offset = wrong_offset(free, case.answer.w0, alone=False)
-    return (offset, progress.remaining(free, free.certificate), *numerics.features(case))
+    offsets = wrong_offsets(free, case.answer, alone=False)
+    return (*offsets, progress.remaining(free, free.certificate), *numerics.features(case))
 
 
 def _mistakes(case: Case, certificate: Certificate) -> tuple[Finding, ...]:
@@ -93,8 +93,7 @@ def _mistakes(case: Case, certificate: Certificate) -> tuple[Finding, ...]:
     free = case.with_best_offset if case.problem.offset else case
     # A theory must now do far better than the best w0 does alone.
     beaten = certificate if free is case else free.certificate
-    searches = [other_kernels.searched] if free is case else [theories, other_kernels.searched]
-    for search in searches:
+    for search in [searches] if free is case else [theories, searches]:
         if found := _best(search(free), beaten):
             return (*found.findings, *_offset_too(case, found.case))
     if case.problem.n <= _MOST_ROWS_FOR_PAIRS and (found := _best(pairs(case), certificate)):
@@ -104,13 +103,13 @@ def _mistakes(case: Case, certificate: Certificate) -> tuple[Finding, ...]:
 
 def _offset_too(case: Case, free: Case) -> Iterator[Finding]:
     """`free` passes with the best offset. Does it with the answer's own?"""
-    w0 = case.answer.w0
-    if w0 is None or not case.problem.offset:
+    answer = case.answer
+    if not (answer.offsets and case.problem.offset):
         return
     if not free.problem.offset:
-        yield Finding("w0", f"Nor is w0 = {w0:.9g} the offset of that problem.")
-    elif _violation(free.having(w0=w0)) > 1:
-        yield wrong_offset(free, w0, alone=False)
+        yield Finding("w0", f"Nor is w0 = {answer.w0:.9g} the offset of that problem.")
+    elif _violation(free.having(**{name: answer.parts[name] for name in answer.offsets})) > 1:
+        yield from wrong_offsets(free, answer, alone=False)
 
 
 def _worst_residual(certificate: Certificate) -> float:
@@ -147,6 +146,8 @@ def _broken_constraints(case: Case, certificate: Certificate) -> Iterator[Findin
     broken = {c.name: c for c in certificate.conditions if c.constraint and not c.holds}
     if "no offset" in broken:
         yield Finding("offset", f"w0 is {case.answer.w0:.6g}, but the problem has no offset.", case.answer.w0)
+    if (width := case.problem.offsets.width) and "primal feasibility" in broken:
+        yield Finding(width.name, f"{width.name} is {case.answer.width:.6g}, and must not be negative.")
     if (b := case.b) is None:
         return
     if (bound := broken.get("dual feasibility")) and bound.rows is not None:
@@ -162,7 +163,12 @@ def _broken_constraints(case: Case, certificate: Certificate) -> Iterator[Findin
         yield Finding("bound", evidence, alpha)
     if equality := broken.get("dual equality"):
         total = float(b.sum())
-        evidence = (
-            f"{equality.statement} is broken: the sum is {total:.6g}. Every update must keep it at zero."
-        )
+        evidence = f"{equality.statement} is broken: the sum is {total:.6g}. Every update must keep it."
         yield Finding("equality", evidence, total)
+    if budget := broken.get("nu bound"):
+        total = float(np.abs(b).sum())
+        evidence = (
+            f"{budget.statement} is broken: the sum is {total:.6g}, and the bound is "
+            f"{case.problem.offsets.budget:.6g}."
+        )
+        yield Finding("nu-bound", evidence, total)

@@ -8,11 +8,12 @@ import numpy as np
 
 from dualforms._core.inputs import dense
 from dualforms._core.types import Array
-from dualforms.gram import KernelGram
+from dualforms.gram import KernelGram, Measured
 from dualforms.kernels.base import BLOCK_ENTRIES, width
-from dualforms.post.certificate import Finding
+from dualforms.post.certificate import Certificate, Finding
+from dualforms.post.placing import best_offsets
 from dualforms.verifying.diagnosis.case import Case
-from dualforms.verifying.judging import meets_margins
+from dualforms.verifying.judging import inner_values, meets_margins, placed
 
 EPS32 = float(np.finfo(np.float32).eps)
 # An error counts as float32 rounding up to this many times its estimate, since a sum rounds more than once.
@@ -25,9 +26,10 @@ _UNEVEN = 100.0
 _CONSTANT = 1e-14
 
 
-def float32(case: Case, f: Array) -> tuple[Finding | None, Finding | None]:
+def float32(case: Case, certificate: Certificate) -> tuple[Finding | None, Finding | None]:
     """Proof that the answer solves the kernel rounded to float32, and else the sign that it may."""
-    problem = case.problem
+    problem = placed(case.problem, certificate)
+    f = inner_values(problem, certificate)
     b = case.b
     if b is None or not case.dual_feasible() or meets_margins(problem, b, f, 0.0):
         return None, None
@@ -36,9 +38,8 @@ def float32(case: Case, f: Array) -> tuple[Finding | None, Finding | None]:
         return None, None
     change, noise = _rounding(case, b)
     rounded = f + change
-    used = problem.costs > 0
-    if case.answer.w0 is None and problem.offset and np.isfinite(rounded).all():
-        rounded += sum(problem.loss.offsets(problem.y[used], rounded[used], problem.costs[used])) / 2
+    if case.answer.w0 is None and case.answer.radius is None:
+        rounded += sum(best_offsets(problem, Measured(rounded, np.zeros(problem.n), 0.0, 0.0))) / 2
     if meets_margins(problem, b, rounded, 0.0):
         most = float(np.abs(change).max())
         evidence = (

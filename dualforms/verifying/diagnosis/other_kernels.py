@@ -68,7 +68,7 @@ def _best_gamma(case: Case, centre: float) -> float:
     # A primal solver's coefficients are near its multipliers, and taking them so spares deriving any.
     answer = case.answer
     alpha = case.problem.signs * answer.coef if answer.coef is not None else answer.alpha
-    plain = case.having(alpha=alpha, coef=None, w0=None)
+    plain = case.with_best_offset.having(alpha=alpha, coef=None)
 
     def gap(log_gamma: float) -> float:
         found = plain.with_kernel(RBF(math.exp(log_gamma))).certificate.relative_gap

@@ -18,7 +18,6 @@ from dualforms.post.conditions import MARGIN_LINE
 from dualforms.problem.box import BoxDual
 from dualforms.problem.repeats import first_copies
 from dualforms.verifying.diagnosis.case import Case
-from dualforms.verifying.multipliers import unit
 
 # A mark counts if an answer for another kernel would show it by chance at most this often.
 _CHANCE = 1e-3
@@ -38,7 +37,7 @@ def remaining(case: Case, certificate: Certificate) -> Finding:
     if not _improves_on_zero(case, certificate):
         evidence = "None of the usual causes explains it, and it is no better than an answer of all zeros."
         return Finding("unexplained", evidence)
-    if mark := _last_step(case, certificate):
+    if mark := _last_step(case):
         evidence = f"The solver stopped early, at a relative gap of {gap:.2g}: {mark}. Let it run longer."
         return Finding("stopped-early", evidence, gap)
     evidence = (
@@ -52,6 +51,8 @@ def remaining(case: Case, certificate: Certificate) -> Finding:
 def _improves_on_zero(case: Case, certificate: Certificate) -> bool:
     """A solver that starts from zero only ever improves on it."""
     problem = case.problem
+    if problem.offsets.anchored:  # it cannot start there
+        return True
     if case.answer.alpha is not None and case.answer.w is None:
         start = problem.lam * float(dual_terms(problem, np.zeros(problem.n)).sum())
         return certificate.dual > start or not case.answer.alpha.any()
@@ -59,14 +60,14 @@ def _improves_on_zero(case: Case, certificate: Certificate) -> bool:
     return certificate.objective <= start < math.inf
 
 
-def _last_step(case: Case, certificate: Certificate) -> str | None:
+def _last_step(case: Case) -> str | None:
     b = case.b
-    dual = BoxDual.of(case.problem)
+    dual = BoxDual.of(case.placed)
     if b is None or dual is None or not case.problem.penalty.kernelised:
         return None
     if not b.any():
         return "every multiplier is still zero"
-    g = certificate.rows.f - certificate.w0
+    g = case.gram.measure(case.w).values
     gradient = dual.target - g - dual.ridge * b - dual.epsilon * np.sign(b)
     along = b * gradient
     if abs(along.sum()) < _CHANCE**2 * np.abs(along).sum() and _coupled(case, b, g).any():
@@ -78,7 +79,7 @@ def _last_step(case: Case, certificate: Certificate) -> str | None:
 
 def _coupled(case: Case, b: Array, g: Array) -> Array:
     """Which rows the others reach. One that stands alone has the same f under many kernels."""
-    own = case.problem.kernel.diagonal(case.problem.X) * b
+    own = case.gram.diagonal * b
     return np.asarray(np.abs(g - own) > _COUPLED * np.abs(own))
 
 
@@ -108,8 +109,10 @@ def _by_a_step(case: Case, b: Array, gradient: Array, free: Indices, pairs: Indi
     """Symmetry also levels rows, with equal multipliers, and a multiple of K levels a whole class."""
     y = case.problem.y
     i, j = pairs[0]
+    if case.problem.offsets.width and b[i] * b[j] < 0:  # each side has its own offset, and its own steps
+        return False
     if math.isclose(b[i], b[j], rel_tol=_EQUAL):
         return False
     others = np.setdiff1d(free[y[free] == y[i]], pairs)
-    apart = np.abs(gradient[others] - gradient[i]) > MARGIN_LINE * unit(case.problem)
+    apart = np.abs(gradient[others] - gradient[i]) > MARGIN_LINE * case.unit
     return bool(y[i] != y[j] or 2 * apart.sum() > len(apart))

@@ -126,6 +126,8 @@ def implied_length(case: Case) -> float:
 
     def objective(log_k: float) -> float:
         k = math.exp(log_k)
+        if problem.offsets.width:  # the tube moves with w
+            return case.with_best_offset.times(w=k).objective
         f = k * g + (sum(problem.loss.offsets(y, k * g, costs)) / 2 if problem.offset else 0.0)
         kernelised = problem.penalty.kernelised
         penalty = k * k * point.norm2 / 2 if kernelised else problem.penalty.value(k * case.w).sum()

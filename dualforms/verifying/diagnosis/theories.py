@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import math
 from collections.abc import Iterator
 from dataclasses import replace
@@ -10,11 +11,11 @@ import numpy as np
 
 from dualforms import losses
 from dualforms._core.types import Array
+from dualforms.errors import InputError
 from dualforms.post.certificate import Finding
 from dualforms.post.conditions import CONSTRAINT_LINE, MARGIN_LINE
-from dualforms.verifying.diagnosis import other_kernels
+from dualforms.verifying.diagnosis import family, offset, other_kernels
 from dualforms.verifying.diagnosis.case import Case, Theory, theory
-from dualforms.verifying.diagnosis.offset import opposite_sign, wrong_offset
 from dualforms.verifying.diagnosis.strength import implied_C, implied_epsilon, implied_length, implied_scale
 from dualforms.verifying.multipliers import unit
 
@@ -65,7 +66,7 @@ def theories(case: Case) -> Iterator[Theory]:
     yield from _sign_errors(case)
     offsets = list(_offsets(case))
     yield from offsets
-    yield from _best_offset(case)
+    yield from offset.filled_in(case)
     if case.problem.hard_margin:  # where a short w often suits some finite C as well
         yield from _lengths(case)
     yield from _strengths(case)
@@ -88,12 +89,19 @@ def pairs(case: Case) -> Iterator[Theory]:
             yield Theory(second.case, (*first.findings, *second.findings))
 
 
+def searches(case: Case) -> Iterator[Theory]:
+    """One mistake whose size is found only by many trials."""
+    if case.problem.nu is not None:
+        yield from family.searched(case)
+    yield from other_kernels.searched(case)
+
+
 def mismatches(case: Case) -> Iterator[Theory]:
     """Of an answer with both alpha and w, one may be right."""
     if case.answer.alpha is not None and (name := case.answer.primal):
         right = "sum b_i phi(x_i)" if name == "w" else "b"
         evidence = f"alpha is optimal, but {name} is not {right}, where b is y alpha for a classifier."
-        yield theory(case.having(w=None, coef=None, w0=None), "w-mismatch", evidence)
+        yield theory(case.with_best_offset.having(w=None, coef=None), "w-mismatch", evidence)
         evidence = f"{name} is optimal, but alpha does not give it."
         yield theory(case.having(alpha=None), "alpha-mismatch", evidence)
 
@@ -116,18 +124,13 @@ def _sign_errors(case: Case) -> Iterator[Theory]:
         yield theory(
             case.times(alpha=-1), "alpha-sign", "The multipliers have the opposite sign. Pass -alpha."
         )
-    if answer.w0 is not None and problem.offset:
-        yield Theory(case.times(w0=-1), (opposite_sign(case, answer.w0),))
-
-
-def _best_offset(case: Case) -> Iterator[Theory]:
-    if (w0 := case.answer.w0) is not None and case.problem.offset and case.dual_feasible():
-        yield Theory(case.with_best_offset, (wrong_offset(case.with_best_offset, w0, alone=True),))
+    yield from offset.conventions(case)
 
 
 def _tubes(case: Case) -> Iterator[Theory]:
     loss = case.problem.loss
-    if not isinstance(loss, losses.EpsilonInsensitive | losses.SquaredEpsilonInsensitive):
+    tubes = (losses.EpsilonInsensitive, losses.SquaredEpsilonInsensitive)
+    if not isinstance(loss, tubes) or case.problem.nu is not None:
         return
     edge = implied_epsilon(case)
     # The solver's tolerance blurs the edge, and the value that was typed is likely to be short.
@@ -140,7 +143,7 @@ def _tubes(case: Case) -> Iterator[Theory]:
 def _lengths(case: Case) -> Iterator[Theory]:
     """The right direction at a wrong length, with or without the offset and the multipliers scaled alike."""
     name = case.answer.primal
-    if name is None or not 0 < (k := implied_length(case)) < math.inf:
+    if name is None or case.problem.offsets.anchored or not 0 < (k := implied_length(case)) < math.inf:
         return
     for alpha in dict.fromkeys((1.0, k) if case.answer.alpha is not None else (1.0,)):
         for w0 in dict.fromkeys((k, 1.0) if case.answer.w0 else (1.0,)):
@@ -162,6 +165,9 @@ def _strengths(case: Case) -> Iterator[Theory]:
     problem = case.problem
     C = case.problem.C
     b = case.b
+    if problem.nu is not None:
+        yield from family.strengths(case)
+        return
     if not problem.loss.smooth and not problem.hard_margin:
         yield from _unbounded(case)
     if problem.hard_margin:
@@ -215,9 +221,10 @@ def _conventions(case: Case) -> Iterator[Theory]:
 def _problems(case: Case, offsets: list[Theory]) -> Iterator[Theory]:
     problem = case.problem
     if (problem.sample_weight != 1).any():
-        plain = replace(case, problem=problem.replace(sample_weight=None))
-        yield theory(plain, "unweighted", "It solves the problem with the sample weights left out.")
-    if not problem.loss.classifier or problem.hard_margin:
+        with contextlib.suppress(InputError):  # nu may be feasible only with them
+            plain = replace(case, problem=problem.replace(sample_weight=None))
+            yield theory(plain, "unweighted", "It solves the problem with the sample weights left out.")
+    if not problem.loss.classifier or problem.hard_margin or problem.nu is not None:
         return
     for loss, factor, cause, name in (
         (losses.SquaredHinge(), 1.0, "squared-hinge", "the squared hinge loss"),
@@ -234,6 +241,8 @@ def _offsets(case: Case) -> Iterator[Theory]:
     problem = case.problem
     w0 = case.answer.w0
     b = case.b
+    if problem.nu is not None:
+        return
     if not problem.offset:
         yield theory(
             case.with_offset(True), "offset", "It solves the problem with an offset, and this has none."

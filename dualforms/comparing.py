@@ -286,7 +286,7 @@ def compare(
         return comparing.comparison(general[0], _run_all(comparing.jobs(general[0], listed), progress))
     warn_if_projected(require_problem(problem))
     jobs = _jobs(problem, _names(problem, solvers), tolerance(tol))
-    if problem.hard_margin:
+    if problem.hard:
         require_separable(problem)
     runs = _run_all(jobs, progress)
     best = Comparison(problem, tuple(runs)).best

@@ -102,7 +102,7 @@ class SolverError(DualformsError, RuntimeError):
 
 
 class NotSeparableError(DualformsError, ValueError):
-    """No hard margin exists, or float64 cannot tell whether one does.
+    """No hard margin exists, or no f within the tube of an SVR at C = inf, or float64 cannot tell.
 
     Parameters
     ----------

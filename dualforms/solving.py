@@ -49,7 +49,8 @@ def solve(
     problem : Problem
         As `svm`, `ridge`, `logistic` or `Problem` states it.
     solver : str, optional
-        Forces "smo", "newton", "proximal", "orthogonal", "working-set" or a cvxpy solver such as "CLARABEL".
+        Forces "smo", "newton", "proximal", "orthogonal", "working-set", "svd" or a cvxpy solver such as
+        "CLARABEL".
     tol : float, default 1e-6
         The relative duality gap that counts as optimal. The solvers aim for rounding whatever it is.
     max_time : float, optional
@@ -107,13 +108,13 @@ def solve_quietly(
     native = _native(problem, solver)
     if not native:
         return solve_form(_form(problem), solver, True, tol, {}, deadline)
-    if problem.hard_margin:
+    if problem.hard:
         require_separable_quickly(problem)
     serial = problem.n <= SERIAL_ROWS or problem.gram.threaded
     with contextlib.closing(Monitor(problem, deadline, progress, record)) as monitor, serial_blas(serial):
         found = [_run(problem, native[0], start, monitor, tol)]
         if not (found[0].finished or monitor.late()):
-            if problem.hard_margin and problem.n <= FALLBACK_ROWS:
+            if problem.hard and problem.n <= FALLBACK_ROWS:
                 require_separable(problem)
             if solver is None:
                 found += _fallbacks(problem, native[0], found[0], monitor, tol)

@@ -110,7 +110,7 @@ def data(problem: Problem, dual: bool) -> list[str]:
     sizes = [rf"i = 1, \dots, {problem.n}"]
     if used < problem.n:
         sizes[0] += r" \text{ with } s_i > 0"
-    if not problem.hard_margin:
+    if not problem.hard:
         sizes.append(
             f"C = {tex.number(problem.C)}" if problem.uses_C else rf"\lambda = {tex.number(problem.lam)}"
         )

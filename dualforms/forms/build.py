@@ -22,6 +22,7 @@ FUNCTIONS: dict[str | None, tuple[str, dict[str | None, str], str]] = {
     "hard svm": ("svm", {None: "hard_margin_primal"}, "hard_margin_dual"),
     "svm": ("svm", {"slack": "slack_primal", "hinge": "hinge_primal"}, "soft_margin_dual"),
     "svr": ("tube", {None: "svr_primal"}, "svr_dual"),
+    "hard svr": ("tube", {None: "hard_tube_primal"}, "hard_tube_dual"),
     "nu_svr": ("tube", {None: "nu_svr_primal"}, "nu_svr_dual"),
     "nu_svm": ("svm", {None: "nu_svm_primal"}, "nu_svm_dual"),
     "one_class": ("novelty", {None: "one_class_primal"}, "one_class_dual"),

@@ -33,7 +33,7 @@ def solve_form(
     """The best answer of the ladder, with every attempt on record. A named solver is never swapped."""
     problem = form.problem
     named = backends.chosen(solver, options, form.cvxpy, form.name)
-    if problem.hard_margin:
+    if problem.hard:
         require_separable(problem)
 
     found: list[Solution] = []

@@ -48,7 +48,7 @@ def _with_form_names(
         data["Phi"] = problem.gram.coordinates[rows]
     else:
         data["K"] = problem.gram.block(rows, rows)
-    if not problem.hard_margin:
+    if not problem.hard:
         weighted = (problem.sample_weight[rows] != 1).any()
         data |= {"C": problem.costs[rows]} if weighted else {"C": problem.C} if problem.uses_C else {}
         data |= {"s": problem.sample_weight[rows]} if weighted else {}

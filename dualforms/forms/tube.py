@@ -8,6 +8,27 @@ from dualforms._core.types import Array, Matrix
 from dualforms.forms.statement import Quad, Statement, linear_model
 
 
+def hard_tube_primal(Phi: Matrix, y: Array, epsilon: float, offset: bool) -> Statement:
+    w, w0, f = linear_model(Phi, offset)
+    objective = cp.Minimize(cp.sum_squares(w) / 2)
+    above = y - f <= epsilon
+    below = f - y <= epsilon
+    constraints = {"above": above, "below": below}
+    variables = {"w": w, "w0": w0, "f": f}
+    return Statement(objective, constraints, variables, lambda: above.dual_value - below.dual_value)
+
+
+def hard_tube_dual(quad: Quad, y: Array, epsilon: float, offset: bool) -> Statement:
+    a = cp.Variable(len(y), name="a")
+    a_star = cp.Variable(len(y), name="a_star")
+    alpha = a - a_star
+    objective = cp.Maximize(y @ alpha - epsilon * cp.sum(a + a_star) - quad(alpha) / 2)
+    constraints = {"lower": a >= 0, "lower_star": a_star >= 0}
+    if offset:
+        constraints["balance"] = cp.sum(alpha) == 0
+    return Statement(objective, constraints, {"a": a, "a_star": a_star, "alpha": alpha}, lambda: alpha.value)
+
+
 def svr_primal(Phi: Matrix, y: Array, C: Array, epsilon: float, offset: bool) -> Statement:
     w, w0, f = linear_model(Phi, offset)
     xi = cp.Variable(len(y), name="xi")

@@ -31,7 +31,7 @@ def guess(problem: Problem, before: list[Solution]) -> Solution | Array:
     """A warm start from the solutions at lower C. With a kinked loss, alpha is piecewise linear in C."""
     last = before[-1]
     dual = BoxDual.of(problem)
-    if dual is None or problem.loss.smooth or problem.hard_margin or not problem.penalty.kernelised:
+    if dual is None or problem.loss.smooth or problem.hard or not problem.penalty.kernelised:
         return last
     old = BoxDual.of(last.problem)
     assert old is not None

@@ -25,6 +25,7 @@ import numpy as np
 from dualforms._core.summation import summation
 from dualforms._core.types import EPS, Array
 from dualforms.gram import FeatureGram, Gram, Measured
+from dualforms.post import tube
 from dualforms.post.candidate import Candidate
 from dualforms.post.placing import Placement, place
 from dualforms.problem import Problem
@@ -63,6 +64,7 @@ class Bounds:
     mismatch: Array | float  # f less the f of Phi'b
     steepest: float = 0.0  # the least that max |Phi_j'b| can be, for a penalty that bounds it
     zero_size: float = 0.0  # what stands for |P|, where the optimum may be 0
+    mend: tube.Mended = tube.UNMENDED  # the step into a hard tube, after which `upper` was taken
 
     @property
     def w0(self) -> float:
@@ -219,6 +221,12 @@ def _joined(
     upper, stretch, unwidened = _upper(problem, penalty_at, price, f, error, dual.lower)
     losses = _weighted(problem.costs, problem.loss.value(problem.y, f))
     penalty = penalty_at(1.0)[0]
+    last_digit = EPS * (primal.sizes + np.full(problem.n, abs(w0)))
+    mend = tube.UNMENDED
+    if problem.hard_tube and upper == math.inf:
+        mend = tube.mended(problem, gram, w, primal, f, error)
+        upper = mend.upper * (1 + SUM_EPS)
+        unwidened = penalty if tube.is_met(problem, f, error + last_digit) else upper
     objective = penalty + price + float(losses.sum())
     magnitude = abs(penalty) + abs(price) + float(np.abs(losses[np.isfinite(losses)]).sum())
     anchored = problem.offsets.anchored
@@ -238,11 +246,12 @@ def _joined(
         placement=placement,
         f=f,
         error=error,
-        last_digit=EPS * (primal.sizes + np.full(problem.n, abs(w0))),
+        last_digit=last_digit,
         shares=row_shares(problem, dual.b, f)[0],
         stationarity=dual.stationarity,
         mismatch=dual.mismatch,
         steepest=dual.steepest,
+        mend=mend,
         zero_size=ZERO_SIZE * float(np.abs(dual.b) @ gram.norms) ** 2 if about_zero else 0.0,
     )
 

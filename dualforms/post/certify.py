@@ -160,7 +160,7 @@ class Evidence:
         convexity = self.scales.problem.penalty.convexity
         if not (self.scales.gram.psd and gap >= 0 and convexity):
             return math.inf
-        return math.sqrt(2 * gap / convexity) + (found.stretch - 1) * found.norm
+        return math.sqrt(2 * gap / convexity) + (found.stretch - 1) * found.norm + found.mend.step
 
     def vouched(self, standard: Standard) -> bool:
         if standard not in self._vouched:

@@ -107,6 +107,8 @@ def _primal_feasibility(scales: Scales, leeway: Array) -> Condition:
         return Condition(name, "every (w, w0) is feasible", 0.0, MARGIN_LINE, True)
     short = np.maximum(problem.loss.value(problem.y, scales.found.f) - leeway, 0) * scales.used / scales.unit
     statement = "|phi(x_i) - centre| <= R" if problem.ball else "y_i f_i >= 1"
+    if problem.hard_tube:
+        statement = "|y_i - f_i| <= epsilon"
     return by_rows(name, statement, short, MARGIN_LINE, True)
 
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from dualforms._core.inputs import dense, is_sparse, squared_norms
+from dualforms._core.inputs import dense, frozen, is_sparse, squared_norms
 from dualforms._core.types import Array, Indices, Rows
 from dualforms.errors import InputError
 from dualforms.gram import FeatureGram, KernelGram
@@ -22,6 +22,8 @@ from dualforms.problem import Problem
 BLOCK_VALUES = 2**21
 # Centring copies the rows, so a block of features has at most this many.
 BLOCK_ROWS = 8192
+# An outlier, and an inlier.
+NOVELTY_CLASSES = frozen(np.array([-1, 1]))
 
 
 class Explicit(NamedTuple):
@@ -39,6 +41,14 @@ class Part(NamedTuple):
     coef: Array
     w0: float
     explicit: Explicit | None
+    boundary: float = 0.0  # as in a Machine
+
+    def over(self, divisor: float) -> Part:
+        """The part whose f is this one's, divided by a positive number."""
+        explicit = self.explicit and Explicit(
+            self.explicit.weights / divisor, self.explicit.centre, self.explicit.intercept / divisor
+        )
+        return Part(self.support, self.coef / divisor, self.w0 / divisor, explicit, self.boundary / divisor)
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,6 +78,7 @@ class Machine:
     by_class: bool = False  # whether `decision_function` turns the pairs' values into one for each class
     break_ties: bool = False
     names: tuple[str, ...] | None = None  # of the columns in training, where nothing else checks their order
+    novelty: bool = False  # whether the classes are outliers and inliers, and were not labels in training
     ball: bool = False  # whether the value is 2 f - K(x, x), which is R^2 less the squared distance to w
     boundary: float = 0.0  # a value this far below 0 is 0 to rounding, and that row is still an inlier
 
@@ -83,10 +94,11 @@ class Machine:
             coef = gram.expansion(w)
             support = np.flatnonzero(coef)
             part = Part(support, coef[support], w0 - gram.shift(w), None)
-        classes = np.array([-1, 1]) if problem.loss.novelty else problem.classes
+        classes = NOVELTY_CLASSES if problem.loss.novelty else problem.classes
         machine = cls.of(
             [part], problem.kernel, problem.X, "single" if classes is None else "binary", classes
         )
+        machine = replace(machine, novelty=problem.loss.novelty)
         if problem.ball and isinstance(problem.kernel, Precomputed) and not np.ptp(problem.y):
             # New rows come without their K(x, x), and are taken to have that of every training row.
             return replace(machine, coef=2 * machine.coef, intercept=2 * (machine.intercept - problem.y[0]))
@@ -123,7 +135,10 @@ class Machine:
             for row, part in zip(coef, parts, strict=True):
                 row[place[part.support]] = part.coef
         fitted = support, kernel.anchors(X, support), coef, np.array([part.w0 for part in parts])
-        return cls(kernel, scheme, classes, width(X), *fitted, n_support, _joined(parts, kernel, X))
+        explicit = _joined(parts, kernel, X)
+        return cls(
+            kernel, scheme, classes, width(X), *fitted, n_support, explicit, boundary=parts[0].boundary
+        )
 
     def decision_function(self, X: Any) -> Array:
         if self.scheme == "ovo" and self.by_class:

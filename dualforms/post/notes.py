@@ -41,6 +41,11 @@ def reasons(
         )
     elif math.isinf(found.upper) and not scales.problem.slackless and np.isfinite(found.f).all():
         yield "The loss is infinite at or beside some f: it overflows, or its domain ends there."
+    elif undecided and math.isinf(found.upper) and scales.problem.hard_tube:
+        yield (
+            "There is no upper bound: rows are a little outside the tube, and those at its edge are too "
+            "nearly dependent to tell what it costs to move them in. Use a finite C."
+        )
     elif undecided and pinning.blurred(scales, pinning.TIGHT, leeway - found.uncertainty):
         yield (
             "float64 has run out: rounding the numbers that were given moves f by as much as it is off. "
@@ -68,6 +73,11 @@ def assumptions(scales: Scales) -> Iterator[str]:
         yield "The Gram matrix is PSD only where sum b = 0. With an offset, that needs no projection."
     if problem.kernel.assumed:
         yield "The kernel was declared PSD and not examined. The bounds rest on that."
+    if scales.found.mend.moved:
+        yield (
+            "The rows that hold f in place are dependent, so rounding decides if any f can meet them all. "
+            f"The upper bound lets each target move by {scales.found.mend.moved:.0e}."
+        )
     if problem.loss.accuracy:
         yield (
             f"The conjugate is numerical. It is bounded from above, "

@@ -176,7 +176,8 @@ class Problem(Displayable):
 
     def _allows_infinite_C(self) -> bool:
         kinked = not self.loss.smooth and self.loss.box(self.y) is not None
-        return self.loss.classifier and kinked and self.penalty.kernelised
+        tube = type(self.loss) is EpsilonInsensitive
+        return ((self.loss.classifier and kinked) or tube) and self.penalty.kernelised
 
     def _set_weights(self, sample_weight: Any) -> None:
         s = inputs.vector(
@@ -282,7 +283,7 @@ class Problem(Displayable):
             other.loss.check_targets(other.y)
         if C is not None or lam is not None:
             other._set_strength(C, lam)
-        elif loss is not None and self.hard_margin:
+        elif loss is not None and self.hard:
             other._set_strength(self.C, None)  # refuses a loss that has no hard margin
         other._set_weights(self.sample_weight if sample_weight is _KEEP else sample_weight)
         other._require_both_classes()
@@ -341,9 +342,24 @@ class Problem(Displayable):
         return math.isinf(self.C)
 
     @property
-    def hard_margin(self) -> bool:
-        """Whether C is infinite, with a margin that is given. The problem can then be infeasible."""
+    def hard(self) -> bool:
+        """Whether C is infinite, with a margin or tube that is given. The problem can then be infeasible."""
         return self.slackless and not self.offsets.anchored
+
+    @property
+    def hard_margin(self) -> bool:
+        """Whether every row must lie on or beyond the margin."""
+        return self.hard and self.loss.classifier
+
+    @property
+    def hard_tube(self) -> bool:
+        """Whether every f must lie within `tube` of its y."""
+        return self.hard and not self.loss.classifier
+
+    @property
+    def tube(self) -> float:
+        """The epsilon of an SVR, and 0 for any other loss."""
+        return self.loss.epsilon if isinstance(self.loss, EpsilonInsensitive) else 0.0
 
     @property
     def signs(self) -> Array:
@@ -387,7 +403,7 @@ class Problem(Displayable):
             return "hard-margin SVM"
         names = {"svm": "soft-margin SVM", "ridge": "kernel ridge", "logistic": "kernel logistic regression"}
         if isinstance(self.loss, EpsilonInsensitive):
-            names["svr"] = f"SVR, epsilon = {self.loss.epsilon:g}"
+            names["svr"] = f"{'hard-tube ' if self.hard else ''}SVR, epsilon = {self.loss.epsilon:g}"
         if not self.penalty.kernelised:
             names |= {"ridge": "least squares", "logistic": "logistic regression"}
         return names.get(self.method or "", f"{self.loss!r} loss")

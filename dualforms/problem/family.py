@@ -36,7 +36,7 @@ def svr(
     kernel : Kernel or callable, optional
         By default `kernels.Linear()`.
     C : float, default 1.0
-        The cost of each unit by which a row lies outside the tube.
+        The cost of each unit by which a row lies outside the tube. With `math.inf`, none may.
     epsilon : float, default 0.1
         Half the width of the tube in which a row has no loss.
     sample_weight : array-like of shape (n,), optional

@@ -15,6 +15,7 @@ from dualforms.gram import FeatureGram
 from dualforms.problem.definition import Problem
 from dualforms.problem.dependence import exact_dependences
 from dualforms.problem.repeats import first_copies
+from dualforms.problem.tube import require_no_contradiction, require_tube
 
 # The full test takes well under a second on this many rows, or on any number with this many features.
 QUICK_ROWS = 300
@@ -57,9 +58,14 @@ class Witness:
 
 
 def require_separable(problem: Problem, rows: Indices | None = None) -> None:
-    """Raise if the two classes' hulls, over these rows or else all, meet to within rounding."""
+    """Raise if the two classes' hulls, over these rows or else all, meet to within rounding.
+
+    For a regression, raise if no f can stay within the tube.
+    """
     rows = np.flatnonzero(problem.costs) if rows is None else rows
-    if (witness := _float_witness(problem, rows)) is not None:
+    if problem.hard_tube:
+        require_tube(problem, rows)
+    elif (witness := _float_witness(problem, rows)) is not None:
         raise _error(problem, _proved_witness(problem, rows, witness) or witness)
 
 
@@ -68,6 +74,8 @@ def require_separable_quickly(problem: Problem) -> None:
     gram = problem.gram
     if problem.n <= QUICK_ROWS or (isinstance(gram, FeatureGram) and gram.size <= QUICK_FEATURES):
         require_separable(problem)
+    elif problem.hard_tube:
+        require_no_contradiction(problem, np.flatnonzero(problem.costs))
     elif (witness := _contradiction(problem, np.flatnonzero(problem.costs))) is not None:
         raise _error(problem, witness)
 

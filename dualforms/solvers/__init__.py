@@ -11,7 +11,7 @@ from dualforms._core import routing
 from dualforms.gram import FeatureGram
 from dualforms.post.candidate import Candidate
 from dualforms.problem import Problem
-from dualforms.solvers import newton, orthogonal, proximal, selecting, smo
+from dualforms.solvers import interpolation, newton, orthogonal, proximal, selecting, smo
 from dualforms.solvers.monitor import Monitor
 from dualforms.solvers.outcome import Outcome
 
@@ -45,6 +45,7 @@ SOLVERS = {
             "explicit features that fit in memory, and a loss that is smooth or piecewise linear",
             orthogonal,
         ),
+        _for_l2("svd", "primal", "an SVR with epsilon = 0 and C = inf that fits in memory", interpolation),
         Solver(
             "working-set",
             "primal",
@@ -60,11 +61,15 @@ def able(problem: Problem) -> list[Solver]:
     """The solvers that can take the problem, the fastest first."""
     if selecting.accepts(problem):
         return [SOLVERS["working-set"]]
+    if interpolation.accepts(problem):
+        return [SOLVERS["svd"]]
     if isinstance(problem.gram, FeatureGram) and problem.gram.size <= problem.n:
         many = problem.n > routing.PROXIMAL_ROWS
         order = ["newton", "proximal", "smo"] if many else ["newton", "smo", "proximal"]
     else:
         order = ["smo", "newton"] if _ends_at_bounds(problem) else ["newton", "smo"]
+    if problem.hard_tube:  # few rows touch the tube, which suits SMO
+        order = ["smo"]
     order = [name for name in order if SOLVERS[name].accepts(problem)]
     if order and orthogonal.needed(problem, before_smo=order[0] == "smo"):
         order.insert(0, "orthogonal")

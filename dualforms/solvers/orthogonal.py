@@ -22,6 +22,7 @@ from dualforms.problem import Problem
 from dualforms.problem.box import BoxDual
 from dualforms.problem.feasible import dual_bounds, feasible_copy
 from dualforms.solvers.interior import InteriorPoint
+from dualforms.solvers.interpolation import interpolates
 from dualforms.solvers.monitor import Monitor
 from dualforms.solvers.outcome import Ending, Outcome
 
@@ -49,6 +50,8 @@ def accepts(problem: Problem) -> bool:
     gram = problem.gram
     if problem.offsets.budget or not (problem.loss.smooth or problem.loss.box(problem.y) is not None):
         return False
+    if interpolates(problem):  # with no inequality, there is no interior
+        return False
     return isinstance(gram, FeatureGram) and affordable(problem.n, gram.size)
 
 
@@ -59,7 +62,7 @@ def needed(problem: Problem, before_smo: bool) -> bool:
         return False
     limit = HOPELESS_FOR_SMO if before_smo else HOPELESS
     used = problem.costs > 0
-    costs = 1.0 if problem.hard_margin else problem.costs[used]
+    costs = 1.0 if problem.hard else problem.costs[used]
     return bool((EPS * gram.diagonal[used] > limit / costs).any()) and accepts(problem)
 
 

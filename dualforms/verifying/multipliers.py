@@ -102,10 +102,10 @@ def _by_least_squares(
     whole = BoxDual.of(problem) or BoxDual(
         f, *dual_bounds(problem), np.zeros(problem.n), 0.0, problem.offset, unit(problem)
     )
-    b = np.zeros(problem.n) if problem.hard_margin else slopes(problem, f)
+    b = np.zeros(problem.n) if problem.hard else slopes(problem, f)
     for band in BANDS[:bands]:
         lower, upper = suited(problem, f, band * unit(problem))
-        if problem.hard_margin:
+        if problem.hard:
             lower = np.minimum(lower, 0)
             upper = np.maximum(upper, 0)
         dual = replace(whole, lower=lower, upper=upper)

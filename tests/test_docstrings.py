@@ -141,7 +141,7 @@ def test_a_lapse_is_noticed():
 @pytest.mark.parametrize("name", [name for name in dfm.estimators.__all__ if name[0].isupper()])
 def test_an_estimator_documents_what_fit_leaves(name):
     model = getattr(dfm.estimators, name)(**({} if name.startswith("Linear") else {"kernel": "linear"}))
-    model.fit([[0], [1], [3], [4]], [0, 0, 1, 1])
+    model.fit([[1], [2], [4], [5]], [0, 0, 1, 1])
     fitted = {key for key in dir(model) if key.endswith("_") and not key.startswith("_")}
     assert described(sections(type(model))["Attributes"]) == fitted | {"feature_names_in_"}
 

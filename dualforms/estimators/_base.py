@@ -102,14 +102,10 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         for name in ("_machine", "certificate_"):  # a failed fit must not leave the last one's behind
             self.__dict__.pop(name, None)
         sequences = self._sequences(X)
+        if sequences is not None:
+            self.__dict__.pop("n_features_in_", None)
         with as_input_error():
-            if sequences is None:
-                X, y = validate_data(self, X, y, accept_sparse="csr", dtype=np.float64, **y_options)
-                X = inputs.matrix(X, "X")
-            else:
-                self.__dict__.pop("n_features_in_", None)
-                X = sequences
-                y = validate_data(self, y=y, **y_options)
+            X, y = self._validated(X, y, sequences, y_options)
         if y.shape[0] != X.shape[0]:
             raise InputError(f"y has {y.shape[0]} rows and X has {X.shape[0]}. Pass one target per row of X.")
         weights = _weights(sample_weight, X.shape[0])
@@ -118,6 +114,12 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         if isinstance(kernel, Precomputed):
             kernel.diagonal(X)  # refuses a matrix that is not square
         return Data(kernel, X, inputs.dense(y), weights)
+
+    def _validated(self, X: Any, y: Any, sequences: Rows | None, y_options: Any) -> tuple[Rows, Array]:
+        if sequences is not None:
+            return sequences, validate_data(self, y=y, **y_options)
+        X, y = validate_data(self, X, y, accept_sparse="csr", dtype=np.float64, **y_options)
+        return inputs.matrix(X, "X"), y
 
     def _sequences(self, X: Any) -> Rows | None:
         """X as sequences, if the kernel reads it so."""

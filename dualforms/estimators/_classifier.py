@@ -104,7 +104,7 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
             check_classification_targets(data.y)
         labels, codes = np.unique(data.y, return_inverse=True)
         totals = np.bincount(codes, data.weights)
-        factors = _class_weights(self.class_weight, labels.tolist(), totals)
+        factors = self._class_factors(labels.tolist(), totals)
         kept = totals * factors > 0
         weights = data.weights * factors[codes]
         if kept.sum() < 2:
@@ -115,6 +115,9 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         self.classes_ = labels[kept]
         self.class_weight_ = factors[kept]
         return data._replace(weights=weights), np.where(weights > 0, np.cumsum(kept)[codes] - 1, -1)
+
+    def _class_factors(self, labels: list[Any], totals: Array) -> Array:
+        return _class_weights(self.class_weight, labels, totals)
 
 
 def _class_weights(given: Any, labels: list[Any], totals: Array) -> Array:

@@ -46,8 +46,8 @@ class LibsvmEstimator(KernelEstimator):
         self.shape_fit_ = data.X.shape
         self.fit_status_ = int(self.certificate_.verdict != Verdict.OPTIMAL)
 
-    def _keep_one(self, fit: Fitted, data: Data, scheme: str) -> None:
-        self._keep(Machine.of([fit.part], data.kernel, data.X, scheme), data)
+    def _keep_one(self, fit: Fitted, data: Data) -> None:
+        self._keep(Machine.of([fit.part], data.kernel, data.X, "single"), data)
         self.n_iter_ = fit.iterations
 
     @property

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dualforms._core.types import Array
+from dualforms.errors import InputError
 from dualforms.post.solution import Solution
 from dualforms.problem import Problem, logistic
 from dualforms.solving import solve_quietly
@@ -24,10 +25,16 @@ class Calibration(NamedTuple):
     weights: Array
 
 
-def sigmoid(solution: Solution, s: Array, seed: int, solve: Callable[[Problem], Solution]) -> Array:
+def sigmoid(
+    solution: Solution,
+    s: Array,
+    seed: int,
+    solve: Callable[[Problem], Solution],
+    divisor: Callable[[Solution], float],
+) -> Array:
     """The slope and the offset that turn f into the log odds of +1, among rows of weights s."""
     y = solution.problem.y
-    f = _held_out(solution, seed, solve)
+    f = _held_out(solution, seed, solve, divisor)
     s = s / min(s[s > 0].mean(), 1.0)  # weights that are shares of a whole do not make the rows fewer
     # Targets short of 0 and 1 keep the slope finite on separable classes.
     target = np.where(y > 0, 1 - 1 / (s[y > 0].sum() + 2), 1 / (s[y < 0].sum() + 2))
@@ -39,15 +46,21 @@ def sigmoid(solution: Solution, s: Array, seed: int, solve: Callable[[Problem], 
     return np.array([fit.w[0], fit.w0])
 
 
-def _held_out(solution: Solution, seed: int, solve: Callable[[Problem], Solution]) -> Array:
+def _held_out(
+    solution: Solution, seed: int, solve: Callable[[Problem], Solution], divisor: Callable[[Solution], float]
+) -> Array:
     """Folds are stratified, and left out by zero weights, so that all share the Gram matrix."""
     problem = solution.problem
-    f = solution.certificate.rows.f.copy()
+    f = solution.certificate.rows.f / divisor(solution)
     order = np.lexsort((np.random.default_rng(seed).random(problem.n), problem.y))
     for fold in range(min(FOLDS, problem.n)):
         held = order[fold::FOLDS]
         weights = problem.sample_weight.copy()
         weights[held] = 0
-        if np.ptp(problem.y[weights > 0]):  # a class of one row cannot be held out
-            f[held] = solve(problem.replace(sample_weight=weights)).certificate.rows.f[held]
+        try:
+            rest = problem.replace(sample_weight=weights)
+        except InputError:  # a class of one row cannot be held out, nor one that nu then asks too much of
+            continue
+        fit = solve(rest)
+        f[held] = fit.certificate.rows.f[held] / divisor(fit)
     return f

@@ -14,10 +14,14 @@ from dualforms._core.types import Array, Rows
 from dualforms.errors import InputError
 from dualforms.estimators import _kernel
 from dualforms.estimators._base import KernelEstimator
+from dualforms.estimators._least_squares import least_squares
+from dualforms.estimators._training import Fitted, Training
 from dualforms.kernels import Kernel, Precomputed
 from dualforms.post.machine import Machine
+from dualforms.post.parts import part_of
 from dualforms.problem import ridge
 from dualforms.solvers.pairs import Task
+from dualforms.verifying.parts import on_rows
 
 
 class KernelRidge(MultiOutputMixin, RegressorMixin, KernelEstimator):  # type: ignore[misc]
@@ -28,7 +32,8 @@ class KernelRidge(MultiOutputMixin, RegressorMixin, KernelEstimator):  # type: i
     Parameters
     ----------
     alpha : float or array-like, default 1
-        The weight of the penalty, above 0: one for all targets, or one for each.
+        The weight of the penalty: one for all targets, or one for each. At 0, the model is the least-squares
+        fit of least |w|.
     kernel : str, Kernel or callable, default "linear"
         "linear", "poly", "rbf", "sigmoid", "precomputed", "cosine", "laplacian", "chi2" or "additive_chi2"; a
         kernel object, whose fields are parameters such as `kernel__gamma`; or a function.
@@ -135,7 +140,13 @@ class KernelRidge(MultiOutputMixin, RegressorMixin, KernelEstimator):  # type: i
         Y = inputs.matrix(data.y.reshape(len(data.y), -1), "y")
         rows = np.flatnonzero(data.weights)
         tasks = [Task(t, rows, Y[rows, t], lam) for t, lam in enumerate(_penalties(self.alpha, Y.shape[1]))]
-        fits = self._train(self._training(state, data), tasks)
+        training = self._training(state, data)
+        fitted = _unpenalised(training, [task for task in tasks if not task.lam])
+        if penalised := [task for task in tasks if task.lam]:
+            fitted |= dict(
+                zip([task.key for task in penalised], self._train(training, penalised), strict=True)
+            )
+        fits = [fitted[task.key] for task in tasks]
         self._certify(tasks, fits)
         parts = [fit.part for fit in fits]
         self._machine = Machine.of(parts, data.kernel, data.X, "single" if data.y.ndim == 1 else "targets")
@@ -168,10 +179,25 @@ class KernelRidge(MultiOutputMixin, RegressorMixin, KernelEstimator):  # type: i
         return self._by_target(super().coef_)
 
 
+def _unpenalised(training: Training, tasks: list[Task]) -> dict[int, Fitted]:
+    if not tasks:
+        return {}
+    rows = tasks[0].rows
+    X = training.X[np.ix_(rows, rows)] if isinstance(training.kernel, Precomputed) else training.X[rows]
+    problem = training.state(X, tasks[0].y, kernel=training.kernel, sample_weight=training.weights[rows])
+    subset = rows if len(rows) < len(training.weights) else None
+    return {
+        task.key: Fitted(part_of(solution, rows), on_rows(solution.certificate, subset), 1, None)
+        for task, solution in zip(
+            tasks, least_squares(problem, [t.y for t in tasks], training.tol), strict=True
+        )
+    }
+
+
 def _penalties(alpha: Any, n_targets: int) -> list[float]:
     values = np.ravel(np.array(alpha, dtype=object)).tolist()
     if len(values) not in (1, n_targets):
         raise InputError(
             f"alpha has {len(values)} values for {n_targets} targets. Pass one, or one for each."
         )
-    return [inputs.number(value, "alpha", above=0) for value in values] * (n_targets // len(values))
+    return [inputs.number(value, "alpha", least=0) for value in values] * (n_targets // len(values))

@@ -7,11 +7,9 @@ from typing import Any, Self
 
 from sklearn.base import RegressorMixin
 
-from dualforms._core import inputs
-from dualforms.estimators._base import target_task
+from dualforms.estimators._base import cost, target_task
 from dualforms.estimators._libsvm import LibsvmEstimator
-from dualforms.losses import EpsilonInsensitive
-from dualforms.problem import Problem
+from dualforms.problem import svr
 
 
 class SVR(RegressorMixin, LibsvmEstimator):  # type: ignore[misc]
@@ -33,7 +31,7 @@ class SVR(RegressorMixin, LibsvmEstimator):  # type: ignore[misc]
     tol : float, default 1e-3
         The relative duality gap that counts as optimal. At most 1e-6 is used, and a loose one saves no time.
     C : float, default 1.0
-        The weight of the loss against the penalty, above 0.
+        The weight of the loss against the penalty. With `math.inf`, no row may leave the tube.
     epsilon : float, default 0.1
         The half-width of the tube in which there is no loss.
     shrinking : bool, default True
@@ -136,10 +134,10 @@ class SVR(RegressorMixin, LibsvmEstimator):  # type: ignore[misc]
         >>> print(SVR().fit([[0], [1], [2]], [0, 1, 4]).certificate_.verdict)
         optimal
         """
-        state = partial(Problem, loss=EpsilonInsensitive(self.epsilon), C=inputs.number(self.C, "C", above=0))
+        state = partial(svr, C=cost(self.C), epsilon=self.epsilon)
         data = self._data(X, y, sample_weight, y_numeric=True)
         tasks = [target_task(data)]
         fits = self._train(self._training(state, data), tasks)
         self._certify(tasks, fits)
-        self._keep_one(fits[0], data, "single")
+        self._keep_one(fits[0], data)
         return self

@@ -51,6 +51,7 @@ class Training:
     deadline: float  # by the wall clock, which other machines share
     pair_C: float | None = None  # given when the tasks are the class pairs of an SVM
     calibration: _platt.Calibration | None = None
+    divisor: Callable[[Solution], float] | None = None  # what takes a solution's f to LIBSVM's scale
 
     def run(self, tasks: Sequence[Task], n_jobs: int | None) -> list[Fitted]:
         """Each worker takes one share of the tasks, so that X travels once and kernel work is reused."""
@@ -121,5 +122,9 @@ class Training:
         platt = None
         if self.calibration is not None:
             seed, weights = self.calibration
-            platt = _platt.sigmoid(solution, weights[task.rows], seed, self._solve)
-        return Fitted(part_of(solution, task.rows), certificate, len(solution.attempts), platt)
+            platt = _platt.sigmoid(solution, weights[task.rows], seed, self._solve, self._divisor)
+        part = part_of(solution, task.rows).over(self._divisor(solution))
+        return Fitted(part, certificate, len(solution.attempts), platt)
+
+    def _divisor(self, solution: Solution) -> float:
+        return 1.0 if self.divisor is None else self.divisor(solution)

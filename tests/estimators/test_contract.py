@@ -16,28 +16,59 @@ from sklearn.exceptions import ConvergenceWarning, NotFittedError
 from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-from sklearn.utils.estimator_checks import check_dataframe_column_names_consistency, parametrize_with_checks
+from sklearn.utils.estimator_checks import (
+    check_dataframe_column_names_consistency,
+    check_sample_weight_equivalence_on_dense_data,
+    parametrize_with_checks,
+)
 
 import dualforms as dfm
-from dualforms.estimators import SVC, SVR, KernelLogisticRegression, KernelRidge, LinearSVC, LinearSVR
+from dualforms.estimators import (
+    SVC,
+    SVR,
+    KernelLogisticRegression,
+    KernelRidge,
+    LinearSVC,
+    LinearSVR,
+    NuSVC,
+    NuSVR,
+    OneClassSVM,
+)
 from dualforms.kernels import RBF, Coordinatewise, Linear, Polynomial, Precomputed, Subsequence
 
 ALL = [SVC, SVR, KernelRidge, KernelLogisticRegression]
 LINEAR = [LinearSVC, LinearSVR]
+NU = [NuSVC, NuSVR, OneClassSVM]
 X, y = load_iris(return_X_y=True)
 
 
-@parametrize_with_checks([kind() for kind in ALL + LINEAR])
+def excused(estimator):
+    """scikit-learn excuses its own NuSVC from these too."""
+    infeasible = "the default nu is infeasible on the check's data"
+    reasons = {
+        "check_class_weight_classifiers": "class_weight has no effect, as in LIBSVM",
+        "check_sample_weight_equivalence_on_dense_data": infeasible,
+        "check_sample_weight_equivalence_on_sparse_data": infeasible,
+    }
+    return reasons if isinstance(estimator, NuSVC) else {}
+
+
+@pytest.mark.filterwarnings("ignore:class_weight has no effect")
+@parametrize_with_checks([kind() for kind in ALL + LINEAR + NU], expected_failed_checks=excused)
 def test_check_estimator(estimator, check):
     check(estimator)
 
 
-@pytest.mark.parametrize("kind", ALL + LINEAR)
+def test_at_a_feasible_nu_weights_are_repeated_rows():
+    check_sample_weight_equivalence_on_dense_data("NuSVC", NuSVC(nu=0.3))
+
+
+@pytest.mark.parametrize("kind", ALL + LINEAR + NU)
 def test_column_names_are_checked(kind):
     check_dataframe_column_names_consistency(kind.__name__, kind())
 
 
-@pytest.mark.parametrize("kind", ["SVC", "SVR", "LinearSVC", "LinearSVR", "KernelRidge"])
+@pytest.mark.parametrize("kind", [*(name for name in svm.__all__ if name[0].isupper()), "KernelRidge"])
 def test_parameters_and_defaults_are_the_counterparts(kind):
     ours = getattr(dfm.estimators, kind)
     theirs = getattr(svm, kind, kernel_ridge.KernelRidge)
@@ -154,6 +185,11 @@ def test_a_hard_margin_names_the_pair_that_has_none():
         (SVC(class_weight={0: -1}), r"class_weight\[0\]"),
         (SVC(class_weight={0: 0, 1: 0}), "1 class"),
         (SVC(break_ties="yes"), "break_ties"),
+        (NuSVC(nu="big"), "nu is 'big'"),
+        (NuSVC(nu=1.5), "nu is infeasible"),
+        (NuSVR(nu=0), "nu is 0"),
+        (NuSVR(C=math.inf), "C is inf"),
+        (OneClassSVM(nu=2), "nu is 2"),
         (LinearSVC(loss="l2"), "loss"),
         (LinearSVC(penalty="l0"), "penalty"),
         (LinearSVC(intercept_scaling=0), "intercept_scaling"),
@@ -163,7 +199,7 @@ def test_a_hard_margin_names_the_pair_that_has_none():
         (SVC(probability="yes"), "probability"),
         (SVR(epsilon=-1), "epsilon"),
         (SVR(tol=0), "tol"),
-        (KernelRidge(0), "alpha is 0"),
+        (KernelRidge(-1), "alpha is -1"),
         (KernelRidge([1, 2]), "2 values for 1 targets"),
         (KernelRidge(fit_intercept="no"), "fit_intercept"),
         (KernelLogisticRegression(max_time=-1), "max_time"),

@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 from collections import Counter
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 import numpy as np
@@ -22,7 +22,12 @@ from dualforms.cli._source import Source, targets
 from dualforms.data import Dataset, Scaling, Schema
 from dualforms.data._text import quoted
 from dualforms.errors import InputError
+from dualforms.post.certificate import Certificate
 from dualforms.post.certify import TOL
+from dualforms.solving import solve
+
+if TYPE_CHECKING:
+    from dualforms.persistence import Model
 
 FOLDS = 5
 # Features whose spreads differ by more than this earn a hint.
@@ -44,6 +49,7 @@ class _Fit(click.Command):
         "fit train.csv --standardize --cv -o model.npz",
         "fit penguins.csv --target species --drop-missing --standardize --method logistic -o model.npz",
         "fit promoters.data --kernel subsequence --length 4 -o model.npz",
+        "fit normal.csv --method one_class --nu 0.05 --standardize -o model.npz",
     ),
 )
 @click.argument("data")
@@ -52,7 +58,7 @@ class _Fit(click.Command):
     "--cv",
     type=click.IntRange(min=2),
     metavar="[FOLDS]",
-    help=f"Choose C or lam, and gamma, unless given, by cross-validation on {FOLDS} folds or on FOLDS.",
+    help=f"Choose C, lam or nu, and gamma, unless given, by cross-validation on {FOLDS} folds or FOLDS.",
 )
 @_options.problem("rbf")
 @_options.data
@@ -61,7 +67,7 @@ class _Fit(click.Command):
 @_options.jobs
 @_options.as_json
 def fit(output: str, cv: int | None, jobs: int | None, as_json: bool, **options: Any) -> int:
-    """Fit a model to DATA, with any number of classes or a numeric target.
+    """Fit a model to DATA, with any number of classes, a numeric target, or none.
 
     DATA is a CSV, xlsx, LIBSVM, ARFF or .npy file, or - for standard input.
     The exit status is 1 if the model that was saved is neither optimal nor inexact.
@@ -82,17 +88,30 @@ def fit(output: str, cv: int | None, jobs: int | None, as_json: bool, **options:
     if scaling is None and source.standardize is None:
         _hint_at_scaling(X, schema)
     found = None
+    if cv is not None and recipe.detects_novelty:
+        raise InputError(f"--cv needs labels to score, and {recipe.method} uses none. Leave it out.")
     if cv is not None:
         with _console.working(jobs=jobs):
             found = search(recipe, dataset, X, cv, scaling is not None, jobs, settings)
         recipe = replace(recipe, **found.best)
     with _console.working("fitting", jobs):
         settings |= {"n_jobs": jobs} if recipe.classifies else {}
-        model = recipe.estimator(recipe.built_kernel(X), **settings).fit(X, targets(dataset))
+        model, certificate = _fitted(recipe, dataset, X, settings)
     _save(model, output, schema, scaling)
     dataset = replace(dataset, schema=schema)
-    (_show_json if as_json else _show)(model, dataset, found, output)
-    return _verdict.status(model.certificate_)
+    (_show_json if as_json else _show)(model, certificate, dataset, found, output)
+    return _verdict.status(certificate)
+
+
+def _fitted(recipe: Recipe, dataset: Dataset, X: Rows, settings: dict[str, Any]) -> tuple[Model, Certificate]:
+    from dualforms.persistence.files import as_model
+
+    if recipe.method == "svdd":
+        solution = solve(recipe.problem(dataset, X), progress=False, **settings)
+        return as_model(solution), solution.certificate
+    y = None if recipe.detects_novelty else targets(dataset)
+    estimator = recipe.estimator(recipe.built_kernel(X), **settings).fit(X, y)
+    return as_model(estimator), estimator.certificate_
 
 
 def _has_fractions(schema: Schema) -> bool:
@@ -107,12 +126,11 @@ def _with_discrete_labels(dataset: Dataset) -> Dataset:
     return replace(dataset, y=y, schema=replace(dataset.schema, labels=tuple(np.unique(y).tolist())))
 
 
-def _save(estimator: Any, path: str, schema: Schema, scaling: Scaling | None) -> None:
-    from dualforms.persistence.files import as_model, save
+def _save(model: Model, path: str, schema: Schema, scaling: Scaling | None) -> None:
+    from dualforms.persistence.files import save
 
-    model = as_model(estimator)
-    if _has_fractions(schema):
-        model = replace(model, _machine=replace(model._machine, classes=estimator.classes_.astype(float)))
+    if _has_fractions(schema) and not model.detects_novelty:
+        model = replace(model, _machine=replace(model._machine, classes=model.classes_.astype(float)))
     save(model, path, schema=schema, scaling=scaling)
 
 
@@ -134,14 +152,15 @@ def _feature(schema: Schema, j: int) -> str:
     return f"feature {j + schema.first_index}" if schema.kind == "libsvm" else quoted(schema.feature_names[j])
 
 
-def _show(model: Any, dataset: Dataset, found: Search | None, output: str) -> None:
-    certificate = model.certificate_
+def _show(
+    model: Model, certificate: Certificate, dataset: Dataset, found: Search | None, output: str
+) -> None:
     classes = dataset.schema.labels
     lines = [
         ("saved to", _console.place(output)),
-        ("support", f"{len(model.support_):,} of {len(dataset.lines):,} rows"),
+        ("support", f"{len(model.support):,} of {len(dataset.lines):,} rows"),
     ]
-    if classes:
+    if classes and not model.detects_novelty:
         lines.append(("classes", ", ".join(map(str, classes))))
     if found:
         lines.append(("chose", str(found)))
@@ -151,7 +170,9 @@ def _show(model: Any, dataset: Dataset, found: Search | None, output: str) -> No
     _console.result(f"{table(lines)}\n\n{_verdict.text(certificate, dataset)}", aside=output == STANDARD)
 
 
-def _show_json(model: Any, dataset: Dataset, found: Search | None, output: str) -> None:
-    facts = {"model": output, "rows": len(dataset.lines), "support": np.size(model.support_)}
+def _show_json(
+    model: Model, certificate: Certificate, dataset: Dataset, found: Search | None, output: str
+) -> None:
+    facts = {"model": output, "rows": len(dataset.lines), "support": np.size(model.support)}
     facts |= {"classes": dataset.schema.labels, "cv": found and found.to_dict()}
-    _console.json_result(_verdict.figures(model.certificate_, dataset) | facts)
+    _console.json_result(_verdict.figures(certificate, dataset) | facts)

@@ -14,6 +14,7 @@ from dualforms.post.certify import TOL
 
 T = TypeVar("T")
 Decorator = Callable[[Any], Any]
+METHOD_NAMES = ("svm", "nu_svm", "logistic", "ridge", "svr", "nu_svr", "one_class", "svdd")
 _SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 
 
@@ -44,6 +45,13 @@ class Number(click.ParamType):  # type: ignore[type-arg,unused-ignore]
         self.fail(f"{value!r} is not {self.wanted}.", param, ctx)
 
 
+class _Method(click.Choice):  # type: ignore[type-arg,unused-ignore]
+    """one-class is one_class, as a command line would spell it."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        return super().convert(str(value).replace("-", "_"), param, ctx)
+
+
 POSITIVE = Number("a finite number above 0", lambda x: 0 < x < math.inf)
 FINITE = Number("a finite number", math.isfinite)
 
@@ -66,7 +74,7 @@ data = together(
     click.option(
         "--target",
         metavar="COLUMN",
-        help="The column to predict: a name, or a position from 1. [default: the last]",
+        help="The column to predict: a name, or a position from 1. [default: the last, if one is needed]",
     ),
     click.option("--ignore", metavar="COLUMNS", multiple=True, help="Columns to leave out, between commas."),
     click.option("--keep", metavar="COLUMNS", multiple=True, help="Use these although they look like IDs."),
@@ -98,8 +106,9 @@ data = together(
 _method = together(
     click.option(
         "--method",
-        type=click.Choice(["svm", "ridge", "logistic", "svr"], case_sensitive=False),
-        help="[default: svm for classes, ridge for a numeric target]",
+        metavar="NAME",
+        type=_Method(METHOD_NAMES, case_sensitive=False),
+        help=f"{', '.join(METHOD_NAMES)}. [default: svm for classes, ridge for a numeric target]",
     ),
     click.option(
         "-C",
@@ -107,7 +116,12 @@ _method = together(
         "--C",
         "C",
         type=Number("a number above 0, or inf", lambda x: x > 0),
-        help="svm, svr: the cost of the loss; inf is the hard margin. [default: 1]",
+        help="svm, svr, nu_svr, svdd: the cost of the loss; inf allows none. [default: 1]",
+    ),
+    click.option(
+        "--nu",
+        type=Number("a number above 0, up to 1", lambda x: 0 < x <= 1),
+        help="nu_svm, nu_svr, one_class: the most margin errors, as a share of the rows. [default: 0.5]",
     ),
     click.option("--lam", type=POSITIVE, help="ridge, logistic: the weight of the penalty. [default: 1]"),
     click.option(

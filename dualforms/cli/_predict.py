@@ -16,6 +16,8 @@ from dualforms.cli._program import examples
 from dualforms.cli._source import Source
 from dualforms.cli._stored import rows_for
 from dualforms.data import Dataset, csv_cell
+from dualforms.data._labels import MOST_CLASSES
+from dualforms.data._text import quoted
 from dualforms.errors import InputError
 
 if TYPE_CHECKING:
@@ -52,6 +54,8 @@ def predict(
 ) -> None:
     """Write one CSV row for each row of DATA. If DATA has labels, the score goes to standard error.
 
+    A one_class or svdd model predicts 1 for an inlier and -1 for an outlier.
+
     Columns are matched by name, and encoded and scaled as in training. Options that choose columns must
     agree with MODEL. The rows that --drop-missing and --classes skip are left empty. MODEL or DATA may
     be -, for standard input.
@@ -72,7 +76,9 @@ def predict(
     text = _csv(columns, dataset.lines, sorted(whole.lines + whole.dropped), header)
     _console.flush()
     write_text(output, text)
-    if dataset.y is not None and model.scheme != "targets":
+    if model.detects_novelty:
+        _console.say(_outliers(dataset, columns[0][1]))
+    elif dataset.y is not None and model.scheme != "targets":
         _console.say(_score(model, dataset, columns[0][1]))
 
 
@@ -103,6 +109,26 @@ def _csv(columns: Columns, predicted: list[int], lines: list[int], header: bool 
     rows = dict(zip(predicted, zip(*cells, strict=True), strict=True))
     writer.writerows(rows.get(line, [""] * len(columns)) for line in lines)
     return text.getvalue()
+
+
+def _outliers(dataset: Dataset, predicted: Array) -> str:
+    """Their share of all the rows, and of each label's, if there are a few."""
+    outside = predicted < 0
+    lines = [f"Outliers {_share(outside)}"]
+    if dataset.y is not None and 1 < len(labels := np.unique(dataset.y)) <= MOST_CLASSES:
+        lines += [
+            f"  with the label {quoted(_typed(k))}: {_share(outside[dataset.y == k])}"
+            for k in labels.tolist()
+        ]
+    return "\n".join(lines)
+
+
+def _typed(label: Any) -> Any:
+    return int(label) if isinstance(label, float) and label.is_integer() else label
+
+
+def _share(chosen: Array) -> str:
+    return f"{chosen.mean():.2%} ({chosen.sum():,} of {len(chosen):,} rows)"
 
 
 def _score(model: Model, dataset: Dataset, predicted: Array) -> str:

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from dualforms import kernels, losses
+from dualforms import kernels
+from dualforms import problem as problems
 from dualforms._core.types import Array, Rows
 from dualforms.cli import _console
 from dualforms.cli._options import real
@@ -17,7 +19,7 @@ from dualforms.data import Dataset
 from dualforms.data._labels import MOST_CLASSES
 from dualforms.data._text import listed, quoted
 from dualforms.errors import InputError
-from dualforms.problem import Problem, logistic, ridge, svm
+from dualforms.problem import Problem
 
 # The options that each method and each kernel takes, with their defaults.
 METHODS: dict[str, dict[str, Any]] = {
@@ -25,6 +27,10 @@ METHODS: dict[str, dict[str, Any]] = {
     "svr": {"C": 1.0, "epsilon": 0.1},
     "ridge": {"lam": 1.0},
     "logistic": {"lam": 1.0, "class_weight": ()},
+    "nu_svm": {"nu": 0.5},
+    "nu_svr": {"C": 1.0, "nu": 0.5},
+    "one_class": {"nu": 0.5},
+    "svdd": {"C": 1.0},
 }
 KERNELS: dict[str, dict[str, Any]] = {
     "linear": {},
@@ -33,7 +39,13 @@ KERNELS: dict[str, dict[str, Any]] = {
     "sigmoid": {"gamma": "scale", "coef0": 0.0},
     "subsequence": {"length": 3, "decay": 0.5, "normalize": True},
 }
-TASKS = {"svm": "classification", "logistic": "classification", "svr": "regression", "ridge": "regression"}
+TASKS = {
+    **dict.fromkeys(("svm", "nu_svm", "logistic"), "classification"),
+    **dict.fromkeys(("svr", "nu_svr", "ridge"), "regression"),
+    **dict.fromkeys(("one_class", "svdd"), "novelty"),
+}
+# Those that take the options under the same names.
+ESTIMATORS = {"svm": "SVC", "nu_svm": "NuSVC", "svr": "SVR", "nu_svr": "NuSVR", "one_class": "OneClassSVM"}
 BALANCED = "balanced"
 
 
@@ -48,6 +60,7 @@ class Recipe:
     method: str | None
     C: float | None
     lam: float | None
+    nu: float | None
     epsilon: float | None
     class_weight: tuple[str, ...]
     kernel: str | None
@@ -67,7 +80,12 @@ class Recipe:
 
     @property
     def strength(self) -> str:
-        return "C" if "C" in METHODS[str(self.method)] else "lam"
+        """The option that sets loss against penalty, which each method lists first."""
+        return next(iter(METHODS[str(self.method)]))
+
+    @property
+    def detects_novelty(self) -> bool:
+        return TASKS[str(self.method)] == "novelty"
 
     @property
     def classifies(self) -> bool:
@@ -76,6 +94,8 @@ class Recipe:
     def in_own_terms(self) -> Recipe:
         """-C for a method that takes lam, or --lam for one that takes C, is the same problem at 1 / value."""
         if self.method is None or (self.C is None) == (self.lam is None) or self.strength in self.given():
+            return self
+        if self.method not in ("svm", "svr", "ridge", "logistic"):
             return self
         other = "lam" if self.C is None else "C"
         if not 0 < (value := 1 / getattr(self, other)) < math.inf:
@@ -117,8 +137,6 @@ class Recipe:
             recipe._refuse_others("method", METHODS, ", the default for this target")
         if recipe.classifies and len(labels := dataset.schema.labels or ()) < 2:
             raise InputError(f"Every row has the label {quoted(labels[0])}. Add rows of a second class.")
-        if recipe.method == "svr" and math.inf == self.C:
-            raise InputError("-C inf is the hard margin, which svr does not have. Pass a finite number.")
         return recipe, dataset
 
     def _refuse_others(self, choice: str, table: dict[str, dict[str, Any]], why: str) -> None:
@@ -170,27 +188,24 @@ class Recipe:
                 f"The target has {len(labels)} classes, and one problem has two. Choose them, as in "
                 f"--classes={labels[0]},{labels[1]}, or use 'dualforms fit'."
             )
-        y, kernel = targets(dataset), self.built_kernel(X)
+        data = [X] if self.detects_novelty else [X, targets(dataset)]
         names = dataset.feature_names if dataset.schema.kind == "table" else None
-        rest: dict[str, Any] = {"sample_weight": self.row_weights(dataset), "feature_names": names}
-        rest[self.strength] = self.value(self.strength)
-        if self.method == "svr":
-            return Problem(X, y, losses.EpsilonInsensitive(self.value("epsilon")), kernel, **rest)
-        builders: dict[Any, Any] = {"svm": svm, "ridge": ridge, "logistic": logistic}
-        problem: Problem = builders[self.method](X, y, kernel, **rest)
-        return problem
+        options = {"sample_weight": self.row_weights(dataset), "feature_names": names}
+        state: Callable[..., Problem] = getattr(problems, str(self.method))
+        return state(*data, self.built_kernel(X), **self._numbers(), **options)
+
+    def _numbers(self) -> dict[str, float]:
+        return {name: self.value(name) for name in METHODS[str(self.method)] if name != "class_weight"}
 
     def estimator(self, kernel: kernels.Kernel, **rest: Any) -> Any:
+        """For every method but svdd, which has none."""
         from dualforms import estimators
 
-        strength = self.value(self.strength)
-        if self.method == "svm":
-            return estimators.SVC(C=strength, kernel=kernel, **rest)
-        if self.method == "svr":
-            return estimators.SVR(C=strength, epsilon=self.value("epsilon"), kernel=kernel, **rest)
         if self.method == "ridge":
-            return estimators.KernelRidge(strength, kernel=kernel, fit_intercept=True, **rest)
-        return estimators.KernelLogisticRegression(C=1 / strength, kernel=kernel, **rest)
+            return estimators.KernelRidge(self.value("lam"), kernel=kernel, fit_intercept=True, **rest)
+        if self.method == "logistic":
+            return estimators.KernelLogisticRegression(C=1 / self.value("lam"), kernel=kernel, **rest)
+        return getattr(estimators, ESTIMATORS[str(self.method)])(kernel=kernel, **self._numbers(), **rest)
 
 
 def _balanced(y: Array, typed: tuple[str, ...]) -> dict[Any, float]:

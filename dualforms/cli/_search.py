@@ -1,4 +1,4 @@
-"""`--cv`: C or lam, and gamma, by cross-validation over a grid."""
+"""`--cv`: C, lam or nu, and gamma, by cross-validation over a grid."""
 
 from __future__ import annotations
 
@@ -21,6 +21,8 @@ from dualforms.errors import InputError
 # Both run from the simplest model to the most flexible, so that the simpler wins a tie.
 COSTS = (0.01, 0.1, 1.0, 10.0, 100.0, 1000.0)
 WIDTHS = (1 / 64, 1 / 16, 1 / 4, 1.0, 4.0)
+# Shares of the largest nu that is feasible.
+NUS = (0.8, 0.6, 0.4, 0.2, 0.1, 0.05, 0.02)
 MOST_ROWS = 5000
 
 
@@ -54,8 +56,8 @@ def search(
     from joblib import Parallel, delayed
 
     y = targets(dataset)
-    axes = _axes(recipe, X, y)
     fold = _folds(y, folds, recipe.classifies)
+    axes = _axes(recipe, X, y, fold)
     grid: list[dict[str, Any]] = [dict(zip(axes, values, strict=True)) for values in product(*axes.values())]
     rows = np.flatnonzero(fold >= 0)
     if len(rows) < len(y):
@@ -79,10 +81,9 @@ def search(
     return found
 
 
-def _axes(recipe: Recipe, X: Rows, y: Array) -> dict[str, list[float]]:
+def _axes(recipe: Recipe, X: Rows, y: Array, fold: Indices) -> dict[str, list[float]]:
     """What was typed stays fixed. Values have three digits, so that the choice can be typed again."""
-    size = float(y.std()) or 1.0 if recipe.method == "svr" else 1.0
-    axes = {recipe.strength: [C * size if recipe.strength == "C" else 1 / C for C in COSTS]}
+    axes = {recipe.strength: _strengths(recipe, y, fold)}
     if "gamma" in KERNELS[str(recipe.kernel)]:
         kernel: Any = replace(recipe, gamma="scale").built_kernel(X)
         axes["gamma"] = [kernel.gamma * width for width in WIDTHS]
@@ -90,6 +91,18 @@ def _axes(recipe: Recipe, X: Rows, y: Array) -> dict[str, list[float]]:
     if not free:
         raise InputError(f"--cv has nothing to choose. Leave out {' or '.join(map(flag, axes))}, or --cv.")
     return free
+
+
+def _strengths(recipe: Recipe, y: Array, fold: Indices) -> list[float]:
+    if recipe.strength == "lam":
+        return [1 / C for C in COSTS]
+    if recipe.strength == "C":
+        size = 1.0 if recipe.classifies else float(y.std()) or 1.0
+        return [C * size for C in COSTS]
+    trainings = [y, *(y[(fold >= 0) & (fold != k)] for k in range(fold.max() + 1))]
+    counts = [np.unique(labels, return_counts=True)[1] for labels in trainings]
+    most = min(2 * each.min() / (each.min() + each.max()) for each in counts)
+    return [share * most for share in NUS]
 
 
 def _folds(y: Array, folds: int, by_class: bool) -> Indices:

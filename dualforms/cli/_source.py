@@ -112,7 +112,9 @@ def sample(dataset: Dataset, size: int) -> Dataset:
 
 def _subset(dataset: Dataset, rows: Array) -> Dataset:
     lines = [dataset.lines[i] for i in rows]
-    return replace(dataset, X=some(dataset.X, rows), y=targets(dataset)[rows], lines=lines)
+    return replace(
+        dataset, X=some(dataset.X, rows), y=None if dataset.y is None else dataset.y[rows], lines=lines
+    )
 
 
 def some(X: Rows, rows: Array) -> Rows:

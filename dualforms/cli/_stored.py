@@ -47,7 +47,7 @@ def _implied(model: Model, source: Source) -> Schema:
     features = names or tuple(f"column {k + 1}" for k in range(d or 1))
     target = source.target or f"column {len(features) + 1}"
     labels = None
-    if model.classes is not None:
+    if model.classes is not None and not model.detects_novelty:
         labels = tuple((model.classes.astype(str) if model.classes.dtype == bool else model.classes).tolist())
     kind = "sequences" if d is None else "table"
     return Schema(kind, target, len(features), labels, (*features, target), features, {}, bool(names))
@@ -56,9 +56,8 @@ def _implied(model: Model, source: Source) -> Schema:
 def _require_agreement(schema: Schema, source: Source) -> None:
     """So that one set of options can serve for both fit and predict."""
     if source.target is not None and _column(schema, source.target) != schema.target:
-        raise InputError(
-            f"--target is {quoted(source.target)}, but the model's is {quoted(schema.target)}. Leave it out."
-        )
+        own = f"the model's is {quoted(schema.target)}" if schema.target else "the model has none"
+        raise InputError(f"--target is {quoted(source.target)}, but {own}. Leave it out.")
     if source.sequence is not None and (
         schema.kind != "sequences" or _column(schema, source.sequence) not in schema.features
     ):

@@ -42,8 +42,9 @@ def assign(
     keep: Iterable[object],
     sequence: object,
     notes: list[str],
-) -> tuple[Column, list[Column]]:
-    """The target, and the features or the one column of sequences."""
+    unlabelled: bool = False,
+) -> tuple[Column | None, list[Column]]:
+    """The target, unless the table is `unlabelled`, and the features or the one column of sequences."""
     ignored = [column for choice in ignore for column in _find_each(table, choice, IGNORE)]
     kept = [column for choice in keep for column in _find_each(table, choice, KEEP)]
     y = None if target is None else _find(table, target, TARGET)
@@ -54,15 +55,19 @@ def assign(
     free = [column for column in table.columns if column not in (*ignored, y, strings)]
     if sequence is True:
         free.remove(strings := _find_sequences(free))
+    seeks_target = y is None and not unlabelled
     for column in [column for column in free if column not in kept and _is_index(column, table)]:
-        is_label = y is None and column is free[-1] and not column.is_distinct  # as a last `class_id` is
-        if len(free) > (y is None) + (strings is None) and not is_label:
+        is_label = seeks_target and column is free[-1] and not column.is_distinct  # as a last `class_id` is
+        if len(free) > seeks_target + (strings is None) and not is_label:
             free.remove(column)
             notes.append(f"Left out {column}: it numbers or names the rows. To use it, pass {KEEP}.")
-    if y is None and free:
+    if seeks_target and free:
         free.remove(y := _label_of_sequences(free) if strings else _last(free, table))
         notes.append(f"The target is {y}. Choose another with {TARGET}.")
-    if y is None or not (free or strings):
+    if unlabelled:
+        if not strings:
+            _require_features(free, kept, notes)
+    elif y is None or not (free or strings):
         raise InputError(
             f"A target and at least one feature are needed, and the columns are {table.names()}. "
             "Separate the cells by commas, semicolons, tabs or blanks, and ignore fewer of them."
@@ -74,6 +79,18 @@ def assign(
         rest = f" Not used: {listed(free)}." if free else ""
         notes.append(f"The sequences are in {strings}.{rest}")
     return y, [strings] if strings else free
+
+
+def _require_features(free: list[Column], kept: list[Column], notes: list[str]) -> None:
+    """With no target, a column of labels would become a feature unnoticed."""
+    if not free:
+        raise InputError("No column is left to be a feature. Ignore fewer of them.")
+    if labelled := [c for c in free if c not in kept and name_key(c.name) in _TARGET_NAMES]:
+        raise InputError(
+            f"This method needs no target, but the {labelled[0]} is named like one. Leave it out of the "
+            f"features with {TARGET}, or use it with {KEEP}."
+        )
+    notes.append(f"There is no target, so {free[-1]} is a feature too. To leave labels out, pass {TARGET}.")
 
 
 def _find(table: Table, choice: object, option: str) -> Column:

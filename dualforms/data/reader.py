@@ -64,8 +64,8 @@ def read(
         The one column to use, as strings. True finds it.
     drop_missing : bool
         Drop incomplete rows, which are otherwise an error.
-    task : {"classification", "regression"}, optional
-        How the target is checked.
+    task : {"classification", "regression", "novelty"}, optional
+        How the target is checked. With "novelty", a table has none unless `target` names one.
     schema : Schema, optional
         That of a training set. The file then gets the same columns and encodings, and needs no target.
     keep : columns, optional
@@ -91,11 +91,15 @@ def read(
     >>> data.feature_names, data.X.tolist(), data.y.tolist()
     (['mass'], [[1.5], [2.25]], ['pear', 'apple'])
     """
-    choice(task, "task", ("classification", "regression", None))
+    choice(task, "task", ("classification", "regression", "novelty", None))
     header = None if header is None else flag(header, "header")
     sequence = None if sequence is False else sequence
     _check_layout(separator, encoding)
-    job = _Reading(target, _columns(ignore), _columns(keep), sequence, drop_missing, task, schema, header)
+    unlabelled = task == "novelty" and target is None
+    task = None if task == "novelty" else task
+    job = _Reading(
+        target, _columns(ignore), _columns(keep), sequence, drop_missing, task, schema, header, unlabelled
+    )
     if schema is not None and not isinstance(schema, Schema):
         raise InputError("schema is not a Schema. Pass a Dataset's schema, or use Schema.from_dict.")
     if schema and (target is not None or job.ignore or job.keep or sequence is not None):
@@ -133,6 +137,7 @@ class _Reading:
     task: str | None
     schema: Schema | None
     header: bool | None
+    unlabelled: bool
     notes: list[str] = field(default_factory=list)
 
     def of(self, content: bytes | list[str], separator: str | None) -> Dataset:
@@ -154,7 +159,7 @@ class _Reading:
         return self._table_to_predict(table, self.schema) if self.schema else self._table_to_train(table)
 
     def _delimited(self, lines: list[str], separator: str | None) -> _table.Table:
-        may_be_one_column = self.schema is not None and len(self.schema.features) == 1
+        may_be_one_column = len(self.schema.features) == 1 if self.schema else self.unlabelled
         lines, separator = _delimited.prepared(lines, separator, may_be_one_column)
         expected = self._expected()
         table = _bulk.table(lines, separator, expected, self.notes) or _table.build(
@@ -177,18 +182,21 @@ class _Reading:
 
     def _table_to_train(self, table: _table.Table) -> Dataset:
         target, features = _roles.assign(
-            table, self.target, self.ignore, self.keep, self.sequence, self.notes
+            table, self.target, self.ignore, self.keep, self.sequence, self.notes, self.unlabelled
         )
         is_table = self.sequence is None
         text = [column for column in features if is_table and (column.is_nominal or not column.is_numeric)]
         gaps = {str(c): _encode.gaps(c, is_table and c not in text, training=True) for c in features}
-        y, gaps[str(target)] = _labels.values(target, self.task, None, self.notes)
+        y = labels = None
+        if target is not None:
+            y, gaps[str(target)] = _labels.values(target, self.task, None, self.notes)
         keep = self._complete_rows(gaps, table.lines)
-        y, labels = _labels.classes(y[keep], target, self.task)
+        if target is not None and y is not None:
+            y, labels = _labels.classes(y[keep], target, self.task)
         categories = {column.name: _encode.categories(column, keep, self.notes) for column in text}
         schema = Schema(
             kind="table" if is_table else "sequences",
-            target=target.name,
+            target="" if target is None else target.name,
             n_features=len(features) - len(text) + sum(map(len, categories.values())),
             labels=labels,
             columns=tuple(column.name for column in table.columns),

@@ -22,7 +22,7 @@ class Schema:
     kind : {"table", "sequences", "libsvm"}
         What the file holds: columns of features, a column of sequences, or LIBSVM's sparse rows.
     target : str
-        The name of the column to predict.
+        The name of the column to predict, or "" if there is none.
     n_features : int
         The width of X, after one-hot encoding.
     labels : tuple, optional
@@ -118,7 +118,7 @@ class Schema:
         if self.kind == "sequences" and (len(self.features) != 1 or self.categories):
             return False
         return (
-            self.target in self.columns
+            (self.target in self.columns if self.target else self.labels is None)
             and set(self.categories) <= set(self.features) <= set(self.columns) - {self.target}
             and self.n_features == len(self.feature_names)
         )
@@ -128,7 +128,7 @@ def _check_types(data: dict[str, Any]) -> None:
     categories = data["categories"]
     valid = {
         "kind": data["kind"] in ("table", "sequences", "libsvm"),
-        "target": _are_names([data["target"]]),
+        "target": data["target"] == "" or _are_names([data["target"]]),
         "n_features": type(data["n_features"]) is int and 1 <= data["n_features"] <= MAX_FEATURES,
         "labels": data["labels"] is None or _are_labels(data["labels"]),
         "columns": _are_names(data["columns"]),

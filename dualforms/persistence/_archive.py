@@ -18,13 +18,13 @@ from dualforms.errors import InputError
 from dualforms.persistence._fields import check, field
 
 FORMAT = "dualforms model"
-VERSION = 1
+VERSION = 2
 _FOREIGN = "It is not a dualforms model. Give a file written by dualforms.save or `dualforms fit`."
 _BROKEN = "It is truncated or damaged. Copy or save it again."
 
 
 def write(file: IO[bytes], header: dict[str, Any], arrays: dict[str, Array]) -> None:
-    text = json.dumps({"format": FORMAT, "version": VERSION} | header, allow_nan=False)
+    text = json.dumps({"format": FORMAT} | header, allow_nan=False)
     members: dict[str, Any] = {"header": np.frombuffer(text.encode(), np.uint8)} | arrays
     np.savez(file, **members)
 

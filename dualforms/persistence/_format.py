@@ -1,8 +1,10 @@
-"""Version 1 of the format: a Model as a JSON header and plain arrays, and back."""
+"""The format: a Model as a JSON header and plain arrays, and back."""
 
 from __future__ import annotations
 
+import math
 import re
+from dataclasses import replace
 from itertools import combinations
 from typing import Any
 
@@ -16,7 +18,7 @@ from dualforms.kernels import Kernel, Precomputed
 from dualforms.persistence import _kernels, figures
 from dualforms.persistence._fields import NONE, array, check, damaged, field, scalars, texts
 from dualforms.persistence.model import Model
-from dualforms.post.machine import Explicit, Machine
+from dualforms.post.machine import NOVELTY_CLASSES, Explicit, Machine
 
 Header = dict[str, Any]
 Arrays = dict[str, Array]
@@ -24,10 +26,17 @@ _FLAGS = ("logistic", "by_class", "break_ties")
 _EXPLICIT = ("weights", "centre", "centred_intercept")
 
 
+def version(model: Model) -> int:
+    """The oldest that holds the model, so that as many releases as possible read it."""
+    unlabelled = model.schema is not None and not model.schema.target
+    return 2 if model._machine.novelty or unlabelled or model.penalty not in ("l1", "l2") else 1
+
+
 def encode(model: Model) -> tuple[Header, Arrays]:
     machine, classes, scaling = model._machine, model.classes, model.scaling
     as_json = classes is not None and classes.dtype == object
     header = {
+        "version": version(model),
         "scheme": machine.scheme,
         "kernel": _kernels.encode(machine.kernel),
         "penalty": model.penalty,
@@ -35,6 +44,7 @@ def encode(model: Model) -> tuple[Header, Arrays]:
         "classes": scalars(classes, "label") if as_json else None,
         "sequences": None if machine.n_inputs else [_sequence(x) for x in machine.vectors],
         **{name: bool(getattr(machine, name)) for name in _FLAGS},
+        **({"novelty": {"ball": machine.ball, "boundary": machine.boundary}} if machine.novelty else {}),
         "feature_names": None if model.feature_names is None else list(model.feature_names),
         "schema": None if model.schema is None else model.schema.to_dict(),
         "certificate": figures.encode(model.certificate),
@@ -68,7 +78,7 @@ def _encode_vectors(vectors: Rows) -> Arrays:
 
 
 def decode(header: Header, arrays: Arrays) -> Model:
-    machine = _machine(header, arrays)
+    machine = _with_novelty(_machine(header, arrays), header)
     d, names = machine.n_inputs, field(header, "feature_names", list, NONE)
     check(names is None or len(names) == (d or 1), "field 'feature_names'")
     penalty = field(header, "penalty", str)
@@ -116,6 +126,19 @@ def _machine(header: Header, arrays: Arrays) -> Machine:
     coef = array(arrays, "dual_coef", "f", k - 1 if scheme == "ovo" else p, m)
     fitted = support, vectors, coef, intercept, n_support, _explicit(arrays, kernel, d, p)
     return Machine(kernel, scheme, classes, d, *fitted, platt=platt, **flags)
+
+
+def _with_novelty(machine: Machine, header: Header) -> Machine:
+    if header["version"] < 2 or "novelty" not in header:
+        return machine
+    ball = field(header["novelty"], "ball", bool)
+    boundary = field(header["novelty"], "boundary", float)
+    check(0 <= boundary < math.inf, "field 'boundary'")
+    labels = None if machine.classes is None else machine.classes.tolist()
+    check(
+        labels == NOVELTY_CLASSES.tolist() and not (machine.logistic or machine.platt is not None), "scheme"
+    )
+    return replace(machine, novelty=True, ball=ball, boundary=boundary)
 
 
 def _classes(header: Header, arrays: Arrays) -> Array | None:

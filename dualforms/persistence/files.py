@@ -113,11 +113,10 @@ def _plain(model: Any) -> Model:
         return model
     if isinstance(model, Solution):
         problem = model.problem
-        scheme = "single" if problem.classes is None else "binary"
-        machine = Machine.of(
-            [part_of(model, np.arange(problem.n))], problem.kernel, problem.X, scheme, problem.classes
-        )
-        machine = replace(machine, logistic=problem.loss.log_odds)
+        own = model._machine
+        parts = [part_of(model, np.arange(problem.n))]
+        machine = Machine.of(parts, problem.kernel, problem.X, own.scheme, own.classes)
+        machine = replace(machine, logistic=own.logistic, novelty=own.novelty, ball=own.ball)
         return _described(machine, model.certificate, str(problem.penalty), problem.feature_names)
     from dualforms.persistence._wrappers import unwrapped
 

@@ -162,6 +162,11 @@ class Model(Displayable):
         return self._machine.logistic or self._machine.platt is not None
 
     @property
+    def detects_novelty(self) -> bool:
+        """Whether it is a one-class SVM or an SVDD, which predicts -1 for an outlier and 1 otherwise."""
+        return self._machine.novelty
+
+    @property
     def scheme(self) -> str:
         """For regression "single" or "targets", and for classifiers "binary", "ovr" or "ovo"."""
         return self._machine.scheme
@@ -239,7 +244,15 @@ class Model(Displayable):
         ['no', 'yes']
         """
         return record(
-            self, "scheme", "kernel", "penalty", "classes", "feature_names", "support", "certificate"
+            self,
+            "scheme",
+            "detects_novelty",
+            "kernel",
+            "penalty",
+            "classes",
+            "feature_names",
+            "support",
+            "certificate",
         )
 
     def _prepared(self, X: Any) -> tuple[Machine, Any]:
@@ -257,7 +270,8 @@ class Model(Displayable):
     def _widened(self, X: Matrix) -> tuple[Machine, Matrix]:
         machine = self._machine
         d = X.shape[1]
-        if isinstance(self.kernel, Linear | Polynomial):  # a column that was zero in training adds nothing
+        # A column that was zero in training adds nothing to a product, but does to a ball's K(x, x).
+        if isinstance(self.kernel, Linear | Polynomial) and not machine.ball:
             return machine, _resized(X, machine.n_inputs or 0)
         if self.penalty != "l2" or machine.vectors.ndim != 2:
             raise InputError(
@@ -265,8 +279,12 @@ class Model(Displayable):
             )
         return replace(machine, vectors=_resized(machine.vectors, d), n_inputs=d, explicit=None), X
 
+    @property
+    def _kind(self) -> str:
+        return "novelty detection" if self.detects_novelty else _SCHEMES[self.scheme]
+
     def __repr__(self) -> str:
-        return f"<Model: {_SCHEMES[self.scheme]}, {len(self.support):,} support vectors>"
+        return f"<Model: {self._kind}, {len(self.support):,} support vectors>"
 
     def _describe(self) -> Description:
         d = self._machine.n_inputs
@@ -274,11 +292,11 @@ class Model(Displayable):
         if d is not None and self.scaling is not None:
             inputs += ", scaled first"
         figures: list[tuple[str, Line]] = [
-            ("model", _SCHEMES[self.scheme]),
+            ("model", self._kind),
             ("kernel", self.kernel),
             ("input", inputs),
         ]
-        if self.classes is not None:
+        if self.classes is not None and not self.detects_novelty:
             figures.append(("classes", listed(list(self.classes), _CLASSES_LISTED)))
         figures.append(("support vectors", f"{len(self.support):,}"))
         figures.append(("when fitted", [self.verdict, f", relative gap {self.certificate.relative_gap:.1e}"]))

@@ -55,8 +55,8 @@ def test_the_documented_layout_is_enough_to_predict():
 
 
 def test_a_newer_file_asks_for_an_upgrade(tmp_path):
-    path = written(tmp_path / "new.npz", {"format": "dualforms model", "version": 2}, {})
-    with pytest.raises(dfm.InputError, match=r"new.npz: .*version 2.*Upgrade"):
+    path = written(tmp_path / "new.npz", {"format": "dualforms model", "version": 3}, {})
+    with pytest.raises(dfm.InputError, match=r"new.npz: .*version 3.*Upgrade"):
         dfm.load(path)
 
 

@@ -75,7 +75,7 @@ def trial(seed, cache=None, selecting=False):
 def _diagnosis(wanted):
     if wanted:
         return contextlib.nullcontext()
-    return mock.patch(f"{dfm.verify.__module__}.diagnose", return_value=())
+    return mock.patch(f"{dfm.verify.__module__}.diagnosed", lambda *given: given[-1])
 
 
 def _examine(result, case, problem, cache):

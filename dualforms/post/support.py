@@ -149,4 +149,4 @@ def chosen_signs(problem: Problem, w: Array, b: Array) -> Array:
     used = problem.costs > 0
     spread = np.sqrt(np.asarray((Phi * Phi).T @ used.astype(float)) / used.sum())
     moved = w * spread / problem.loss.unit(problem.y[used]) + problem.gram.weights(b)
-    return np.asarray(np.sign(moved) * (np.abs(moved) > problem.penalty.kink * (1 + CHOSEN)))
+    return np.asarray(np.sign(problem.penalty.proximal(moved / (1 + CHOSEN), 1.0)))

@@ -24,6 +24,13 @@ def test_no_verdict_or_bracket_is_false(benchmark, first):
     assert all(trial.answers for trial in trials)
 
 
+def test_none_is_false_under_l1_or_the_elastic_net(benchmark):
+    trials = [benchmark("study").trial(seed, selecting=True) for seed in range(1, 13)]
+    assert not {trial.seed: trial.failures for trial in trials if trial.failures}
+    assert all(trial.answers for trial in trials)
+    assert {"l1", "elastic net"} <= {family for trial in trials for family in trial.families}
+
+
 RARE = {
     "an exponential loss overflows in both classes": 263,
     "heavy rows cancel in the offset": 815,

@@ -36,6 +36,8 @@ GROWTH = 2
 COVARIANCE_GROWTH = 8  # there a feature is cheap, and a round is two passes over all the data
 # from those whose |Phi_j'b| is above this share of the kink. The near ones spare a later round.
 NEAR_KINK = 0.8
+# With this share of all features in the covariance, the rest cost less than another round.
+MOST_OF_ALL = 0.7
 # The violation of stationarity to end at, as a share of the kink, and the share of it that a round leaves.
 ACCURACY = 5e-11
 FORCING = 1e-2
@@ -159,6 +161,8 @@ class _Search:
         growth = GROWTH if self.covariance is None else COVARIANCE_GROWTH
         count = max(FEWEST_ADDED, growth * np.count_nonzero(w))
         new = near[np.argsort(-excess[near], kind="stable")[:count]]
+        if self.covariance is not None and len(index) + len(new) > MOST_OF_ALL * len(v):
+            new = np.flatnonzero(excess > -np.inf)
         self.columns.add(new)
         self.point = self.point._replace(w=np.append(w, np.zeros(len(new))))
         return True
@@ -209,7 +213,7 @@ class _Search:
         found = self._descended(model, max(goal, rough)) if self.descends else None
         accurate = found is None or rough <= goal
         found = found or self._factored(model)
-        same_penalty = np.array_equal(model.D, problem.penalty.curvature(found.w))
+        same_penalty = np.array_equal(model.q + model.D * found.w, problem.penalty.smooth_slope(found.w))
         if exact and same_penalty and not self.monitor.late():
             self.point = found
             self.f = self.columns.Zt.T @ found.w + found.w0

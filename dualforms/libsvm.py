@@ -118,7 +118,7 @@ def export(model: Any, path: str | os.PathLike[str], *, renumber: bool = False) 
     """
     model = as_model(model)
     labels = libsvm_export.labels(model._machine, renumber)
-    scaling = model.scaling and (model.scaling.mean, model.scaling.scale)
+    scaling = None if model.scaling is None else model.scaling._on_raw_features
     first_index = model.schema.first_index if model.schema else 1
     write_text(path, libsvm_file.text(libsvm_export.converted(model._machine, labels, scaling, first_index)))
     return {} if model.classes is None else dict(zip(model.classes.tolist(), labels, strict=True))

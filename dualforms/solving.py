@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import math
-import time
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -12,11 +11,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dualforms import solvers
+from dualforms._core import clock
 from dualforms._core.inputs import number, tolerance, vector
 from dualforms._core.resources import serial_blas
 from dualforms._core.routing import FALLBACK_ROWS, SERIAL_ROWS
 from dualforms._core.verdict import Verdict
-from dualforms.convex.backends import UnsuitableSolverError
+from dualforms.convex.backends import UnsuitableSolverError, installed
 from dualforms.errors import InputError, SolverError, TooLargeError
 from dualforms.forms import Form, dual, primal
 from dualforms.forms.fallback import solve_form
@@ -82,11 +82,11 @@ def solve(
     optimal [1 2]
     """
     warn_if_projected(require_problem(problem))
-    started = time.monotonic()
+    started = clock.now()
     solution = solve_quietly(
         problem, solver, tol=tol, max_time=max_time, warm_start=warm_start, progress=progress, record=record
     )
-    late = max_time is not None and time.monotonic() - started > max_time
+    late = max_time is not None and clock.now() - started > max_time
     warn_unless_certified(solution, "The time ran out: raise max_time." if late else "")
     return solution
 
@@ -102,11 +102,12 @@ def solve_quietly(
     record: bool = False,
 ) -> Solution:
     """`solve` without its warnings, for callers that report in their own way."""
-    deadline = math.inf if max_time is None else time.monotonic() + number(max_time, "max_time", above=0)
+    deadline = math.inf if max_time is None else clock.now() + number(max_time, "max_time", above=0)
     tol = tolerance(tol)
     start = _start(problem, warm_start)
     native = _native(problem, solver)
     if not native:
+        installed()  # loads cvxpy, off the clock
         return solve_form(_form(problem), solver, True, tol, {}, deadline)
     if problem.hard:
         require_separable_quickly(problem)
@@ -142,6 +143,7 @@ def _fallbacks(
         last = _run(problem, orthogonal, Candidate(np.zeros(problem.n)), monitor, tol)
         yield last
     if not (last.finished or monitor.late()) and problem.n <= FALLBACK_ROWS:
+        installed()
         with contextlib.suppress(SolverError, TooLargeError):
             yield _Run(solve_form(primal(problem), None, True, tol, {}, monitor.deadline))
 

@@ -13,6 +13,8 @@ from dualforms._core.types import Array, Indices, Matrix, Rows
 
 # A vector of this length costs too little to matter, in memory or in a file.
 FEW_COLUMNS = 2**16
+# Past this many features, a dense vector is too long to be of use, and slow to list.
+MOST_FEATURES = 10**6
 
 
 def in_use(*matrices: Rows) -> Indices | None:

@@ -24,12 +24,17 @@ from dualforms.data._text import quoted
 from dualforms.errors import InputError
 from dualforms.post.certificate import Certificate
 from dualforms.post.certify import TOL
+from dualforms.post.machine import Machine
+from dualforms.post.parts import part_of
+from dualforms.post.solution import Solution
 from dualforms.solving import solve
 
 if TYPE_CHECKING:
     from dualforms.persistence import Model
 
 FOLDS = 5
+# For one such problem an estimator would add nothing, and loading scikit-learn takes longer than most fits.
+SOLVED_AS_STATED = ("svm", "svr", "ridge", "logistic")
 # Features whose spreads differ by more than this earn a hint.
 UNEVEN = 100
 
@@ -106,12 +111,26 @@ def fit(output: str, cv: int | None, jobs: int | None, as_json: bool, **options:
 def _fitted(recipe: Recipe, dataset: Dataset, X: Rows, settings: dict[str, Any]) -> tuple[Model, Certificate]:
     from dualforms.persistence.files import as_model
 
-    if recipe.method == "svdd":
-        solution = solve(recipe.problem(dataset, X), progress=False, **settings)
-        return as_model(solution), solution.certificate
+    if recipe.method == "svdd" or (
+        recipe.method in SOLVED_AS_STATED and len(dataset.schema.labels or ()) < 3
+    ):
+        problem = recipe.problem(dataset, X)
+        solution = solve(problem, tol=settings["tol"], max_time=settings["max_time"], progress=False)
+        return _as_estimator_saves(as_model(solution), solution), solution.certificate
     y = None if recipe.detects_novelty else targets(dataset)
     estimator = recipe.estimator(recipe.built_kernel(X), **settings).fit(X, y)
     return as_model(estimator), estimator.certificate_
+
+
+def _as_estimator_saves(model: Model, solution: Solution) -> Model:
+    """The schema names the columns, and an SVM's support vectors are grouped by class."""
+    problem = solution.problem
+    machine = model._machine
+    if machine.classes is not None and not (machine.logistic or machine.novelty):
+        parts = [part_of(solution, np.arange(problem.n))]
+        codes = (problem.y > 0).astype(np.intp)
+        machine = Machine.of(parts, problem.kernel, problem.X, machine.scheme, machine.classes, codes)
+    return replace(model, _machine=machine, feature_names=None)
 
 
 def _has_fractions(schema: Schema) -> bool:

@@ -19,6 +19,7 @@ from dualforms.data import Dataset
 from dualforms.data._labels import MOST_CLASSES
 from dualforms.data._text import listed, quoted
 from dualforms.errors import InputError
+from dualforms.kernels.names import named
 from dualforms.problem import Problem
 
 # The options that each method and each kernel takes, with their defaults.
@@ -153,8 +154,6 @@ class Recipe:
         if self.kernel == "subsequence":
             kernel = kernels.Subsequence(self.value("length"), self.value("decay"))
             return kernel.normalized() if self.value("normalize") else kernel
-        from dualforms.estimators._kernel import named
-
         values: dict[str, Any] = {name: self.value(name) for name in KERNELS[str(self.kernel)]}
         gamma, degree, coef0 = map(values.get, ("gamma", "degree", "coef0"))
         return named(str(self.kernel), gamma, degree, coef0, X, np.ones(X.shape[0]))

@@ -119,6 +119,12 @@ class Scaling:
             raise InputError(f"X has {X.shape[1]} columns, and the scaling has {d}. Use the same features.")
         return (X - self.mean) / self.scale
 
+    def _on_raw_features(self, W: Matrix) -> tuple[Matrix, Array]:
+        """Sparse rows of weights on scaled features as weights on raw ones, and what each offset gains."""
+        W = W.copy()
+        W.data /= self._scale_at(W.indices)
+        return W, -(W @ self.mean) if self._centres else np.zeros(W.shape[0])
+
     @property
     def _width(self) -> int:
         return len(self.mean)

@@ -227,10 +227,9 @@ class KernelEstimator(Estimator):
 
     @property
     def coef_(self) -> Array:
-        explicit = self._fitted().explicit
-        if explicit is None or not isinstance(self.kernel_, Linear):
+        if not isinstance(self.kernel_, Linear) or (weights := self._fitted().weights) is None:
             raise AttributeError("coef_ is only available when using a linear kernel")
-        return explicit.weights
+        return weights
 
     def _sequences(self, X: Any) -> Rows | None:
         if isinstance(self.kernel, str):

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from dualforms._core.columns import widened
 from dualforms._core.inputs import dense, flag, frozen, number, vector
 from dualforms._core.types import Array
 from dualforms.errors import InputError
@@ -35,7 +36,7 @@ class LiblinearEstimator(Estimator):
         return self._training(partial(Problem, offset=False, **terms), data._replace(X=X))
 
     def _keep(self, fits: Sequence[Fitted], data: Data, scheme: str, classes: Array | None = None) -> None:
-        parts = [_on_own_columns(fit.part, data.X.shape[1], self._constant()) for fit in fits]
+        parts = [_on_own_columns(fit.part, self._constant()) for fit in fits]
         self._machine = Machine.of(parts, data.kernel, data.X, scheme, classes)
         self._sparse_coef = False
         self.n_iter_ = max(fit.iterations for fit in fits)
@@ -48,16 +49,15 @@ class LiblinearEstimator(Estimator):
 
     @property
     def coef_(self) -> Any:
-        from scipy.sparse import csr_array
-
-        weights = self._explicit.weights
         if self._sparse_coef:
-            return csr_array(weights)
+            return widened(self._explicit.weights, self._explicit.columns, self.n_features_in_)
+        weights = self._explicit.on(None, self.n_features_in_).weights
         return frozen(weights[0] if self._machine.classes is None else weights.view())
 
     @coef_.setter
     def coef_(self, values: Any) -> None:
-        self._overwrite(self._explicit._replace(weights=_like(self._explicit.weights, values, "coef_")))
+        old = self._explicit.on(None, self.n_features_in_)
+        self._overwrite(old, old._replace(weights=_like(old.weights, values, "coef_")))
 
     @property
     def intercept_(self) -> Any:
@@ -69,11 +69,11 @@ class LiblinearEstimator(Estimator):
     def intercept_(self, values: Any) -> None:
         old = self._explicit.intercept
         new = _like(old, np.full(len(old), values) if np.ndim(values) == 0 else values, "intercept_")
-        self._overwrite(self._explicit._replace(intercept=new))
+        self._overwrite(self._explicit, self._explicit._replace(intercept=new))
 
-    def _overwrite(self, explicit: Explicit) -> None:
+    def _overwrite(self, old: Explicit, explicit: Explicit) -> None:
         """The certificate was of the fitted weights, and says nothing of others."""
-        if not all(map(np.array_equal, explicit, self._explicit)):
+        if not all(map(np.array_equal, explicit, old)):
             self.__dict__.pop("certificate_", None)
             self._machine = replace(self._machine, explicit=explicit, intercept=explicit.intercept)
 
@@ -85,9 +85,16 @@ def _like(old: Array, values: Any, name: str) -> Array:
     return vector(new.ravel(), name, old.size).reshape(old.shape)
 
 
-def _on_own_columns(part: Part, d: int, constant: float) -> Part:
+def _on_own_columns(part: Part, constant: float) -> Part:
     """w alone, with the constant feature's weight as the offset. The model then holds no training row."""
     assert part.explicit is not None
-    w = part.explicit.weights
-    w0 = constant * float(w[d]) if constant else 0.0
-    return Part(np.arange(0), np.zeros(0), w0, Explicit(w[:d], np.zeros(d), np.array(w0)))
+    w, _, _, columns = part.explicit
+    w0 = constant * float(w[-1]) if constant else 0.0
+    own = slice(-1 if constant else None)
+    if columns is not None and not len(columns[own]):  # X is all zeros
+        w = np.append(0.0, w)
+        columns = np.append(0, columns)
+    explicit = Explicit(
+        w[own], np.zeros(len(w[own])), np.array(w0), None if columns is None else columns[own]
+    )
+    return Part(np.arange(0), np.zeros(0), w0, explicit)

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import contextlib
 import math
-import time
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from dualforms._core import clock
 from dualforms.convex import backends
 from dualforms.errors import TooLargeError
 from dualforms.forms.build import dual, every_form, nearest_points
@@ -39,14 +39,14 @@ def solve_form(
     found: list[Solution] = []
 
     def late() -> bool:
-        return time.monotonic() > deadline
+        return clock.now() > deadline
 
     def judged(candidate: Candidate, attempt: Attempt) -> Solution:
         raw = conclude(problem, candidate, attempt, tol)
         return (polished if polish else unpolished)(raw, late)
 
     def run(step: Step, attempt: Attempt) -> Solution:
-        candidate, status, _ = step.form._run(step.solver, step.options, deadline - time.monotonic())
+        candidate, status, _ = step.form._run(step.solver, step.options, deadline - clock.now())
         found.append(judged(candidate, replace(attempt, status=status)))
         return found[-1]
 

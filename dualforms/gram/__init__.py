@@ -18,5 +18,5 @@ def build(kernel: Kernel, X: Rows, centre_on: Array | None) -> Gram:
     """Explicit features keep twice the digits of K. Use them where they are cheap, or where K falls short."""
     with np.errstate(over="ignore", invalid="ignore"):
         if prefers_features(kernel, X):
-            return FeatureGram(kernel, X, centre_on)
+            return FeatureGram(kernel, X, centre_on, narrow=True)
     return KernelGram(kernel, X)

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 
 from dualforms import kernels
+from dualforms._core.columns import in_use, narrowed, widened
 from dualforms._core.types import Array, Matrix
 from dualforms.errors import InputError
 from dualforms.interop.libsvm_file import KERNELS, Model
@@ -14,6 +16,8 @@ from dualforms.interop.model_text import MAX_INDEX
 from dualforms.post import pairwise
 from dualforms.post.machine import Machine
 
+# From sparse weights on scaled features to those on raw ones, and what that adds to each offset.
+Unscale = Callable[[Matrix], tuple[Matrix, Array]]
 # The sum over support vectors must give the model's values to this part of their size.
 FAITHFUL = 1e-7
 _KEEP = "Keep it as a dualforms model"
@@ -35,10 +39,8 @@ def labels(machine: Machine, renumber: bool) -> tuple[int, ...]:
     return tuple(map(int, classes))
 
 
-def converted(
-    machine: Machine, names: tuple[int, ...], scaling: tuple[Array, Array] | None, first_index: int
-) -> Model:
-    """`scaling` is the (mean, scale) that was applied before fitting."""
+def converted(machine: Machine, names: tuple[int, ...], scaling: Unscale | None, first_index: int) -> Model:
+    """`scaling` undoes the one that was applied before fitting."""
     _require_layout(machine)
     linear = isinstance(machine.kernel, kernels.Linear)
     if scaling is not None and not linear:
@@ -92,20 +94,22 @@ def _is_expansion(machine: Machine) -> bool:
     return bool(np.abs(f - summed).max() <= FAITHFUL * np.abs(f).max())
 
 
-def _by_weights(machine: Machine, scaling: tuple[Array, Array] | None) -> Machine:
+def _by_weights(machine: Machine, scaling: Unscale | None) -> Machine:
     """A linear machine on raw features, with each w as a vector of its own whose coefficient is 1."""
     from scipy.sparse import csr_array
 
     pairs = np.transpose(pairwise.pairs(len(machine.coef) + 1))
     if machine.explicit:
-        W, centre, intercept = machine.explicit
+        W, centre, intercept, columns = machine.explicit
         intercept = intercept - W @ centre
     else:
-        W = csr_array(_by_pair(machine, pairs)) @ csr_array(machine.vectors)
+        columns = in_use(machine.vectors)
+        W = csr_array(_by_pair(machine, pairs)) @ csr_array(narrowed(machine.vectors, columns))
         intercept = machine.intercept
+    W = widened(W, columns, machine.n_inputs or 0)
     if scaling is not None:
-        W = csr_array(W).multiply(1 / scaling[1]).tocsr()
-        intercept = intercept - W @ scaling[0]
+        W, shift = scaling(W)
+        intercept = intercept + shift
     coef = np.zeros((len(machine.coef), len(pairs)))
     coef[pairs[:, 1] - 1, np.arange(len(pairs))] = 1
     sizes = np.bincount(pairs[:, 0], minlength=len(coef) + 1)

@@ -127,8 +127,8 @@ def reached_limit(model: Any, part: int = 0) -> int | None:
 
 def own_weights(model: Any, part: int = 0, sign: float = 1.0) -> Array | None:
     """The weights that an estimator of ours predicts with, if it has them as well as `dual_coef_`."""
-    explicit = model._machine.explicit if is_ours(model) else None
-    return None if explicit is None else sign * explicit.weights[part]
+    weights = model._machine.weights if is_ours(model) else None
+    return None if weights is None else sign * weights[part]
 
 
 def row_weights(sample_weight: Any, n: int) -> Array:

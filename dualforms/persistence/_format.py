@@ -13,6 +13,7 @@ import numpy as np
 from dualforms._core.inputs import is_sparse
 from dualforms._core.types import Array, Rows
 from dualforms.data import Scaling, Schema
+from dualforms.data.scaling import WideScaling
 from dualforms.errors import InputError
 from dualforms.kernels import Kernel, Precomputed
 from dualforms.persistence import _kernels, figures
@@ -23,13 +24,15 @@ from dualforms.post.machine import NOVELTY_CLASSES, Explicit, Machine
 Header = dict[str, Any]
 Arrays = dict[str, Array]
 _FLAGS = ("logistic", "by_class", "break_ties")
-_EXPLICIT = ("weights", "centre", "centred_intercept")
+_EXPLICIT = ("weights", "centre", "centred_intercept", "weights_columns")
 
 
 def version(model: Model) -> int:
     """The oldest that holds the model, so that as many releases as possible read it."""
     unlabelled = model.schema is not None and not model.schema.target
-    return 2 if model._machine.novelty or unlabelled or model.penalty not in ("l1", "l2") else 1
+    explicit = model._machine.explicit
+    wide = isinstance(model.scaling, WideScaling) or (explicit is not None and explicit.columns is not None)
+    return 2 if model._machine.novelty or unlabelled or wide or model.penalty not in ("l1", "l2") else 1
 
 
 def encode(model: Model) -> tuple[Header, Arrays]:
@@ -57,7 +60,7 @@ def encode(model: Model) -> tuple[Header, Arrays]:
         "platt": machine.platt,
         **_encode_vectors(machine.vectors),
         **dict(zip(_EXPLICIT, machine.explicit or (), strict=False)),
-        **({} if scaling is None else {"scaling_mean": scaling.mean, "scaling_scale": scaling.scale}),
+        **_encode_scaling(scaling),
     }
     arrays = {
         name: np.asarray(x, f"<{x.dtype.kind}8", order="C") for name, x in numbers.items() if x is not None
@@ -69,6 +72,12 @@ def encode(model: Model) -> tuple[Header, Arrays]:
 
 def _sequence(x: Any) -> Any:
     return x if isinstance(x, str) else scalars(x, "token")
+
+
+def _encode_scaling(scaling: Scaling | None) -> Arrays:
+    if isinstance(scaling, WideScaling):
+        return {"scaling_columns": scaling.columns, "scaling_scale": scaling.scales}
+    return {} if scaling is None else {"scaling_mean": scaling.mean, "scaling_scale": scaling.scale}
 
 
 def _encode_vectors(vectors: Rows) -> Arrays:
@@ -86,11 +95,26 @@ def decode(header: Header, arrays: Arrays) -> Model:
     check(penalty == "l2" or machine.explicit, "array 'weights'")
     schema = None if field(header, "schema", dict, NONE) is None else Schema.from_dict(header["schema"])
     check(schema is None or d == (None if schema.kind == "sequences" else schema.n_features), "schema")
-    scaling = None
-    if "scaling_mean" in arrays or "scaling_scale" in arrays:
-        scaling = Scaling(*(array(arrays, f"scaling_{name}", "f", d or 0) for name in ("mean", "scale")))
+    scaling = _scaling(arrays, d or 0)
     certificate = figures.decode(field(header, "certificate", dict), _part_keys(machine))
     return Model(machine, certificate, penalty, names and texts(names, "feature_names"), schema, scaling)
+
+
+def _scaling(arrays: Arrays, d: int) -> Scaling | None:
+    if (columns := _columns(arrays, "scaling_columns", d)) is not None:
+        return WideScaling(columns, array(arrays, "scaling_scale", "f", len(columns)), d)
+    if "scaling_mean" in arrays or "scaling_scale" in arrays:
+        return Scaling(*(array(arrays, f"scaling_{name}", "f", d) for name in ("mean", "scale")))
+    return None
+
+
+def _columns(arrays: Arrays, name: str, width: int) -> Array | None:
+    """Those that have values, where not all do."""
+    if name not in arrays:
+        return None
+    columns = array(arrays, name, "i", None)
+    check(len(columns) and columns[-1] < width and (np.diff(columns) > 0).all(), f"array '{name}'")
+    return columns
 
 
 def _part_keys(machine: Machine) -> list[Any]:
@@ -190,7 +214,9 @@ def _explicit(arrays: Arrays, kernel: Kernel, d: int | None, p: int) -> Explicit
     if not any(name in arrays for name in _EXPLICIT):
         return None
     check(size := d and kernel.n_features(d), "array 'weights'")
-    shapes = (p, size), (size,), (p,)
-    return Explicit(
-        *(array(arrays, name, "f", *shape) for name, shape in zip(_EXPLICIT, shapes, strict=True))
-    )
+    columns = _columns(arrays, "weights_columns", size or 0)
+    size = size if columns is None else len(columns)
+    weights = array(arrays, "weights", "f", p, size)
+    centre = array(arrays, "centre", "f", size)
+    check(columns is None or not centre.any(), "array 'centre'")
+    return Explicit(weights, centre, array(arrays, "centred_intercept", "f", p), columns)

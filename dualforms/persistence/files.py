@@ -97,7 +97,7 @@ def as_model(model: Any, *, schema: Schema | None = None, scaling: Scaling | Non
             raise InputError("scaling is not a Scaling. Pass dualforms.data.Scaling(mean, scale).")
         if not isinstance(model, Model) and found.scaling is not None:
             raise InputError("The pipeline scales its rows itself. Leave out scaling=.")
-        _require_inputs("scaling", len(scaling.mean), d)
+        _require_inputs("scaling", scaling._width, d)
         found = replace(found, scaling=scaling)
     return found
 

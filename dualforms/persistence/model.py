@@ -216,7 +216,7 @@ class Model(Displayable):
     @property
     def weights(self) -> Array | None:
         """One w a row on the kernel's explicit features, if it was fitted on those."""
-        return None if self._machine.explicit is None else self._machine.explicit.weights
+        return self._machine.weights
 
     @property
     def verdict(self) -> Verdict:

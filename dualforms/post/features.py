@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from dualforms._core.columns import narrowed, scattered
+from dualforms._core.columns import MOST_FEATURES, narrowed, scattered
 from dualforms._core.inputs import frozen
 from dualforms._core.resources import budget
 from dualforms._core.types import Array, Matrix
@@ -14,9 +14,6 @@ from dualforms.errors import InputError
 from dualforms.gram import FeatureGram
 from dualforms.kernels.base import require_width, width
 from dualforms.problem import Problem
-
-# Past this many features, `w` is too long to be of use, and slow to list.
-MOST_FEATURES = 10**6
 
 
 def feature_weights(problem: Problem, w: Array) -> Array | None:

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from dualforms._core.columns import narrowed, scattered
 from dualforms._core.inputs import dense, frozen, is_sparse, squared_norms
 from dualforms._core.types import Array, Indices, Rows
 from dualforms.errors import InputError
@@ -27,11 +28,23 @@ NOVELTY_CLASSES = frozen(np.array([-1, 1]))
 
 
 class Explicit(NamedTuple):
-    """f(x) = weights (phi(x) - centre) + intercept, which keeps digits that the expansion would lose."""
+    """f(x) = weights (phi(x) - centre) + intercept, which keeps digits that the expansion would lose.
+
+    Of very wide sparse features, only the `columns` that had entries in training have a place here.
+    """
 
     weights: Array
     centre: Array
     intercept: Array
+    columns: Indices | None = None
+
+    def on(self, columns: Indices | None, size: int) -> Explicit:
+        """The same f on more columns, or on all `size` of them."""
+        if self.columns is None:
+            return self
+        places = self.columns if columns is None else np.searchsorted(columns, self.columns)
+        size = size if columns is None else len(columns)
+        return Explicit(scattered(self.weights, places, size), np.zeros(size), self.intercept, columns)
 
 
 class Part(NamedTuple):
@@ -87,7 +100,7 @@ class Machine:
         """From a primal point in the Gram's coordinates. On explicit features it holds no vectors."""
         gram = problem.gram
         if isinstance(gram, FeatureGram):
-            explicit = Explicit(w, gram.centre, np.array(w0))
+            explicit = Explicit(w, gram.centre, np.array(w0), gram.columns)
             part = Part(np.arange(0), np.zeros(0), w0 - problem.shift(gram, w), explicit)
         else:
             assert isinstance(gram, KernelGram)
@@ -140,6 +153,13 @@ class Machine:
             kernel, scheme, classes, width(X), *fitted, n_support, explicit, boundary=parts[0].boundary
         )
 
+    @property
+    def weights(self) -> Array | None:
+        """One w a row, on every feature."""
+        if self.explicit is None:
+            return None
+        return self.explicit.on(None, self.kernel.n_features(self.n_inputs or 0) or 0).weights
+
     def decision_function(self, X: Any) -> Array:
         if self.scheme == "ovo" and self.by_class:
             return self._reduced(X, pairwise.scores)
@@ -185,7 +205,7 @@ class Machine:
         if not self.explicit and self.scheme != "ovo":
             return reduce(self._expansion_values(rows))
         held = len(self.intercept)
-        if self.explicit and len(self.explicit.centre) != self.n_inputs:  # more features than columns
+        if self.explicit and len(self.explicit.centre) > (self.n_inputs or 0):  # more features than columns
             held = max(held, len(self.explicit.centre))
         step = max(1, BLOCK_VALUES // held)
         if not self.explicit:
@@ -207,11 +227,12 @@ class Machine:
 
     def _feature_values(self, rows: Rows, start: int) -> Array:
         assert self.explicit is not None
-        weights, centre, intercept = self.explicit
+        weights, centre, intercept, columns = self.explicit
         weights = weights[0] if self._one_value else weights.T
         with np.errstate(over="ignore", invalid="ignore"):
             Phi = self.kernel.features(rows)
-            f = Phi @ weights - centre @ weights if is_sparse(Phi) else (Phi - centre) @ weights
+            held = narrowed(Phi, columns)
+            f = held @ weights - centre @ weights if is_sparse(Phi) else (held - centre) @ weights
             f = f + intercept
             if self.ball:
                 f = 2 * f - squared_norms(Phi - centre if centre.any() else Phi)
@@ -234,12 +255,16 @@ def _blocks(rows: Rows, step: int) -> Iterator[tuple[int, Rows]]:
 
 def _joined(parts: Sequence[Part], kernel: Kernel, X: Rows) -> Explicit | None:
     """Every part on the same centred features, if any was solved on features."""
-    centre = next((part.explicit.centre for part in parts if part.explicit), None)
-    if centre is None:
+    given = [part.explicit for part in parts if part.explicit]
+    if not given:
         return None
-    each = [part.explicit or _as_explicit(part, kernel, X, 0 * centre) for part in parts]
+    used = [own.columns for own in given if own.columns is not None]
+    columns = np.unique(np.concatenate(used)) if len(used) == len(parts) else None
+    size = kernel.n_features(X.shape[1]) or 0
+    centre = given[0].on(columns, size).centre
+    each = [(part.explicit or _as_explicit(part, kernel, X, 0 * centre)).on(columns, size) for part in parts]
     intercept = [own.intercept + own.weights @ (centre - own.centre) for own in each]
-    return Explicit(np.array([own.weights for own in each]), centre, np.array(intercept))
+    return Explicit(np.array([own.weights for own in each]), centre, np.array(intercept), columns)
 
 
 def _as_explicit(part: Part, kernel: Kernel, X: Rows, origin: Array) -> Explicit:

@@ -17,9 +17,9 @@ def part_of(solution: Solution, rows: Indices) -> Part:
         return Part(
             rows[machine.support], machine.coef[0], float(machine.intercept[0]), None, machine.boundary
         )
-    weights, centre, intercept = machine.explicit
+    weights, centre, intercept, columns = machine.explicit
     # Under any other penalty, w is no sum over the rows.
     support = solution.support if problem.penalty.kernelised else rows[:0]
     coef = (problem.signs * solution.alpha)[support]
-    explicit = Explicit(weights[0], centre, np.array(intercept[0]))
+    explicit = Explicit(weights[0], centre, np.array(intercept[0]), columns)
     return Part(rows[support], coef, solution.w0, explicit, machine.boundary)

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from dualforms._core.columns import MOST_FEATURES
 from dualforms._core.description import (
     Description,
     Figures,
@@ -30,7 +31,7 @@ from dualforms.post.bounds import Bounds
 from dualforms.post.candidate import Candidate
 from dualforms.post.certificate import Certificate
 from dualforms.post.certify import Judgement
-from dualforms.post.features import MOST_FEATURES, feature_weights
+from dualforms.post.features import feature_weights
 from dualforms.post.local import pieces
 from dualforms.post.machine import Machine
 from dualforms.post.scales import TIED
@@ -287,7 +288,8 @@ class Solution(Displayable):
         from dualforms.exact.proving import Claim, proved
 
         explicit = self.problem.gram.explicit
-        w = self.w if explicit else None
+        is_narrow = self.problem.gram.columns is not None and type(self.problem.kernel) is Linear
+        w = self._found.w if is_narrow else self.w if explicit else None
         expansion = None if explicit else self._found.w
         return proved(self.problem, Claim(self.alpha, self.w0, w, expansion, rounded_offset=True))
 

@@ -446,7 +446,7 @@ def _explicit(penalty: Penalty, kernel: Kernel, X: Rows, centre_on: Array | None
         what = f"Holding {size:,} features of {X.shape[0]:,} rows"
         require(32.0 * X.shape[0] * size, what, "Use a lower degree or fewer columns")
     with np.errstate(over="ignore", invalid="ignore"):
-        return FeatureGram(kernel, X, centre_on)
+        return FeatureGram(kernel, X, centre_on, narrow=True)
 
 
 def require_problem(problem: Any) -> Problem:

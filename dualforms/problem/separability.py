@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from dualforms._core import spectrum
+from dualforms._core.columns import MOST_FEATURES, scattered
 from dualforms._core.inputs import dense
 from dualforms._core.resources import budget
 from dualforms._core.types import EPS, Array, Indices
@@ -42,7 +43,7 @@ class Witness:
 
     `weights` has one entry for each row. They are non-negative and sum to 1 over each class, and both
     classes' weighted means are the point. Without an offset they sum to 1 over all rows, and the point is the
-    origin, as a mean of the y_i phi(x_i). `point` is None where the features are not explicit. `distance`
+    origin, as a mean of the y_i phi(x_i). `point` is None unless features can be listed. `distance`
     is what rounding leaves between the two means. If `proved`, the weights are the roundings of fractions
     whose means agree exactly. Otherwise a margin may exist that is too thin for float64.
     """
@@ -205,4 +206,7 @@ def _witness(problem: Problem, weights: Array, proved: bool = False) -> Witness:
     if not isinstance(gram, FeatureGram):
         return Witness(weights, None, float(np.sqrt(max(gram.measure(b).norm2, 0))), proved)
     point = gram.weights(np.maximum(b, 0)) + gram.centre if problem.offset else np.zeros(gram.size)
-    return Witness(weights, point, float(np.linalg.norm(gram.weights(b))), proved)
+    distance = float(np.linalg.norm(gram.weights(b)))
+    size = gram.kernel.n_features(gram.X.shape[1]) or 0
+    is_too_long = gram.columns is not None and size > MOST_FEATURES
+    return Witness(weights, None if is_too_long else scattered(point, gram.columns, size), distance, proved)

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import math
-import time
 from typing import Any
 
 import numpy as np
 
+from dualforms._core import clock
 from dualforms._core.process import progress_bar
 from dualforms.post.bounds import bounds
 from dualforms.post.candidate import Candidate
@@ -16,23 +16,25 @@ from dualforms.problem import Problem
 
 # A solve that ends sooner shows no bar.
 QUIET_SECONDS = 2.0
-# Nor does one on this few rows, which is slow only while numba compiles.
+# Nor does one on this few rows.
 QUIET_ROWS = 1000
 
 
 class Monitor:
+    """`deadline` is a reading of `clock.now`."""
+
     def __init__(self, problem: Problem, deadline: float, progress: bool, record: bool) -> None:
         self.problem = problem
         self.deadline = deadline
         self.record = record
         self.progress = progress and problem.n > QUIET_ROWS
         self.history: list[Iteration] = []
-        self._start = time.monotonic()
+        self._start = clock.now()
         self._first_error = 0.0
         self._bar: Any = None
 
     def late(self) -> bool:
-        return time.monotonic() > self.deadline
+        return clock.now() > self.deadline
 
     def note(self, candidate: Candidate) -> None:
         """Record this iterate's bounds, if a record was asked for."""
@@ -40,14 +42,12 @@ class Monitor:
             with np.errstate(all="ignore"):
                 found = bounds(self.problem, self.problem.gram, candidate)
             lam = self.problem.lam
-            self.history.append(
-                Iteration(time.monotonic() - self._start, lam * found.upper, lam * found.lower)
-            )
+            self.history.append(Iteration(clock.now() - self._start, lam * found.upper, lam * found.lower))
 
     def advance(self, error: float, goal: float) -> None:
         """Show how far the error has come towards its goal, on a logarithmic scale."""
         self._first_error = self._first_error or error
-        if not self.progress or time.monotonic() - self._start < QUIET_SECONDS:
+        if not self.progress or clock.now() - self._start < QUIET_SECONDS:
             return
         if self._bar is None:
             layout = "{desc} {percentage:3.0f}%|{bar}| {elapsed}"

@@ -101,6 +101,8 @@ def _by_interior_point(problem: Problem, factor: OrthogonalFactor, monitor: Moni
             break
     b = np.zeros(problem.n)
     b[used] = point.on_bounds()
+    if ending is Ending.NO_FINISH and monitor.late():  # nearly every row is free, and would be factored
+        return Outcome(Candidate(feasible_copy(problem, np.nan_to_num(b)), factor.weights(point.u)), ending)
     return Outcome(_crossover(problem, point, b), ending)
 
 

@@ -11,7 +11,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from dualforms._core import jit
 from dualforms._core.resources import budget
+from dualforms._core.simd import padded
 from dualforms._core.types import Array, Indices
 from dualforms.losses.base import robust_unit
 from dualforms.polish.active_set import finish
@@ -21,6 +23,7 @@ from dualforms.problem.feasible import feasible_copy
 from dualforms.problem.grouped import Grouped
 from dualforms.problem.repeats import first_copies
 from dualforms.problem.separability import require_separable
+from dualforms.solvers._smo_native import descend
 from dualforms.solvers.monitor import Monitor
 from dualforms.solvers.outcome import Ending, Outcome
 from dualforms.solvers.twins import gathered, shared_out
@@ -113,6 +116,7 @@ class Smo:
         self.dual = self.grouped.dual
         self.offsets = problem.offsets
         self.monitor = monitor
+        self.rows = problem.n
         self._restart(self.grouped.variables(b))
         self.patience = 0.0  # working sets left before the finish is tried anyway
         self.recent = np.zeros(len(self.b), dtype=bool)  # rows that joined the last working set, and are free
@@ -206,8 +210,6 @@ class Smo:
 
     def _solved(self, chosen: Indices, tol: float) -> tuple[Array, bool]:
         """The working set's new multipliers, and whether it ran out of steps."""
-        from dualforms.solvers._smo_native import descend
-
         q = len(chosen)
         places, real, split = _lanes(
             self.dual.below[chosen] if self.dual.below is not None else np.ones(q, bool)
@@ -221,7 +223,8 @@ class Smo:
         H.flat[:: len(wide) + 1] += dual.ridge
         gradient = dual.target - self.g[wide] - dual.ridge * b
         most = min(STEPS_PER_ROW * q, ENTRIES_PER_CALL // q)
-        steps = descend(H, gradient, b, lower, upper, float(dual.epsilon), dual.offset, tol, most, split)
+        inner = jit.when_repaid(descend, small=self.rows <= jit.FEW_ROWS)
+        steps = inner(H, gradient, b, lower, upper, float(dual.epsilon), dual.offset, tol, most, split)
         solved = np.empty(q)
         solved[places[real]] = b[real]
         return solved, steps == most
@@ -250,8 +253,6 @@ def _lanes(second: Array) -> tuple[Indices, Array, int]:
 
     Padding repeats a row, whose bounds the caller closes so that it can never move.
     """
-    from dualforms._core.simd import padded
-
     groups = [np.flatnonzero(~second), np.flatnonzero(second)]
     places = np.concatenate([np.resize(rows, padded(len(rows))) for rows in groups])
     real = np.concatenate([np.arange(padded(len(rows))) < len(rows) for rows in groups])

@@ -22,6 +22,7 @@ from dualforms.exact.proving.losses import ball_loss
 from dualforms.exact.proving.objective import Objective, balanced
 from dualforms.exact.proving.penalties import ball_penalty
 from dualforms.exact.proving.spaces import FeatureSpace, Model, expanded
+from dualforms.kernels import Linear
 from dualforms.problem import Problem
 
 # Each precision is tried only if the one before left radii that show in a float.
@@ -150,7 +151,11 @@ def _over_kernel(objective: Objective, gram: BallGram, b: Array, expansion: Arra
 def _over_features(objective: Objective, b: Array, expansion: Array, w: Array | None) -> Evaluation:
     problem = objective.problem
     penalty = objective.penalty
-    space = FeatureSpace(problem, objective.rows, penalty)
+    columns = problem.raw_gram.columns if type(problem.kernel) is Linear else None
+    if columns is not None and w is not None and len(w) > len(columns):  # a w on every column
+        columns = np.union1d(columns, np.flatnonzero(w))
+        w = w[columns]
+    space = FeatureSpace(problem, objective.rows, penalty, columns)
     sums = space.weights([b, expansion] if w is None and penalty.l2 else [b])
     duals = []
     if penalty.l1:  # within |Phi_j'b| <= l1 the conjugate is zero

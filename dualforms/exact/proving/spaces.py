@@ -9,6 +9,7 @@ import numpy as np
 from flint import arb
 
 from dualforms._core.balls import ZERO, SparseBalls, balls, product, zeros
+from dualforms._core.columns import narrowed
 from dualforms._core.inputs import is_sparse
 from dualforms._core.types import Array, Indices
 from dualforms.exact.proving.features import ball_features
@@ -29,13 +30,16 @@ class Model(NamedTuple):
 
 
 class FeatureSpace:
-    """A kernel's explicit features, made a block of rows at a time."""
+    """A kernel's explicit features, made a block of rows at a time. Any `columns` hold every entry of X."""
 
-    def __init__(self, problem: Problem, rows: Indices, penalty: BallPenalty) -> None:
+    def __init__(
+        self, problem: Problem, rows: Indices, penalty: BallPenalty, columns: Indices | None
+    ) -> None:
         self.penalty = penalty
         self.problem = problem
         self.rows = rows
-        self.size = problem.kernel.n_features(problem.X.shape[1]) or 0
+        self.X = narrowed(problem.X, columns)
+        self.size = problem.kernel.n_features(self.X.shape[1]) or 0
         stays_sparse = is_sparse(problem.X) and type(problem.kernel) is Linear
         per_row = problem.X.nnz // problem.n if stays_sparse else self.size
         self.step = 1 + BLOCK_ENTRIES // (1 + per_row)
@@ -43,7 +47,7 @@ class FeatureSpace:
     def _blocks(self) -> Iterator[tuple[slice, SparseBalls]]:
         for start in range(0, len(self.rows), self.step):
             part = slice(start, start + self.step)
-            yield part, ball_features(self.problem.kernel, self.problem.X[self.rows[part]])
+            yield part, ball_features(self.problem.kernel, self.X[self.rows[part]])
 
     def weights(self, expansions: Sequence[Array]) -> list[Array]:
         """Phi'b for each b."""

@@ -111,7 +111,8 @@ class Case:
     def with_offset(self, offset: bool) -> Case:
         gram = self.gram
         if isinstance(gram, FeatureGram):
-            gram = FeatureGram(gram.kernel, gram.X, self.problem.costs if offset else None)
+            centre_on = self.problem.costs if offset else None
+            gram = FeatureGram(gram.kernel, gram.X, centre_on, narrow=gram.columns is not None)
         return Case(self.problem.variant(offset=offset, gram=gram), gram, self.answer)
 
     def with_penalised_offset(self, w0: float) -> Case:
@@ -119,7 +120,8 @@ class Case:
         if isinstance(self.gram, KernelGram):
             gram: Gram = MemoisedGram(self.gram, constant=1.0)
         else:
-            gram = FeatureGram(Linear(), with_constant(self.gram.kernel.features(self.gram.X), 1.0), None)
+            features = with_constant(self.gram.kernel.features(self.gram.X), 1.0)
+            gram = FeatureGram(Linear(), features, None, narrow=self.gram.columns is not None)
         w = None if self.answer.w is None else np.append(self.answer.w, w0)
         answer = replace(self.answer, w0=None, w=w, balanced=False)
         return Case(self.problem.variant(offset=False, gram=gram), gram, answer)

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from dualforms._core.columns import in_use, narrowed
 from dualforms._core.inputs import dense
 from dualforms._core.types import Array
 from dualforms.gram import KernelGram, Measured
@@ -96,11 +97,14 @@ def features(case: Case) -> Iterator[Finding]:
     if d is None or case.problem.kernel.n_features(d) is None:
         return
     # Ranges, because a rare indicator has a tiny standard deviation and does no harm.
+    used = in_use(X)
+    X = narrowed(X, used)
     low, high = (dense(end).ravel() for end in (X.min(axis=0), X.max(axis=0)))
     if not len(columns := np.flatnonzero(high - low > _CONSTANT * np.abs(high))):
         return
     spread = (high - low)[columns]
     distance = np.maximum(low, -high)[columns] / spread
+    columns = columns if used is None else used[columns]
     if (far := float(distance.max())) > _FAR:
         evidence = (
             f"Column {columns[distance.argmax()]} lies {far:.3g} times its own range from zero, which costs "

@@ -73,7 +73,7 @@ class LiblinearEstimator(Estimator):
 
     def _overwrite(self, old: Explicit, explicit: Explicit) -> None:
         """The certificate was of the fitted weights, and says nothing of others."""
-        if not all(map(np.array_equal, explicit, old)):
+        if not all(map(np.array_equal, explicit[:3], old[:3])):
             self.__dict__.pop("certificate_", None)
             self._machine = replace(self._machine, explicit=explicit, intercept=explicit.intercept)
 

@@ -58,8 +58,8 @@ class Part(NamedTuple):
 
     def over(self, divisor: float) -> Part:
         """The part whose f is this one's, divided by a positive number."""
-        explicit = self.explicit and Explicit(
-            self.explicit.weights / divisor, self.explicit.centre, self.explicit.intercept / divisor
+        explicit = self.explicit and self.explicit._replace(
+            weights=self.explicit.weights / divisor, intercept=self.explicit.intercept / divisor
         )
         return Part(self.support, self.coef / divisor, self.w0 / divisor, explicit, self.boundary / divisor)
 

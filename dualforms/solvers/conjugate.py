@@ -199,6 +199,9 @@ class IterativeFeatures(Features):
         goal = self.left * float(gradient @ gradient)
         squares = ((p.power(2) if is_sparse(p) else p * p).T @ W[rows] for rows, p in gram.blocks())
         diagonal = 1 + np.maximum(sum(squares) - W.sum() * mean**2, 0)
+        # With few rows the Hessian is I plus a low rank, which takes a step a row. Scaling would spoil that.
+        if gram.n < min(gram.size, MOST_STEPS / 4):
+            diagonal = np.ones(gram.size)
 
         def apply(p: Array) -> Array:
             return gram.weights(W * (gram.values(p) - mean @ p))

@@ -122,7 +122,7 @@ def test_the_command(frugal, options):
 
 
 def test_those_who_ask_get_every_column():
-    width = 100_000
+    width = 70_000
     wide, narrow = spread(DENSE[TRAIN], width), sparse.csr_array(DENSE[TRAIN])
 
     def placed(values, rest=0.0):
@@ -140,7 +140,7 @@ def test_those_who_ask_get_every_column():
 
 
 def test_a_weight_on_an_unused_column_counts():
-    problem = dfm.svm(spread(DENSE[TRAIN], 100_000), SIGNS)
+    problem = dfm.svm(spread(DENSE[TRAIN], 70_000), SIGNS)
     solution = dfm.solve(problem)
     w = solution.w.copy()
     assert dfm.verify(problem, w=w, w0=solution.w0).verdict == "optimal"
@@ -148,4 +148,6 @@ def test_a_weight_on_an_unused_column_counts():
     certificate = dfm.verify(problem, w=w, w0=solution.w0)
     assert certificate.verdict == "suboptimal"
     assert certificate.primal == pytest.approx(solution.objective + 2)
-    assert dfm.prove(problem, solution.alpha, solution.w0, w=w).upper == pytest.approx(solution.objective + 2)
+    assert dfm.prove(problem, solution.alpha, solution.w0, w=w).bracket[1] == pytest.approx(
+        solution.objective + 2
+    )

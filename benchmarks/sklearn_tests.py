@@ -6,6 +6,7 @@ A test counts if it uses one of our estimators. A failure is put down to a known
 and its message are that kind's. Any other is listed, and makes the exit status 1.
 """
 
+import os
 import re
 import sys
 from collections import Counter, defaultdict
@@ -21,7 +22,8 @@ from dualforms.estimators._base import Estimator
 from dualforms.estimators._libsvm import Coefficients
 
 MODULES = ["sklearn.svm.tests", "sklearn.tests.test_kernel_ridge"]
-QUIET = ["-qq", "--tb=no", "-rN", "-c", "", "-p", "no:cacheprovider", "--disable-warnings"]
+# With no configuration of ours, which would make errors of warnings.
+QUIET = ["-qq", "--tb=no", "-rN", "-c", os.devnull, "-p", "no:cacheprovider", "--disable-warnings"]
 SPARSE = "`dual_coef_` and `coef_` are dense arrays with `toarray`, and not sparse ones"
 # The reason -> patterns for "test name: message".
 KINDS = {

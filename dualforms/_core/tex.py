@@ -22,6 +22,8 @@ HALF = r"\tfrac{1}{2}"
 # Written in math mode, since the renderers disagree about escapes inside \text.
 _SPECIAL = {c: "\\" + c for c in "$_{}#%&"} | {c: "{" + c + "}" for c in "<>|"}
 _SPECIAL |= {"\\": r"{\backslash}", "~": r"{\sim}", "^": r"\hat{\ }", "·": r"{\cdot}"}
+_OPENS = re.compile(r"[({]|\\l[vV]ert|\\begin")
+_CLOSES = re.compile(r"[)}]|\\r[vV]ert|\\end")
 _BREAKS = re.compile(f"([{re.escape(''.join(_SPECIAL))}])|(?<=[-`'])(?=[-`'])|(?<=[!?])(?=`)")
 
 
@@ -80,6 +82,18 @@ def terms(coefficients: Iterable[float], names: Iterable[str]) -> list[str]:
 
 def joined(terms: Iterable[str]) -> str:
     return " ".join(terms).removeprefix("+ ") or "0"
+
+
+def split(formula: str, marks: Sequence[str]) -> list[str]:
+    """A formula cut before each of these marks that stands between spaces and outside all brackets."""
+    parts: list[list[str]] = []
+    depth = 0
+    for word in formula.split():
+        if not parts or (word in marks and not depth):
+            parts.append([])
+        parts[-1].append(word)
+        depth += len(_OPENS.findall(word)) - len(_CLOSES.findall(word))
+    return [" ".join(words) for words in parts]
 
 
 def product(*factors: str) -> str:

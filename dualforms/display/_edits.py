@@ -32,18 +32,23 @@ def with_edits(statement: Statement, form: EditedForm) -> Statement:
 
 def _named(form: StatedForm) -> list[tuple[Any, str]]:
     variables = form.variables
-    names = {"f": "f", "alpha": r"\alpha"} | ({"w0": "w_0"} if form.problem.offset else {})
+    names = {"f": "f", "alpha": r"\alpha", "centre": "c"}
+    names |= {"w0": "w_0"} if Symbols(form.problem).offset else {}
     named = [(variables[key], name) for key, name in names.items() if key in variables]
-    # Where features are centred, cvxpy's own variable w0 is not the offset.
-    return named + [
-        (v, r"\tilde{w}_0") for v in form.cvxpy.variables() if v is form._statement.variables.get("w0")
-    ]
+    # Where features are centred, cvxpy's own variables are not the offset and the centre.
+    shifted = {"w0": r"\tilde{w}_0", "centre": r"\tilde{c}"}
+    own = form._statement.variables
+    return named + [(v, shifted[key]) for key in shifted for v in form.cvxpy.variables() if v is own.get(key)]
 
 
 def _meanings(form: StatedForm) -> dict[str, str]:
+    t = Symbols(form.problem)
+    (row,) = t.rows()
+    f = rf"{row.f} - \rho" if form.problem.loss.novelty else row.f
     meanings = {
-        "f": f"f_i = {Symbols(form.problem).rows()[0].f}",
+        "f": f"f_i = R^2 - {t.distance(row)}" if form.problem.ball else f"f_i = {f}",
         r"\tilde{w}_0": r"\tilde{w}_0 \text{ is } f \text{ at the median of the features}",
+        r"\tilde{c}": r"\tilde{c} \text{ is } c \text{ less the median of the features}",
     }
     if "u" in form.variables:
         meanings[r"\alpha"] = r"\alpha_i = y_i b_i" if form.problem.loss.classifier else r"\alpha_i = b_i"

@@ -13,7 +13,8 @@ from dualforms._core.inputs import dense
 from dualforms._core.types import Indices
 from dualforms.convex.algebra.functions import kind_of
 
-SYMBOLS = {"alpha": r"\alpha", "xi": r"\xi", "w0": "w_0"}
+SYMBOLS = {"alpha": r"\alpha", "xi": r"\xi", "rho": r"\rho", "epsilon": r"\varepsilon", "w0": "w_0"}
+SYMBOLS |= {"xi_star": r"\xi^*", "a_star": "a^*", "R2": "R^2", "centre": "c"}
 _RELATIONS = {"Inequality": r"{} \le {}", "Equality": "{} = {}", "NonNeg": r"{} \ge 0", "Zero": "{} = 0"}
 _ATOMS = {
     "abs": r"\lvert {} \rvert",

@@ -15,6 +15,8 @@ from dualforms.problem import Problem
 
 # A form is tiny if it has at most this many rows and, where they appear, features.
 TINY = 6
+# Methods whose C follows from n, the rows' total weight.
+_COSTS = {"nu_svm": r"\tfrac{1}{n}", "one_class": r"\tfrac{1}{\nu n}"}
 Term = Callable[["Row"], str]
 
 
@@ -26,6 +28,7 @@ class Row(NamedTuple):
     f: str
     margin: str  # y f
     residual: str  # y - f
+    excess: str  # f - y
     cost: str  # C s
     share: str  # s / lam
 
@@ -50,7 +53,10 @@ class Symbols:
         s = problem.sample_weight[self.used]
         lam = problem.lam
         self.s = "s_i" if (s != 1).any() else ""
-        self.C = "C" if problem.uses_C else r"\tfrac{1}{\lambda}"
+        self.C = _COSTS.get(problem.method or "", "C" if problem.uses_C else r"\tfrac{1}{\lambda}")
+        self.offset = problem.offset and not problem.loss.novelty  # there, rho or R stands in its place
+        self.nu = problem.nu or 0.0
+        self.epsilon = problem.tube
         self.one = Weight("", "", np.ones(len(s)))
         self.y = Weight("", "y_i", problem.y[self.used])
         self.cost = Weight(self.C, self.s, problem.costs[self.used])
@@ -59,12 +65,28 @@ class Symbols:
         self.ridge = Weight(r"\tfrac{\lambda}{2}", r"\tfrac{1}{s_i}" if self.s else "", lam / s / 2)
 
     def rows(self) -> list[Row]:
-        f = r"w^\top \phi(x_i) + w_0" if self.problem.offset else r"w^\top \phi(x_i)"
-        margin = f"y_i ({f})" if self.problem.offset else f"y_i {f}"
+        f = r"w^\top \phi(x_i) + w_0" if self.offset else r"w^\top \phi(x_i)"
+        margin = f"y_i ({f})" if self.offset else f"y_i {f}"
         share = rf"\tfrac{{{self.s or 1}}}{{\lambda}}"
-        return [
-            Row("i", "y_i", f, margin, "y_i - " + f.replace("+", "-"), tex.product(self.C, self.s), share)
-        ]
+        residual = "y_i - " + f.replace("+", "-")
+        return [Row("i", "y_i", f, margin, residual, f"{f} - y_i", tex.product(self.C, self.s), share)]
+
+    def constant(self, symbol: str, value: float) -> str:
+        return symbol
+
+    def times(self, symbol: str, value: float, variable: str, sign: int = 1) -> str:
+        """The signed term of sign * constant * variable."""
+        return f"{'+' if sign > 0 else '-'} {symbol} {variable}"
+
+    def uniform(self, symbol: str, value: float) -> Weight:
+        return Weight(symbol, "", np.full(len(self.used), value))
+
+    def diagonal(self) -> Weight:
+        return Weight("", "K_{ii}", np.zeros(0))
+
+    def distance(self, row: Row) -> str:
+        """A row's squared distance from the centre c."""
+        return r"\lVert \phi(x_i) - c \rVert^2"
 
     def total(self, weight: Weight, term: Term, sign: int = 1) -> list[str]:
         """The signed terms of sign * sum weight_i term_i."""
@@ -78,10 +100,11 @@ class Symbols:
             return ["+ " + tex.product(lam, penalty_formula(self.problem.penalty))]
         return [rf"+ \tfrac{{{lam or 1}}}{{2}} \lVert w \rVert^2"]
 
-    def quadratic(self, symbol: str, signed: bool) -> list[str]:
-        """Minus half of b'Kb, where b is `symbol`, times y if `signed`."""
+    def quadratic(self, symbol: str, signed: bool, half: bool = True) -> list[str]:
+        """Minus b'Kb or half of it, where b is `symbol`, times y if `signed`."""
         signs = "y_i y_j " if signed else ""
-        return [rf"- {tex.HALF} \sum_i \sum_j {signs}{symbol}_i {symbol}_j K_{{ij}}"]
+        total = rf"\sum_i \sum_j {signs}{symbol}_i {symbol}_j K_{{ij}}"
+        return [tex.product("-", tex.HALF if half else "", total)]
 
     def correlations(self, symbol: str) -> list[tuple[str, str]]:
         """Entry k of Phi'b, with the weight w_k that is its multiplier."""
@@ -95,6 +118,8 @@ class Numbers(Symbols):
 
     def rows(self) -> list[Row]:
         problem = self.problem
+        if not problem.slackless:
+            self._note_rounding(problem.costs)
         return [
             Row(
                 str(i + 1) if i + 1 < 10 else f"{{{i + 1}}}",  # a subscript of two digits needs braces
@@ -102,11 +127,25 @@ class Numbers(Symbols):
                 self._affine(i, 1),
                 self._affine(i, y) if problem.loss.classifier else "",
                 self._affine(i, -1, y),
+                self._affine(i, 1, -y),
                 tex.number(problem.costs[i]),
                 tex.number(problem.sample_weight[i] / problem.lam),
             )
             for i in self.used.tolist()
         ]
+
+    def constant(self, symbol: str, value: float) -> str:
+        return tex.number(self._note_rounding(np.array(value)).item())
+
+    def times(self, symbol: str, value: float, variable: str, sign: int = 1) -> str:
+        return tex.term(sign * self._note_rounding(np.array(value)).item(), variable)
+
+    def diagonal(self) -> Weight:
+        return Weight("", "", np.diagonal(self.problem.gram.matrix)[self.used])
+
+    def distance(self, row: Row) -> str:
+        phi = self._note_rounding(self._features()[int(row.i.strip("{}")) - 1])
+        return " + ".join(f"(c_{k} {tex.term(-x)})^2" if x else f"c_{k}^2" for k, x in enumerate(phi, 1))
 
     def _note_rounding(self, values: Array) -> Array:
         self.rounded |= not all(map(tex.is_exact, values.ravel().tolist()))
@@ -120,7 +159,7 @@ class Numbers(Symbols):
             return ""  # only a dual, which never shows f, is written out with so many features
         phi = self._features()[i]
         names = ["", *(f"w_{{{k + 1}}}" for k in range(len(phi))), "w_0"]
-        return tex.joined(tex.terms([constant, *(factor * phi), factor * self.problem.offset], names))
+        return tex.joined(tex.terms([constant, *(factor * phi), factor * self.offset], names))
 
     def total(self, weight: Weight, term: Term, sign: int = 1) -> list[str]:
         return tex.terms(sign * self._note_rounding(weight.values), map(term, self.rows()))
@@ -136,12 +175,13 @@ class Numbers(Symbols):
         self._note_rounding(np.array(found))
         return tex.terms([lam * found[0], lam * found[1] / 2], map(tex.bracket, (absolute, squares)))
 
-    def quadratic(self, symbol: str, signed: bool) -> list[str]:
+    def quadratic(self, symbol: str, signed: bool, half: bool = True) -> list[str]:
         signs = self.y.values if signed else self.one.values
         Q = self.problem.gram.matrix[np.ix_(self.used, self.used)] * np.outer(signs, signs)
         if len(self.used) < self.problem.n:
             symbol = tex.grid([row(symbol)] for row in self.rows())
-        return [rf"- {tex.HALF} {symbol}^\top {tex.matrix(self._note_rounding(Q))} {symbol}"]
+        product = rf"{symbol}^\top {tex.matrix(self._note_rounding(Q))} {symbol}"
+        return [tex.product("-", tex.HALF if half else "", product)]
 
     def correlations(self, symbol: str) -> list[tuple[str, str]]:
         columns = self._note_rounding(self._features()[self.used]).T

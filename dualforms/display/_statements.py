@@ -32,37 +32,37 @@ def alpha(row: Row) -> str:
 
 
 def primal_variables(t: Symbols, *others: str) -> str:
-    model = ["w", "w_0"] if t.problem.offset else ["w"]
+    model = ["w", "w_0"] if t.offset else ["w"]
     return ", ".join([*model, *others])
 
 
-def _each(t: Symbols, relation: Term, multiplier: Term) -> list[Constraint]:
+def each(t: Symbols, relation: Term, multiplier: Term) -> list[Constraint]:
     return [(relation(row), multiplier(row)) for row in t.rows()]
 
 
-def _balance(t: Symbols, symbol: str, signed: bool) -> list[Constraint]:
+def balance(t: Symbols, symbol: str, signed: bool) -> list[Constraint]:
     total = tex.joined(t.total(t.y if signed else t.one, lambda r: r(symbol)))
     return [(f"{total} = 0", "w_0")] if t.problem.offset else []
 
 
 def _lower(t: Symbols) -> list[Constraint]:
-    return _each(t, lambda r: rf"{r(ALPHA)} \ge 0", lambda r: r(r"\nu"))
+    return each(t, lambda r: rf"{r(ALPHA)} \ge 0", lambda r: r(r"\nu"))
 
 
 def hard_margin_primal(t: Symbols) -> Statement:
     return Statement(
-        "minimize", primal_variables(t), t.penalty(), _each(t, lambda r: rf"{r.margin} \ge 1", alpha)
+        "minimize", primal_variables(t), t.penalty(), each(t, lambda r: rf"{r.margin} \ge 1", alpha)
     )
 
 
 def hard_margin_dual(t: Symbols) -> Statement:
     objective = t.total(t.one, alpha) + t.quadratic(ALPHA, True)
-    return Statement("maximize", ALPHA, objective, _lower(t) + _balance(t, ALPHA, True))
+    return Statement("maximize", ALPHA, objective, _lower(t) + balance(t, ALPHA, True))
 
 
 def slack_primal(t: Symbols) -> Statement:
-    margin = _each(t, lambda r: rf"{r.margin} \ge 1 - {r(XI)}", alpha)
-    slack = _each(t, lambda r: rf"{r(XI)} \ge 0", lambda r: r(MU))
+    margin = each(t, lambda r: rf"{r.margin} \ge 1 - {r(XI)}", alpha)
+    slack = each(t, lambda r: rf"{r(XI)} \ge 0", lambda r: r(MU))
     objective = t.penalty() + t.total(t.loss, lambda r: r(XI))
     return Statement("minimize", primal_variables(t, XI), objective, margin + slack)
 
@@ -70,13 +70,13 @@ def slack_primal(t: Symbols) -> Statement:
 def hinge_primal(t: Symbols) -> Statement:
     objective = t.penalty() + t.total(t.loss, lambda r: rf"\max(0, 1 - {r('m')})")
     return Statement(
-        "minimize", primal_variables(t, "m"), objective, _each(t, lambda r: f"{r('m')} = {r.margin}", alpha)
+        "minimize", primal_variables(t, "m"), objective, each(t, lambda r: f"{r('m')} = {r.margin}", alpha)
     )
 
 
 def soft_margin_dual(t: Symbols) -> Statement:
-    upper = _each(t, lambda r: rf"{r(ALPHA)} \le {r.cost}", lambda r: r(XI))
-    return hard_margin_dual(t)._replace(constraints=_lower(t) + upper + _balance(t, ALPHA, True))
+    upper = each(t, lambda r: rf"{r(ALPHA)} \le {r.cost}", lambda r: r(XI))
+    return hard_margin_dual(t)._replace(constraints=_lower(t) + upper + balance(t, ALPHA, True))
 
 
 def ridge_primal(t: Symbols) -> Statement:
@@ -86,7 +86,7 @@ def ridge_primal(t: Symbols) -> Statement:
 
 def ridge_dual(t: Symbols) -> Statement:
     objective = t.total(t.y, alpha) + t.total(t.ridge, lambda r: f"{r(ALPHA)}^2", -1)
-    return Statement("maximize", ALPHA, objective + t.quadratic(ALPHA, False), _balance(t, ALPHA, False))
+    return Statement("maximize", ALPHA, objective + t.quadratic(ALPHA, False), balance(t, ALPHA, False))
 
 
 def logistic_primal(t: Symbols) -> Statement:
@@ -98,13 +98,13 @@ def logistic_dual(t: Symbols) -> Statement:
     objective = t.total(t.cost, lambda r: f"H({r('p')})") + t.quadratic(ALPHA, True)
     scaled = r",\quad ".join(f"{r(ALPHA)} = {_times(r.share, r('p'))}" for r in t.rows())
     definitions = [scaled, ENTROPY + r" \quad \text{for } 0 \le p \le 1"]
-    return Statement("maximize", "p", objective, _balance(t, ALPHA, True), definitions)
+    return Statement("maximize", "p", objective, balance(t, ALPHA, True), definitions)
 
 
 def generic_primal(t: Symbols) -> Statement:
     objective = t.total(t.loss, lambda r: rf"\ell({r.y}, {r('z')})") + t.penalty()
     lam = "" if t.problem.uses_C else r"\lambda"
-    fit = _each(t, lambda r: f"{r('z')} = {r.f}", lambda r: tex.product(lam, r("b")))
+    fit = each(t, lambda r: f"{r('z')} = {r.f}", lambda r: tex.product(lam, r("b")))
     return Statement("minimize", primal_variables(t, "z"), objective, fit, loss_definition(t.problem.loss))
 
 
@@ -114,7 +114,7 @@ def generic_dual(t: Symbols) -> Statement:
     inside = [bound for side in zip(*(domain(t.problem, r) for r in t.rows()), strict=True) for bound in side]
     definitions = [r",\quad ".join(f"{r('b')} = -{_times(r.cost, r('u'))}" for r in t.rows())]
     definitions += [conjugate_definition(t.problem), *loss_definition(loss)]
-    return Statement("maximize", "u", objective, inside + _balance(t, "b", False), definitions)
+    return Statement("maximize", "u", objective, inside + balance(t, "b", False), definitions)
 
 
 def l1_primal(t: Symbols) -> Statement:

@@ -9,10 +9,11 @@ from itertools import groupby
 import numpy as np
 
 from dualforms._core import tex
-from dualforms.display import _kernels
+from dualforms.display import _kernels, _relatives
 from dualforms.display._edits import with_edits
 from dualforms.display._notation import TINY, Numbers, Symbols
 from dualforms.display._statements import STATEMENTS, Constraint, Statement
+from dualforms.forms.build import literal_method
 from dualforms.forms.edited import EditedForm
 from dualforms.forms.stated import StatedForm
 from dualforms.gram import FeatureGram
@@ -24,6 +25,7 @@ LINE = 56
 _SHORT = 9
 # Written out, a form keeps each row's own number as a subscript, and three digits are too many to read.
 _LAST_NUMBERED_ROW = 99
+_SYMBOLS = {"C": "C", "lam": r"\lambda", "nu": r"\nu"}
 Lines = list[Sequence[str]]
 
 
@@ -39,7 +41,7 @@ def latex(form: StatedForm | EditedForm, numbers: bool = True) -> str:
 
 def _block(form: StatedForm, numbers: bool, edited: EditedForm | None) -> str:
     def state(t: Symbols) -> Statement:
-        statement = STATEMENTS[form._function.__name__](t)
+        statement = (STATEMENTS | _relatives.STATEMENTS)[form._function.__name__](t)
         return statement if edited is None else with_edits(statement, edited)
 
     problem = form.problem
@@ -110,12 +112,15 @@ def data(problem: Problem, dual: bool) -> list[str]:
     sizes = [rf"i = 1, \dots, {problem.n}"]
     if used < problem.n:
         sizes[0] += r" \text{ with } s_i > 0"
-    if not problem.hard:
-        sizes.append(
-            f"C = {tex.number(problem.C)}" if problem.uses_C else rf"\lambda = {tex.number(problem.lam)}"
-        )
-        if Symbols(problem).s:
-            sizes.append(r"s_i \text{ is the weight of row } i")
+    if not problem.slackless:
+        sizes += [f"{_SYMBOLS[name]} = {tex.number(value)}" for name, value in problem.parameters.items()]
+    if literal_method(problem) == "svr":
+        sizes.append(rf"\varepsilon = {tex.number(problem.tube)}")
+    if "nu" in problem.parameters:
+        total = r"\sum_i s_i = " if Symbols(problem).s else ""
+        sizes.append(f"n = {total}{tex.number(problem.sample_weight.sum())}")
+    if Symbols(problem).s and not problem.slackless:
+        sizes.append(r"s_i \text{ is the weight of row } i")
     found = [r",\quad ".join(sizes), inner_products(problem, dual)]
     if problem.classes is not None and problem.classes.tolist() != [-1, 1]:
         negative, positive = map(tex.text, problem.classes.tolist())
@@ -145,7 +150,8 @@ def remarks(form: StatedForm, edited: bool = False) -> list[str]:
     if form.scale != 1 and not edited:
         found.append(f"The primal's optimum is λ = {form.scale:g} times this one's.")
     if isinstance(gram, FeatureGram) and gram.centre.any():
-        found.append("cvxpy is given the features less their median, which shifts only its own w₀.")
+        shifted = "centre" if form.problem.ball else "w₀"
+        found.append(f"cvxpy is given the features less their median, which shifts only its own {shifted}.")
     if form.kind == "primal" and not gram.explicit:
         found.append("φ(xᵢ) is row i of a factor L of the Gram matrix, K = LLᵀ.")
     return found

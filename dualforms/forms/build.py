@@ -16,6 +16,7 @@ from dualforms.forms.stated import StatedForm
 from dualforms.gram import FeatureGram
 from dualforms.penalties import L1
 from dualforms.problem import Problem, require_problem
+from dualforms.problem.definition import Svr
 
 # Method -> its module, its primals by variant (the default first), and its dual.
 FUNCTIONS: dict[str | None, tuple[str, dict[str | None, str], str]] = {
@@ -78,10 +79,19 @@ def every_form(cls: type[S], problem: Problem) -> Iterator[S]:
     yield dual(cls, problem)
 
 
+def literal_method(problem: Problem) -> str | None:
+    """The method whose forms are written as the textbook has them, or None for the generic ones."""
+    if problem.slackless:
+        return problem.method or "svm"
+    generic = not problem.penalty.kernelised or (problem.method == "svr" and not isinstance(problem, Svr))
+    return None if generic else problem.method
+
+
 def _functions(problem: Problem) -> tuple[str, dict[str | None, str], str]:
     if not require_problem(problem).penalty.kernelised:
         return FUNCTIONS["l1" if type(problem.penalty) is L1 else "penalised"]
-    return FUNCTIONS[f"hard {problem.method or 'svm'}" if problem.slackless else problem.method]
+    method = literal_method(problem)
+    return FUNCTIONS[f"hard {method}" if problem.slackless else method]
 
 
 def _form(

@@ -261,7 +261,9 @@ class EditedForm(Displayable):
             values = {name: frozen(np.array(part.value, dtype=float)) for name, part in named.items()}
             route = replace(attempt, status=status, verdict=report.verdict)
             objective = form.scale * float(self._cvxpy.solution.opt_val)
-            return EditedSolution(self, report, route, objective, values, *form._point())
+            return EditedSolution(
+                self, report, route, objective, values, *form._point(), _width=form._width()
+            )
 
     def __repr__(self) -> str:
         return f"<EditedForm: {self.name} of {self.original.problem}>"

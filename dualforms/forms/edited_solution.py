@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Protocol
@@ -14,9 +15,11 @@ from dualforms._core.verdict import Verdict
 from dualforms.convex.optimality import KKTReport
 from dualforms.errors import InputError
 from dualforms.forms.stated import StatedForm
+from dualforms.losses import EpsilonInsensitive
 from dualforms.post.features import feature_weights
 from dualforms.post.machine import Machine
 from dualforms.post.solution import Attempt
+from dualforms.problem.offsets import MARGIN, TUBE
 
 
 class Edited(Protocol):
@@ -64,6 +67,7 @@ class EditedSolution(Displayable):
     _w: Array | None
     _w0: float | None
     attempts: tuple[Attempt, ...] = ()
+    _width: float | None = None
 
     @property
     def verdict(self) -> Verdict:
@@ -96,7 +100,33 @@ class EditedSolution(Displayable):
     def w0(self) -> float:
         """The offset."""
         w, w0 = self._point()
-        return w0 - self.form.original.problem.gram.shift(w)
+        problem = self.form.original.problem
+        return w0 - problem.shift(problem.gram, w)
+
+    @property
+    def rho(self) -> float | None:
+        """The margin of an edited `nu_svm` or `one_class`. None for other methods."""
+        problem = self.form.original.problem
+        if problem.offsets.width == MARGIN:
+            return self._width
+        return -self.w0 if problem.loss.novelty and not problem.ball else None
+
+    @property
+    def radius(self) -> float | None:
+        """The radius of an edited `svdd`, whose centre is `w`. None for other methods."""
+        problem = self.form.original.problem
+        if not problem.ball:
+            return None
+        w, w0 = self._point()
+        return math.sqrt(max(2 * w0 + problem.gram.inner(w, w, problem.gram.values(w)), 0.0))
+
+    @property
+    def epsilon(self) -> float | None:
+        """Half the tube's width: as given to `svr`, or as an edited `nu_svr` found it. Else None."""
+        problem = self.form.original.problem
+        if problem.offsets.width == TUBE:
+            return self._width
+        return problem.tube if isinstance(problem.loss, EpsilonInsensitive) else None
 
     def _point(self) -> tuple[Array, float]:
         if self._w is None or self._w0 is None:
@@ -143,7 +173,7 @@ class EditedSolution(Displayable):
         Returns
         -------
         ndarray of shape (m,)
-            Labels as they were given for a classifier, and f otherwise.
+            Labels as they were given for a classifier, 1 for an inlier and -1 for an outlier, or else f.
 
         Examples
         --------

@@ -43,19 +43,29 @@ def _with_form_names(
     stated = form.original if isinstance(form, EditedForm) else form
     problem = stated.problem
     rows = stated.rows
-    data: dict[str, Any] = {"y": problem.y[rows]}
+    data: dict[str, Any] = {} if problem.loss.novelty else {"y": problem.y[rows]}
     if stated.encoding == "factor":
         data["Phi"] = problem.gram.coordinates[rows]
     else:
         data["K"] = problem.gram.block(rows, rows)
-    if not problem.hard:
+    if problem.ball:
+        data["k"] = problem.raw_gram.diagonal[rows]
+    if problem.tube:
+        data["epsilon"] = problem.tube
+    if "nu" in problem.parameters and problem.loss.classifier:
+        data["nu"] = problem.nu
+    if not problem.slackless:
         weighted = (problem.sample_weight[rows] != 1).any()
-        data |= {"C": problem.costs[rows]} if weighted else {"C": problem.C} if problem.uses_C else {}
+        if weighted or "C" in problem.parameters:
+            data["C"] = problem.costs[rows] if weighted else problem.C
         data |= {"s": problem.sample_weight[rows]} if weighted else {}
         data |= {} if problem.uses_C else {"lambda": problem.lam}
     renamed = {id(value) for value in (names or {}).values()}
     constraints = {name: c for name, c in form.constraints.items() if id(c) not in renamed}
     centred = isinstance(problem.gram, FeatureGram) and problem.gram.centre.any()
     meanings = {"Phi": "has the rows phi(x_i)" + (", less their median" if centred else "")}
+    meanings["k"] = "holds the squared length of each row of Phi" if centred else "is the diagonal of K"
+    if "C" not in problem.parameters and problem.nu is not None:
+        meanings["C"] = "holds each row's weight over " + ("n" if problem.loss.classifier else "nu n")
     offered = {name: Offered(value, meanings.get(name, "")) for name, value in data.items()}
     return {**offered, **constraints, **(names or {})}

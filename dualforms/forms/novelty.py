@@ -32,8 +32,9 @@ def svdd_primal(Phi: Matrix, C: Array) -> Statement:
     R2 = cp.Variable(name="R2")
     xi = cp.Variable(len(C), name="xi")
     objective = cp.Minimize(R2 + C @ xi)
-    ball = _squared_distances(Phi, centre) <= R2 + xi
-    variables = {"centre": centre, "R2": R2, "xi": xi, **_as_linear_model(centre, R2)}
+    distances = _squared_distances(Phi, centre)
+    ball = distances <= R2 + xi
+    variables = {"centre": centre, "R2": R2, "xi": xi, "f": R2 - distances, **_as_linear_model(centre, R2)}
     return Statement(objective, {"ball": ball, "slack": xi >= 0}, variables, lambda: ball.dual_value)
 
 
@@ -47,8 +48,9 @@ def svdd_dual(quad: Quad, diagonal: Array, C: Array) -> Statement:
 def least_ball_primal(Phi: Matrix) -> Statement:
     centre = cp.Variable(Phi.shape[1], name="centre")
     R2 = cp.Variable(name="R2")
-    ball = _squared_distances(Phi, centre) <= R2
-    variables = {"centre": centre, "R2": R2, **_as_linear_model(centre, R2)}
+    distances = _squared_distances(Phi, centre)
+    ball = distances <= R2
+    variables = {"centre": centre, "R2": R2, "f": R2 - distances, **_as_linear_model(centre, R2)}
     return Statement(cp.Minimize(R2), {"ball": ball}, variables, lambda: ball.dual_value)
 
 

@@ -19,6 +19,7 @@ from dualforms.convex import backends
 from dualforms.errors import InputError, SolverError
 from dualforms.post.candidate import Candidate
 from dualforms.post.features import coordinates_at
+from dualforms.post.machine import Machine
 from dualforms.problem import Problem
 
 if TYPE_CHECKING:
@@ -79,9 +80,10 @@ class StatedForm(Displayable):
         """Variables and expressions by name. "w0" is for the features as given, not centred."""
         variables, gram = dict(self._statement.variables), self.problem.gram
         if self.problem.ball and "centre" in variables:
-            return {"centre": variables["centre"] + gram.origin} | {
-                name: variables[name] for name in ("R2", "xi") if name in variables
-            }
+            del variables["w"], variables["w0"]  # those are the post-processor's terms for a ball
+            return (
+                variables | {"centre": variables["centre"] + gram.origin} if gram.origin.any() else variables
+            )
         if "w0" in variables and gram.origin.any():
             variables["w0"] = variables["w0"] - gram.origin @ variables["w"]
         return variables
@@ -124,7 +126,8 @@ class StatedForm(Displayable):
         Returns
         -------
         cvxpy.Expression
-            One entry for each row of `X_new`.
+            One entry for each row of `X_new`. For `svdd` it is R^2 less the squared distance from the
+            centre, which is concave, so it can be bounded only from below.
 
         Examples
         --------
@@ -139,7 +142,12 @@ class StatedForm(Displayable):
         variables = self._statement.variables
         Phi, origin = coordinates_at(self.problem, X_new)
         w0 = variables["w0"] - origin @ variables["w"] if origin.any() else variables["w0"]
-        return Phi @ variables["w"] + w0
+        f = Phi @ variables["w"] + w0
+        if not self.problem.ball:
+            return f
+        # A ball of no radius about the origin has the value -K(x, x).
+        zero = self.problem.gram.from_coordinates(np.zeros(Phi.shape[1]))
+        return 2 * f + Machine.at_point(self.problem, zero, 0.0).decision_function(X_new)
 
     def _run(
         self, solver: str, options: dict[str, Any], seconds: float = math.inf
@@ -179,7 +187,17 @@ class StatedForm(Displayable):
         if any(constraint.dual_value is None for constraint in self.constraints.values()):
             return frozen(alpha), None, None
         w = problem.gram.weights(alpha * problem.signs) if self._statement.w is None else self._statement.w()
-        return frozen(alpha), w, float(self.constraints["balance"].dual_value) if problem.offset else 0.0
+        w0 = float(self.constraints["balance"].dual_value) if problem.offset else 0.0
+        return frozen(alpha), w, w0 / 2 if problem.ball else w0  # a ball's dual has b'Kb, not half of it
+
+    def _width(self) -> float | None:
+        """nu-SVM's rho or nu-SVR's epsilon, as solved: a primal's variable, or a dual's multiplier."""
+        if (width := self.problem.offsets.width) is None:
+            return None
+        value = (
+            self.variables[width.name].value if self.kind == "primal" else self.constraints["nu"].dual_value
+        )
+        return None if value is None else max(float(value), 0.0)
 
     def __repr__(self) -> str:
         return f"<Form: {self.name} of {self.problem}>"

@@ -50,23 +50,31 @@ class LeaveOneOut(Displayable):
 
     @property
     def predictions(self) -> Array:
-        """Labels as they were given for a classifier, and f otherwise."""
+        """Labels as they were given for a classifier, 1 for an inlier and -1 for an outlier, or else f."""
+        if self.solution.problem.loss.novelty:
+            return np.where(self.f >= 0, 1, -1)
         classes = self.solution.problem.classes
         return self.f if classes is None else classes[(self.f > 0).astype(int)]
 
     @property
     def error(self) -> float:
-        """The share misclassified, or the mean squared error. Each row with any weight counts once."""
+        """The share misclassified or called outliers, or the mean squared error. Each row counts once."""
         problem = self.solution.problem
+        if problem.loss.novelty:
+            return self._mean(self.f < 0)
         errors = (self.f > 0) != (problem.y > 0) if problem.loss.classifier else (problem.y - self.f) ** 2
         return self._mean(errors)
 
     @property
     def loss(self) -> float:
-        """The mean of the problem's own loss over the held-out rows, weighted by `sample_weight`."""
+        """The mean of the problem's own loss over the held-out rows, weighted by `sample_weight`.
+
+        Where rho or epsilon is a variable, the loss has the full fit's.
+        """
         problem = self.solution.problem
         used = problem.costs > 0
-        losses = problem.loss.value(problem.y[used], self.f[used])
+        rows = self.solution.certificate.rows
+        losses = rows.loss.value(rows.y[used], self.f[used])
         return float(np.average(losses, weights=problem.sample_weight[used]))
 
     @property
@@ -135,6 +143,8 @@ class LeaveOneOut(Displayable):
         ]
         if problem.loss.classifier:
             figures.append(("error", self._share(self.error)))
+        elif problem.loss.novelty:
+            figures.append(("called outliers", self._share(self.error)))
         else:
             figures.append(("mean squared error", f"{self.error:.6g}"))
         figures.append(("mean loss", f"{self.loss:.6g}"))

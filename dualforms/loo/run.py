@@ -10,7 +10,7 @@ from dualforms._core.inputs import flag, frozen, jobs
 from dualforms._core.types import Indices
 from dualforms.errors import InputError, NotCertifiedWarning
 from dualforms.loo.one_step import one_step
-from dualforms.loo.refits import refit
+from dualforms.loo.refits import refit, without
 from dualforms.loo.result import LeaveOneOut
 from dualforms.polish.process import certified
 from dualforms.post.certify import TOL
@@ -26,12 +26,12 @@ _TIED = 1e-9
 def leave_one_out(
     problem: Problem, *, approximate: bool = False, tol: float = TOL, n_jobs: int | None = None
 ) -> LeaveOneOut:
-    """For each row, the prediction of the model trained on the others, at the same C or lam.
+    """For each row, the prediction of the model trained on the others, at the same C, lam or nu.
 
     Parameters
     ----------
     problem : Problem
-        As `svm`, `ridge`, `logistic` or `Problem` states it.
+        Of any method. It must stay feasible without any one row.
     approximate : bool, default False
         Take one Newton step in place of each refit, for a smooth loss. The values are then not certified.
     tol : float, default 1e-6
@@ -66,6 +66,8 @@ def leave_one_out(
     estimated = approximate and not quadratic
     proved = np.full(problem.n, certified(solution) and not estimated)
     f[rows], proved[rows] = refit(solution, rows, n_jobs)
+    if problem.loss.novelty:
+        f[np.abs(f) <= solution._machine.boundary] = 0.0  # on the boundary, which rounding must not decide
     if failed := (~proved[rows]).sum() + (0 if certified(solution) else problem.n - len(rows)):
         message = f"The fits behind {failed:,} held-out values are not certified. See `certified` for which."
         warnings.warn(message, NotCertifiedWarning, stacklevel=2)
@@ -80,6 +82,20 @@ def _check(problem: Problem, approximate: bool) -> None:
             "The one-step estimate needs a smooth loss, the l2 penalty and a PSD kernel. "
             "Leave out approximate=True."
         )
+    if problem.nu is not None:
+        _require_feasible_refits(problem)
+
+
+def _require_feasible_refits(problem: Problem) -> None:
+    """The range of nu or C narrows most without a class's heaviest row."""
+    sides = np.where(problem.costs > 0, problem.signs, 0)
+    for rows in (np.flatnonzero(sides > 0), np.flatnonzero(sides < 0)):
+        if len(rows) > 1:
+            row = int(rows[np.argmax(problem.sample_weight[rows])])
+            try:
+                without(problem, row)
+            except InputError as error:
+                raise InputError(f"Without row {row}, {error}") from None
 
 
 def _one_gram(problem: Problem) -> bool:
@@ -98,6 +114,8 @@ def _influential(solution: Solution) -> Indices:
     problem = solution.problem
     if problem.gram.was_projected:
         return np.arange(problem.n)  # even a row of no weight has shaped the projection
+    if "nu" in problem.parameters:
+        return np.flatnonzero(problem.costs)  # every row counts in n, and so in the bounds on the others
     dual = BoxDual.of(problem)
     b = solution._candidate.b
     if dual is None or not _one_gram(problem) or not (certified(solution) and solution.polished):

@@ -23,7 +23,9 @@ REMNANT = 1e-14
 
 
 def applies(problem: Problem) -> bool:
-    """Whether the dual has no kink inside its box, and there is room for the whole matrix."""
+    """Whether the dual has no kink inside its box, sum b is 0 or free, and the whole matrix fits."""
+    if problem.nu is not None:
+        return False
     dual = BoxDual.of(problem) if problem.penalty.kernelised and not problem.gram.was_projected else None
     return dual is not None and not dual.epsilon and 32.0 * problem.n**2 <= budget()
 

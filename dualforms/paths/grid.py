@@ -1,4 +1,4 @@
-"""A grid of C or lam, solved with warm starts on one shared Gram matrix."""
+"""A grid of C, lam or nu, solved with warm starts on one shared Gram matrix."""
 
 from __future__ import annotations
 
@@ -9,19 +9,22 @@ from typing import Any, overload
 
 import numpy as np
 
-from dualforms._core.description import Description, Table
+from dualforms._core.description import Description, Table, listed
 from dualforms._core.displayable import Displayable
 from dualforms._core.inputs import frozen
 from dualforms._core.records import record
 from dualforms._core.types import Array
 from dualforms._core.verdict import Verdict, worst
-from dualforms.errors import InputError, NotCertifiedWarning
+from dualforms.errors import DualformsWarning, InputError, NotCertifiedWarning
 from dualforms.paths.warm import guess, share_matrix
 from dualforms.polish.process import certified, rank
 from dualforms.post.certify import TOL
+from dualforms.post.notes import no_model
 from dualforms.post.solution import Solution
 from dualforms.problem import Problem, require_problem, warn_if_projected
 from dualforms.solving import solve_quietly
+
+_MOST_LISTED = 5  # values of the grid in one warning
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -32,7 +35,7 @@ class Path(Displayable, Sequence[Solution]):
     ----------
     problem : Problem
         The problem as it was passed.
-    parameter : {"C", "lam"}
+    parameter : {"C", "lam", "nu"}
         What the grid varies.
     grid : ndarray
         Its values, in the order given.
@@ -110,37 +113,55 @@ class Path(Displayable, Sequence[Solution]):
 
     def _describe(self) -> Description:
         sparse = not self.problem.penalty.kernelised
+        # What the problem finds in place of a margin or a tube that is given.
+        first = self[0] if len(self) and self.problem.nu is not None else None
+        widths = [name for name in ("rho", "radius", "epsilon") if getattr(first, name, None) is not None]
         rows = [
             (
                 f"{value:.6g}",
                 f"{solution.objective:.10g}",
+                *(f"{getattr(solution, name):.6g}" for name in widths),
                 len(solution.selected if sparse else solution.support),
                 solution.certificate.verdict,
                 f"{solution.certificate.relative_gap:.1e}",
             )
             for value, solution in zip(self.grid, self, strict=True)
         ]
-        headers = (self.parameter, "objective", "features" if sparse else "support", "verdict", "gap")
-        return Description(
-            f"Path over {len(self):,} values of {self.parameter}", [Table(headers, rows, "rrrlr")]
+        headers = (
+            self.parameter,
+            "objective",
+            *widths,
+            "features" if sparse else "support",
+            "verdict",
+            "gap",
         )
+        table = Table(headers, rows, "r" * len(widths) + "rrrlr")
+        return Description(f"Path over {len(self):,} values of {self.parameter}", [table])
 
 
 def path(
-    problem: Problem, *, C: Any = None, lam: Any = None, solver: str | None = None, tol: float = TOL
+    problem: Problem,
+    *,
+    C: Any = None,
+    lam: Any = None,
+    nu: Any = None,
+    solver: str | None = None,
+    tol: float = TOL,
 ) -> Path:
-    """Solve the problem at each C, or each lam, and warn of any point that is not certified.
+    """Solve the problem at each C, lam or nu, and warn of any point that is not certified.
 
     The work runs from the strongest regularisation to the weakest, whatever the order given.
 
     Parameters
     ----------
     problem : Problem
-        As `svm`, `ridge`, `logistic` or `Problem` states it.
+        Of any method.
     C : iterable of float, optional
         The grid, for a problem that was stated with C.
     lam : iterable of float, optional
         The grid, for a problem that was stated with lam.
+    nu : iterable of float, optional
+        The grid, for `nu_svm`, `nu_svr` or `one_class`.
     solver : str, optional
         Forces one solver, as in `solve`.
     tol : float, default 1e-6
@@ -159,29 +180,44 @@ def path(
     [2.0, 1.0]
     """
     require_problem(problem)
-    parameter, values = _grid(C, lam)
+    parameter, values = _grid({"C": C, "lam": lam, "nu": nu})
     problems = [problem.replace(**{parameter: value}) for value in values]
     warn_if_projected(problem)
     share_matrix(problem, len(problems))
     solved: dict[float, Solution] = {}
-    for point in sorted(problems, key=lambda point: point.C):
-        if point.C not in solved:
-            solved[point.C] = _next(point, list(solved.values())[-2:], solver, tol)
-    found = Path(problem, parameter, frozen(np.array(values, float)), tuple(solved[p.C] for p in problems))
+    grid = frozen(np.array(values, float))
+    # A low C regularises most, as does a high lam or nu.
+    for k in np.argsort(grid if parameter == "C" else -grid):
+        if grid[k] not in solved:
+            solved[grid[k]] = _next(problems[k], list(solved.values())[-2:], solver, tol)
+    found = Path(problem, parameter, grid, tuple(solved[value] for value in grid))
     if len(failed := found.grid[~found.certified]):
-        listed = ", ".join(f"{value:g}" for value in failed[:5]) + ", ..." * (len(failed) > 5)
-        message = f"The path is not certified at {parameter} = {listed}. See the certificates there."
+        where = listed(failed.tolist(), _MOST_LISTED, "{:g}".format)
+        message = f"The path is not certified at {parameter} = {where}. See the certificates there."
         warnings.warn(message, NotCertifiedWarning, stacklevel=2)
+    if empty := [
+        f"{value:g}" for value, point in solved.items() if certified(point) and _has_no_model(point)
+    ]:
+        message = (
+            f"At {parameter} = {listed(empty, _MOST_LISTED)}, w is 0 and there is no model. See `notes`."
+        )
+        warnings.warn(message, DualformsWarning, stacklevel=2)
     return found
 
 
-def _grid(C: Any, lam: Any) -> tuple[str, list[Any]]:
-    if (C is None) == (lam is None):
-        raise InputError("A path needs one grid. Pass either C=[...] or lam=[...].")
-    name, given = ("C", C) if lam is None else ("lam", lam)
+def _has_no_model(solution: Solution) -> bool:
+    return bool(no_model(solution._judgement.scales))
+
+
+def _grid(grids: dict[str, Any]) -> tuple[str, list[Any]]:
+    named = [(name, grid) for name, grid in grids.items() if grid is not None]
+    if len(named) != 1:
+        raise InputError("A path needs one grid. Pass either C=[...] or lam=[...] or nu=[...].")
+    name, given = named[0]
     values = list(given) if np.iterable(given) and not isinstance(given, str) else []
     if not values or any(value is None for value in values):
-        raise InputError(f"{name} is {given!r}. Pass a list of numbers, such as np.logspace(-2, 2, 9).")
+        example = "np.linspace(0.1, 0.9, 9)" if name == "nu" else "np.logspace(-2, 2, 9)"
+        raise InputError(f"{name} is {given!r}. Pass a list of numbers, such as {example}.")
     return name, values
 
 

@@ -240,6 +240,11 @@ def exact_path(problem: Problem, C_max: float | None = None, *, tol: float = TOL
 
 
 def _require_svm(problem: Problem) -> None:
+    if problem.nu is not None:
+        grid = "C" if problem.ball else "nu"
+        raise InputError(
+            f"The exact path is for the SVM, not for {problem.method}. Use path() with {grid}=[...]."
+        )
     if not _is_hinge(problem):
         raise InputError(f"The exact path is for the SVM, not for the loss {problem.loss!r}. Use path().")
     if not problem.penalty.kernelised:

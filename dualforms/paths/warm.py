@@ -33,6 +33,8 @@ def guess(problem: Problem, before: list[Solution]) -> Solution | Array:
     dual = BoxDual.of(problem)
     if dual is None or problem.loss.smooth or problem.hard or not problem.penalty.kernelised:
         return last
+    if problem.nu is not None:
+        return last  # the sums of b are not linear in the parameter, and a start is repaired to meet them
     old = BoxDual.of(last.problem)
     assert old is not None
     b = last._candidate.b

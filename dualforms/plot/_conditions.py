@@ -14,7 +14,8 @@ from dualforms._core.inputs import number
 from dualforms._core.types import Array
 from dualforms.convex.optimality import KKTReport
 from dualforms.errors import InputError
-from dualforms.losses import Hinge, Logistic, Loss, SquaredHinge
+from dualforms.losses import EpsilonInsensitive, Hinge, Logistic, Loss, SquaredHinge
+from dualforms.losses.floating import MarginHinge
 from dualforms.plot._style import (
     ALPHA,
     BLUE,
@@ -99,7 +100,7 @@ def kkt(answer: Any, ax: Axes | None = None) -> Axes:
     # The certificate of one class pair holds only its own rows, but numbers them as the whole data does.
     worst = zip(Certificate.worst(certificate, NAMED), certificate.worst(NAMED), strict=True)
     _number(ax, {own.index: row.index for own, row in worst if wrong[own.index]}, rows.margin, height)
-    x = "margin y f(x)" if rows.loss.classifier else "residual y - f(x)"
+    x = "margin y f(x)" if rows.loss.classifier else "f(x)" if rows.loss.novelty else "residual y - f(x)"
     y = f"multiplier {ALPHA} / the row's cost" if relative else f"multiplier {ALPHA}"
     finish(ax, x, y, beside=bool(wrong.any()))
     # Every row can sit on the curve while a condition on their sum fails.
@@ -139,11 +140,16 @@ def _kkt_curve(ax: Axes, rows: RowData, shown: Array, cost: float, height: Array
     """alpha = -C l'(f), which climbs straight up at each kink of the loss."""
     loss = rows.loss
     margins = rows.margin[shown]
-    low, high = (f(margins, initial=float(loss.classifier)) for f in (np.min, np.max))
+    kink = loss.rho if isinstance(loss, MarginHinge) else float(loss.classifier)
+    low, high = (f(margins, initial=kink) for f in (np.min, np.max))
     pad = 0.1 * (high - low) if high - low > _ONE_POINT * loss.unit(rows.y) else 0.5 * loss.unit(rows.y)
     style: Any = {"color": text_colour(), "linewidth": 1.2, "label": "what KKT demands"}
     if np.isinf(cost):
-        ax.plot([1, 1, high + pad], [1.15 * height[shown].max() or 1.0, 0, 0], **style)
+        top = 1.15 * np.abs(height[shown]).max() or 1.0
+        if isinstance(loss, EpsilonInsensitive):
+            ax.plot(loss.epsilon * np.array([-1, -1, 1, 1]), [-top, 0, 0, top], **style)
+        else:
+            ax.plot([kink, kink, high + pad], [top, 0, 0], **style)
         return
     m = np.linspace(low - pad, high + pad, 2001)
     curves = [_alpha(loss, np.full(len(m), y), m) for y in (rows.y.min(), rows.y.max())]
@@ -154,6 +160,8 @@ def _kkt_curve(ax: Axes, rows: RowData, shown: Array, cost: float, height: Array
 
 
 def _alpha(loss: Loss, y: Array, margin: Array) -> Array:
+    if loss.novelty:
+        return -loss.slope(y, margin)
     return -y * loss.slope(y, y * margin) if loss.classifier else -loss.slope(y, y - margin)
 
 

@@ -12,9 +12,21 @@ from dualforms._core.inputs import dense
 from dualforms._core.types import Array
 from dualforms.errors import InputError
 from dualforms.forms.edited_solution import EditedSolution
-from dualforms.kernels import Precomputed
+from dualforms.kernels import Linear, Precomputed
 from dualforms.kernels.base import width
-from dualforms.plot._style import ALPHA, BLUE, CLASSES, DIVERGING, GREY, axes, finish, key, text_colour
+from dualforms.plot._style import (
+    ALPHA,
+    BLUE,
+    CLASSES,
+    DIVERGING,
+    GREY,
+    RED,
+    RHO,
+    axes,
+    finish,
+    key,
+    text_colour,
+)
 from dualforms.post.solution import Solution
 from dualforms.problem import Problem, require_problem
 
@@ -33,9 +45,20 @@ ROLES = {
     "margin": ("D", "on the margin", "at a kink of the loss"),
     "inside": ("s", "inside the margin", "with a loss"),
     "misclassified": ("X", "misclassified", ""),
+    "inlier": ("o", "", "inliers"),
+    "outlier": ("X", "", "outliers"),
     "row": ("o", "correct", "rows"),
     "unused": ("+", "weight zero", "weight zero"),
 }
+
+
+# Where there is a tube, or a region of inliers, it gives the roles their words.
+_TUBE_WORDS = {"outside": "in the tube", "margin": "on its edge", "inside": "outside it"}
+_REGION_WORDS = {"margin": "on the boundary"}
+_NO_LOSS = ("outside", "inlier")
+# The space around the rows, as a share of their range. A region of inliers bulges past them.
+_PAD = 0.1
+_REGION_PAD = 0.2
 
 
 def columns(problem: Problem) -> int | None:
@@ -45,19 +68,23 @@ def columns(problem: Problem) -> int | None:
 
 def _points(problem: Problem, *allowed: int) -> Array:
     if (d := columns(problem)) not in allowed:
-        remedy = {1: "Use plot.fit", 2: "Use plot.boundary for a classifier"}.get(d or 0, "Use plot.kkt")
+        plot = "fit" if d == 1 else "boundary" if d == 2 and _has_boundary(problem) else "kkt"
         raise InputError(
             f"X has {d or 'no'} numeric columns, and this plot needs {' or '.join(map(str, allowed))}. "
-            f"{remedy}."
+            f"Use plot.{plot}."
         )
     return dense(problem.X)
+
+
+def _has_boundary(problem: Problem) -> bool:
+    return problem.loss.classifier or problem.loss.novelty
 
 
 def _problem_of(solution: Any, classifier: bool) -> Problem:
     if not isinstance(solution, Solution | EditedSolution):
         raise InputError(f"solution is a {type(solution).__name__}. Pass dualforms.solve(problem).")
     problem = _source(solution)
-    if classifier and not problem.loss.classifier:
+    if classifier and not _has_boundary(problem):
         raise InputError("This plot needs a classifier, and the problem is a regression. Use plot.fit.")
     return problem
 
@@ -85,13 +112,24 @@ def colours(problem: Problem) -> Array:
     return np.where((problem.y > 0) & problem.loss.classifier, CLASSES[1], CLASSES[-1])
 
 
-def _span(x: Array) -> Array:
-    pad = 0.1 * np.ptp(x) or 0.1 * abs(x[0]) or 1.0
+def _span(x: Array, share: float = _PAD) -> Array:
+    pad = share * np.ptp(x) or share * abs(x[0]) or 1.0
     return np.linspace(x.min() - pad, x.max() + pad, GRID)
 
 
+def _centre(solution: Any) -> Array | None:
+    """A ball's centre, where feature space is the space that is drawn."""
+    problem = _source(solution)
+    return solution.w if problem.ball and type(problem.kernel) is Linear else None
+
+
 def _surface(solution: Any, X: Array) -> tuple[Array, Array, Array]:
-    a, b = np.meshgrid(_span(X[:, 0]), _span(X[:, 1]))
+    share = _PAD
+    if (centre := _centre(solution)) is not None:
+        X = np.vstack([X, centre - solution.radius, centre + solution.radius])
+    elif _source(solution).loss.novelty:
+        share = _REGION_PAD
+    a, b = np.meshgrid(_span(X[:, 0], share), _span(X[:, 1], share))
     return a, b, solution.decision_function(np.column_stack([a.ravel(), b.ravel()])).reshape(a.shape)
 
 
@@ -100,6 +138,8 @@ def _roles(solution: Any, X: Array) -> Array:
     problem = _source(solution)
     if _has_margin(problem) and isinstance(solution, Solution):
         roles = solution.roles
+    elif problem.loss.novelty:
+        roles = np.where(solution.predict(X) > 0, "inlier", "outlier")
     else:
         wrong = problem.loss.classifier & ((solution.decision_function(X) > 0) != (problem.y > 0))
         roles = np.where(wrong, "misclassified", "row")
@@ -118,21 +158,22 @@ def _mark(ax: Axes, solution: Any, X: Array, x: Array, y: Array) -> list[Line2D]
     shrink = np.clip(_CROWDED / problem.n, _LEAST_SHRINK, 1)
     areas = shrink * (_LEAST_AREA + _ADDED_AREA * alpha / (alpha.max() or 1.0))
     keys = class_keys(problem)
+    own_words = _REGION_WORDS if problem.loss.novelty else {} if solution.epsilon is None else _TUBE_WORDS
     for role, (marker, for_classifier, for_regression) in ROLES.items():
         if (rows := roles == role).any():
             edge: Any = (
-                {} if role == "unused" else {"edgecolors": "none" if role == "outside" else text_colour()}
+                {} if role == "unused" else {"edgecolors": "none" if role in _NO_LOSS else text_colour()}
             )
-            style = {
+            style: Any = {
                 "marker": marker,
-                "c": colours(problem)[rows],
+                "c": RED if role == "outlier" else colours(problem)[rows],
                 "linewidths": 0.7,
                 "zorder": 3,
                 "gid": role,
             }
             ax.scatter(x[rows], y[rows], areas[rows], **style, **edge)
-            look = {"color": GREY, "markersize": 4} if role == "outside" else {"markerfacecolor": "none"}
-            words = for_classifier if problem.loss.classifier else for_regression
+            look = {"color": GREY, "markersize": 4} if role in _NO_LOSS else {"markerfacecolor": "none"}
+            words = for_classifier if problem.loss.classifier else own_words.get(role, for_regression)
             keys.append(key(f"{words} ({rows.sum():,})", marker=marker, **look))
     if alpha.any():
         keys.append(key(f"largest: |{ALPHA}| = {alpha.max():.3g}"))
@@ -161,7 +202,7 @@ def data(problem: Problem, ax: Axes | None = None) -> Axes:
     Parameters
     ----------
     problem : Problem
-        On one column, or a classifier on two.
+        On one column or, unless it is a regression, on two.
     ax : matplotlib.axes.Axes, optional
         Where to draw. By default, on a new figure.
 
@@ -177,23 +218,33 @@ def data(problem: Problem, ax: Axes | None = None) -> Axes:
     >>> problem = dfm.svm([[0, 0], [2, 2], [2, 0], [3, 0]], [0, 0, 1, 1], C=10)
     >>> ax = plot.data(problem)
     """
-    X = _points(require_problem(problem), *((1, 2) if problem.loss.classifier else (1,)))
+    X = _points(require_problem(problem), *((1, 2) if _has_boundary(problem) else (1,)))
     ax = axes(ax)
-    flat = X.shape[1] == 1
-    ax.scatter(X[:, 0], problem.y if flat else X[:, 1], 24, c=colours(problem))
-    if not flat:
+    if X.shape[1] == 2:
+        height = X[:, 1]
+        label = names(problem)[1]
         _equal_aspect(ax, X)
+    elif problem.loss.novelty:  # the rows have no targets
+        height = np.zeros(problem.n)
+        label = ""
+        ax.set_yticks([])
+    else:
+        height = problem.y
+        label = "y"
+    ax.scatter(X[:, 0], height, 24, c=colours(problem))
     keys = class_keys(problem) or [key("rows", marker="o", color=BLUE)]
-    return finish(ax, names(problem)[0], "y" if flat else names(problem)[1], keys, beside=True)
+    return finish(ax, names(problem)[0], label, keys, beside=True)
 
 
 def boundary(solution: Any, ax: Axes | None = None) -> Axes:
-    """Draw f = 0 and the margins f = ±1, with rows marked by KKT role and sized by alpha.
+    """Draw f = 0 and the margins, with rows marked by KKT role and sized by alpha.
+
+    The margins are f = ±1, or ±rho for `nu_svm`. For `one_class` and `svdd`, the inliers' region is shaded.
 
     Parameters
     ----------
     solution : Solution or EditedSolution
-        Of a classifier on two columns.
+        Of a classifier or of novelty detection, on two columns.
     ax : matplotlib.axes.Axes, optional
         Where to draw. By default, on a new figure.
 
@@ -213,14 +264,26 @@ def boundary(solution: Any, ax: Axes | None = None) -> Axes:
     X = _points(problem, 2)
     ax = axes(ax)
     grid = _surface(solution, X)
-    sides = [CLASSES[-1], CLASSES[1]]
+    sides = [GREY, BLUE] if problem.loss.novelty else [CLASSES[-1], CLASSES[1]]
     ax.contourf(*grid, [-np.abs(grid[2]).max() - 1, 0, np.abs(grid[2]).max() + 1], colors=sides, alpha=0.12)
-    lines = _level(ax, grid, [0], "boundary, f = 0", linestyle="-", linewidth=1.6)
-    if _has_margin(problem):
-        lines += _level(ax, grid, [-1, 1], "margins, f = ±1", linestyle="--", linewidth=0.9)
-    _equal_aspect(ax, X)
+    lines = _level(ax, grid, [0], _boundary_words(solution), linestyle="-", linewidth=1.6)
+    if problem.loss.classifier and _has_margin(problem) and solution.rho != 0:
+        margin = solution.rho or 1.0
+        words = "margins, f = ±1" if solution.rho is None else f"margins, f = ±{RHO} = ±{margin:.3g}"
+        lines += _level(ax, grid, [-margin, margin], words, linestyle="--", linewidth=0.9)
+    if (centre := _centre(solution)) is not None:
+        ax.plot(*centre, "+", color=text_colour(), markersize=10, zorder=4, label="centre")
+    _equal_aspect(ax, np.column_stack([grid[0].ravel(), grid[1].ravel()]))
     x, y = names(problem)
     return finish(ax, x, y, lines + _mark(ax, solution, X, X[:, 0], X[:, 1]), beside=True)
+
+
+def _boundary_words(solution: Any) -> str:
+    if solution.radius is not None:
+        return f"ball of radius {solution.radius:.3g}"
+    if _source(solution).loss.novelty:
+        return f"boundary, w·φ(x) = {RHO} = {solution.rho:.3g}"
+    return "boundary, f = 0"
 
 
 def probability(solution: Any, ax: Axes | None = None) -> Axes:
@@ -269,6 +332,8 @@ def probability(solution: Any, ax: Axes | None = None) -> Axes:
 def fit(solution: Any, ax: Axes | None = None) -> Axes:
     """Draw f, with the rows sized by |alpha|, and the loss's tube if it has one.
 
+    Novelty detection has no targets, so its rows are drawn on f. Those below 0 are the outliers.
+
     Parameters
     ----------
     solution : Solution or EditedSolution
@@ -295,12 +360,12 @@ def fit(solution: Any, ax: Axes | None = None) -> Axes:
     x = np.linspace(ends[0], ends[-1], 600)
     f = solution.decision_function(x[:, None])
     ax.plot(x, f, color=text_colour(), label="f(x)")
-    if (box := problem.loss.box(problem.y)) and box.epsilon:
-        ax.fill_between(
-            x, f - box.epsilon, f + box.epsilon, color=GREY, alpha=0.25, lw=0, label="tube of no loss"
-        )
-    if problem.loss.classifier:
-        ax.axhline(0, color=GREY, linewidth=0.8, label="boundary, f = 0")
-    return finish(
-        ax, names(problem)[0], "y and f(x)", _mark(ax, solution, X, X[:, 0], problem.y), beside=True
-    )
+    box = problem.loss.box(problem.y)
+    if tube := solution.epsilon or (box and box.epsilon):
+        words = f"tube of no loss, ε = {tube:.3g}" if problem.nu else "tube of no loss"
+        ax.fill_between(x, f - tube, f + tube, color=GREY, alpha=0.25, lw=0, label=words)
+    if _has_boundary(problem):
+        ax.axhline(0, color=GREY, linewidth=0.8, label=_boundary_words(solution))
+    novelty = problem.loss.novelty
+    keys = _mark(ax, solution, X, X[:, 0], solution.decision_function(X) if novelty else problem.y)
+    return finish(ax, names(problem)[0], "f(x)" if novelty else "y and f(x)", keys, beside=True)

@@ -13,15 +13,20 @@ from dualforms.errors import InputError, NotSeparableError
 from dualforms.kernels import Linear
 from dualforms.plot._fits import class_keys, colours, names
 from dualforms.plot._style import CLASSES, RED, axes, finish, text_colour
+from dualforms.post.notes import no_model
 from dualforms.problem import Problem, require_problem, svm
-from dualforms.solving import solve
+from dualforms.solving import solve, solve_quietly
+
+# A reduced hull is drawn through its furthest point in each of this many directions.
+_DIRECTIONS = 720
 
 
 def hulls(problem: Problem, ax: Axes | None = None) -> Axes:
     """Draw the classes' convex hulls in feature space, with their nearest points or a point of both.
 
     Hulls that do not meet are twice the hard margin apart. Beyond two features, the plane shown holds both
-    nearest points, so the gap is true to scale.
+    nearest points, so the gap is true to scale. For `nu_svm` they are the reduced hulls, in which no row
+    weighs more than 2 / (nu n), and whose nearest points it finds.
 
     Parameters
     ----------
@@ -51,7 +56,11 @@ def hulls(problem: Problem, ax: Axes | None = None) -> Axes:
     Z, labels = _plane(problem, Phi, Phi.T @ (y * weights) if apart else None)
     ax = axes(ax)
     for sign, colour in CLASSES.items():
-        ax.fill(*_outline(Z[used & (y == sign)]).T, facecolor=(colour, 0.15), edgecolor=colour)
+        own = used & (y == sign)
+        outline = (
+            _outline(Z[own]) if problem.nu is None else _reduced(Z[own], 2 * problem.costs[own] / problem.nu)
+        )
+        ax.fill(*outline.T, facecolor=(colour, 0.15), edgecolor=colour)
     ax.scatter(Z[used, 0], Z[used, 1], s=20, c=colours(problem)[used], zorder=3)
     a, b = Z[weights > 0].T
     ax.scatter(a, b, s=90, facecolors="none", edgecolors=text_colour(), zorder=3, label="rows in the mix")
@@ -75,6 +84,9 @@ def hulls(problem: Problem, ax: Axes | None = None) -> Axes:
 
 def _nearest(problem: Problem) -> tuple[Array, bool]:
     """Weights that sum to 1 over each class and give the nearest points, and whether those differ."""
+    if problem.nu is not None:
+        solution = solve_quietly(problem)
+        return 2 * solution.alpha / solution.alpha.sum(), not no_model(solution._judgement.scales)
     hard = svm(problem.X, problem.y, problem.kernel, math.inf, sample_weight=problem.sample_weight)
     try:
         alpha = solve(hard).alpha
@@ -97,6 +109,15 @@ def _plane(problem: Problem, Phi: Array, w: Array | None) -> tuple[Array, tuple[
     if first:
         return Z, ("along w", "widest direction across w")
     return Z, ("widest direction", "next widest direction")
+
+
+def _reduced(points: Array, caps: Array) -> Array:
+    """The outline of the mixes in which no point weighs more than its cap. The furthest fill up first."""
+    corners = []
+    for angle in np.linspace(0, 2 * np.pi, _DIRECTIONS, endpoint=False):
+        order = np.argsort(points @ [np.cos(angle), np.sin(angle)])
+        corners.append(np.diff(np.minimum(np.cumsum(caps[order]), 1), prepend=0) @ points[order])
+    return np.array(corners)
 
 
 def _outline(points: Array) -> Array:

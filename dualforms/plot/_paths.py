@@ -1,4 +1,4 @@
-"""What changes along a path of C or lam."""
+"""What changes along a path of C, lam or nu."""
 
 from __future__ import annotations
 
@@ -14,7 +14,20 @@ from dualforms.errors import InputError
 from dualforms.loo.result import LeaveOneOut
 from dualforms.paths import ExactPath, Path
 from dualforms.plot._fits import class_keys, colours
-from dualforms.plot._style import ALPHA, BLUE, GREEN, ORANGE, RED, WIDE_RANGE, axes, finish, key, require
+from dualforms.plot._style import (
+    ALPHA,
+    BLUE,
+    GREEN,
+    ORANGE,
+    RED,
+    WIDE_RANGE,
+    axes,
+    finish,
+    key,
+    require,
+    text_colour,
+)
+from dualforms.problem import Problem
 
 _WANTED = "dualforms.path(problem, C=[...]) or dualforms.exact_path(problem)"
 # The exact path is drawn this factor beyond its first and last breakpoints.
@@ -47,13 +60,17 @@ def _edges(path: ExactPath) -> Array:
     return np.concatenate([[first / _OVERHANG], inner, [min(_OVERHANG * last, path.C_max)]])
 
 
+def _scale(ax: Axes, parameter: str) -> None:
+    ax.set_xscale("linear" if parameter == "nu" else "log")
+
+
 def _uncertified(ax: Axes, path: Path | ExactPath) -> None:
     for k, value in enumerate(path.grid[~path.certified] if isinstance(path, Path) else []):
         ax.axvline(value, color=RED, linestyle=":", label="" if k else "not certified")
 
 
 def path(path: Path | ExactPath, ax: Axes | None = None) -> Axes:
-    """Draw each row's multiplier against C or lam.
+    """Draw each row's multiplier against C, lam or nu.
 
     Parameters
     ----------
@@ -91,7 +108,7 @@ def path(path: Path | ExactPath, ax: Axes | None = None) -> Axes:
     for colour in np.unique(colours(problem)):
         rows = (colours(problem) == colour) & alpha.any(axis=0)
         ax.plot(x, alpha[:, rows], color=colour, linewidth=1, alpha=0.7, marker="." if len(x) == 1 else "")
-    ax.set_xscale("log")
+    _scale(ax, name)
     if size.max() > WIDE_RANGE * size.min() > 0:
         ax.set_yscale("symlog", linthresh=10 ** np.floor(np.log10(size.min())))
         ax.autoscale_view()
@@ -101,7 +118,9 @@ def path(path: Path | ExactPath, ax: Axes | None = None) -> Axes:
 
 
 def support(path: Path | ExactPath, ax: Axes | None = None) -> Axes:
-    """Draw the number of support vectors against C or lam or, with the l1 penalty, of selected features.
+    """Draw the number of support vectors along a path or, with the l1 penalty, of selected features.
+
+    Where the problem has a nu, draw their share and that of the margin errors, with nu between them.
 
     Parameters
     ----------
@@ -134,6 +153,8 @@ def support(path: Path | ExactPath, ax: Axes | None = None) -> Axes:
     else:
         order = _drawing_order(path.grid)
         counts = np.array([len(s.selected if sparse else s.support) for s in path])[order]
+        if path.problem.nu is not None:
+            return _nu_bracket(ax, path, order)
         ax.plot(path.grid[order], counts, "o-", color=BLUE, markersize=4, label=what)
     _uncertified(ax, path)
     ax.set(xscale="log", ylim=(0, 1.08 * counts.max() or 1))
@@ -141,8 +162,22 @@ def support(path: Path | ExactPath, ax: Axes | None = None) -> Axes:
     return finish(ax, "C" if isinstance(path, ExactPath) else path.parameter, f"number of {what}")
 
 
+def _nu_bracket(ax: Axes, path: Path, order: Array) -> Axes:
+    x = path.grid[order]
+    errors, vectors = np.array([solution.nu_bracket for solution in path])[order].T
+    nu = np.array([solution.problem.nu for solution in path])[order]
+    ax.plot(x, vectors, "o-", color=BLUE, markersize=4, label="support vectors")
+    ax.plot(x, nu, ":", color=text_colour(), label="nu = 1 / (C n)" if path.problem.ball else "nu")
+    ax.plot(x, errors, "s--", color=ORANGE, markersize=4, label="margin errors")
+    _uncertified(ax, path)
+    _scale(ax, path.parameter)
+    ax.set_ylim(bottom=0)
+    ax.yaxis.set_major_formatter(PercentFormatter(1))
+    return finish(ax, path.parameter, "share of rows")
+
+
 def leave_one_out(results: Path | Iterable[LeaveOneOut], ax: Axes | None = None) -> Axes:
-    """Draw the leave-one-out error beside its bounds, against C or lam.
+    """Draw the leave-one-out error beside its bounds, against C, lam or nu.
 
     Parameters
     ----------
@@ -172,7 +207,7 @@ def leave_one_out(results: Path | Iterable[LeaveOneOut], ax: Axes | None = None)
     if not found:
         raise InputError("results is empty. Pass a path, or a list of leave_one_out results.")
     first = found[0].solution.problem
-    x = np.array([r.solution.problem.C if first.uses_C else 1 / r.solution.problem.C for r in found])
+    parameter, x = _varied([r.solution.problem for r in found])
     order = _drawing_order(x)
     ax = axes(ax)
     error = "leave-one-out error"
@@ -186,10 +221,19 @@ def leave_one_out(results: Path | Iterable[LeaveOneOut], ax: Axes | None = None)
     for label, values, style, colour in curves:
         if not np.isnan(y := np.array(values, dtype=float)).all():
             ax.plot(x[order], y[order], style, color=colour, markersize=4, label=label)
-    ax.set_xscale("log")
+    _scale(ax, parameter)
     ax.set_ylim(bottom=0)
-    if first.loss.classifier:
+    counted = first.loss.classifier or first.loss.novelty
+    if counted:
         ax.yaxis.set_major_formatter(PercentFormatter(1))
-    return finish(
-        ax, "C" if first.uses_C else "lam", "share of rows" if first.loss.classifier else "mean squared error"
-    )
+    return finish(ax, parameter, "share of rows" if counted else "mean squared error")
+
+
+def _varied(problems: list[Problem]) -> tuple[str, Array]:
+    """The parameter that differs among these problems, and its values."""
+    first = problems[0]
+    nu = np.array([problem.parameters.get("nu", np.nan) for problem in problems])
+    if "nu" in first.parameters and ("C" not in first.parameters or np.ptp(nu)):
+        return "nu", nu
+    C = np.array([problem.C for problem in problems])
+    return ("C", C) if first.uses_C else ("lam", 1 / C)

@@ -29,6 +29,7 @@ DASHES = ("-", "--", "-.", ":")
 CLASSES = {-1: BLUE, 1: ORANGE}
 DIVERGING = LinearSegmentedColormap.from_list("dualforms", [BLUE, "#ffffff", ORANGE])
 ALPHA = "\N{GREEK SMALL LETTER ALPHA}"
+RHO = "\N{GREEK SMALL LETTER RHO}"
 ELL = "\N{SCRIPT SMALL L}"
 SIZE = (6.8, 4.2)
 # Values that span more than this factor get a logarithmic axis, or the small ones would look flat.

@@ -412,6 +412,10 @@ class Problem(Displayable):
         return f"<Problem: {self}>"
 
 
+class Svr(Problem):
+    """What `svr` states, which has the textbook's forms. A `Problem` with its loss has the generic ones."""
+
+
 def checked_strength(value: Any, name: str) -> float:
     x = inputs.number(value, name, above=0)
     if not 1 / _LARGEST <= x <= _LARGEST:

@@ -7,7 +7,7 @@ from typing import Any
 
 from dualforms.losses import EpsilonInsensitive
 from dualforms.penalties import Penalty
-from dualforms.problem.definition import Indefinite, Problem
+from dualforms.problem.definition import Indefinite, Problem, Svr
 from dualforms.problem.floating import NuSvm, NuSvr, OneClass, Svdd
 from dualforms.problem.methods import given
 
@@ -62,7 +62,7 @@ def svr(
     >>> print(solution.w.round(6), solution.support)
     [0.5] [0 2]
     """
-    return Problem(
+    return Svr(
         X,
         y,
         EpsilonInsensitive(epsilon),

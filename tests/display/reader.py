@@ -24,6 +24,7 @@ class Reader:
 
     def __init__(self, latex, names):
         latex = re.sub(r"\\left|\\right|\\quad", "", latex).replace(r"\ell^*", r"\conjugate")
+        latex = re.sub(r"\\?(xi|mu|eta|a)\^\*", r"\\\1star ", latex)
         latex = re.sub(r"\\operatorname\{(\w+)\}|\\text\{(\w+)\}", lambda m: "\\" + (m[1] or m[2]), latex)
         self.tokens, self.at, self.names = [*TOKEN.findall(latex), None], 0, dict(names)
 
@@ -74,7 +75,7 @@ class Reader:
             end = self.tokens.index("}", self.at)
             picked, self.at = [t for t in self.tokens[self.at + 1 : end] if t != ","], end + 1
         where = [int(t) - 1 if t.isdigit() else self.names[t] for t in picked]
-        if picked == ["i", "j"]:
+        if picked in (["i", "j"], ["i", "i"]):
             return value[tuple(where)]
         return times(1, column(np.ravel(value)[where]))
 
@@ -154,7 +155,7 @@ def instances(latex, names):
     if r"\phi_k" in latex:
         free = [{"k": k} for k in range(names["Phi"].shape[1])]
     else:
-        unbound = re.sub(r"\\sum_i.*?(?==|$)", "", latex)
+        unbound = re.sub(r"\\sum_i.*?(?==|\\[lg]e|$)", "", latex)
         free = [{"i": i} for i in names["rows"]] if "_i" in unbound else [{}]
     return [Reader(latex, names | index).relation() for index in free]
 
@@ -186,7 +187,7 @@ def defined(lines, names):
     """`names`, with all that the lines after "where" define."""
     names, parts = dict(names), [re.sub(r" \\quad \\text.*", "", part) for part in relations(lines)]
     for part in parts:
-        if match := re.fullmatch(r"\\?(C|lambda) = (.*)", part):
+        if match := re.fullmatch(r"\\?(C|lambda|nu|varepsilon|n) = (?:\\sum_i s_i = )?(.*)", part):
             names[match[1]] = value(match[2], {})
         elif (
             match := re.fullmatch(r"(H|\\ell|\\ell\^\*|\\operatorname\{huber\})\((.*?)\) = (.*)", part)

@@ -42,6 +42,13 @@ METHODS = {
     "lasso": lambda **rest: dfm.ridge(X, TARGETS, lam=0.5, penalty="l1", **rest),
     "elastic net": lambda **rest: dfm.ridge(X, TARGETS, lam=0.5, penalty=ElasticNet(0.375), **rest),
     "Huber with C": generic(losses.Huber(2), C=3),
+    "svr": lambda **rest: dfm.svr(X, TARGETS, C=2, epsilon=0.25, **rest),
+    "hard tube": lambda **rest: dfm.svr(X, TARGETS, C=math.inf, epsilon=1.25, **rest),
+    "nu_svr": lambda **rest: dfm.nu_svr(X, TARGETS, C=2, nu=0.4, **rest),
+    "nu_svm": lambda **rest: dfm.nu_svm(X, LABELS, nu=0.5, **rest),
+    "one_class": lambda **rest: dfm.one_class(X, nu=0.4, **rest),
+    "svdd": lambda **rest: dfm.svdd(X, C=0.3, **rest),
+    "least ball": lambda **rest: dfm.svdd(X, C=math.inf, **rest),
 } | {repr(loss): generic(loss, lam=0.5) for loss in GENERIC}
 OPTIONS = {"plain": {}, "weighted": {"sample_weight": WEIGHTS}, "no offset": {"offset": False}}
 KERNELS = [
@@ -49,7 +56,16 @@ KERNELS = [
     kernels.Polynomial(2, 0.5, 2),
     2 * kernels.RBF(0.1) * (kernels.Linear() + kernels.Polynomial(3, 0.1)),
 ]
-CASES = [pytest.param(m, OPTIONS[o], id=f"{m}, {o}") for m, o in itertools.product(METHODS, OPTIONS)]
+FLOATING = ("nu_svr", "nu_svm", "one_class", "svdd", "least ball")
+TEXTBOOK = ("hard", "svm", "ridge", "logistic", "svr", "hard tube", *FLOATING)
+CASES = [
+    pytest.param(m, OPTIONS[o], id=f"{m}, {o}")
+    for m, o in itertools.product(METHODS, OPTIONS)
+    if not (m in FLOATING and o == "no offset")
+]
+CASES += [pytest.param("svdd", {"kernel": KERNELS[0]}, id="svdd, RBF")]
+# A cvxpy variable -> its symbol, where those differ.
+SYMBOLS = {"centre": "c", "R2": "R^2", "epsilon": "varepsilon", "xi_star": "xi^*", "a_star": "a^*"}
 CASES += [
     pytest.param(m, {"kernel": k}, id=f"{m}, {k}") for m in ("svm", "ridge", "logistic") for k in KERNELS
 ]
@@ -81,14 +97,18 @@ def place(form, rng, balanced):
         variable.value = x
     if balanced and "balance" in form.constraints:
         balance = form.constraints["balance"].expr
-        (x,) = balance.variables()
-        slope = np.ravel(balance.grad[x].toarray()) * (problem.y[form.rows] != 0)
+        x = balance.variables()[0]
+        slope = np.ravel(balance.grad[x].toarray()) * ((problem.y[form.rows] != 0) | problem.loss.novelty)
         x.value = x.value - balance.value * slope / (slope @ slope)
     for variable in form.cvxpy.variables():
         x = form.variables[variable.name()].value
-        names[variable.name()] = {"w0": float, "w": reader.column, "v": reader.column}.get(
-            variable.name(), lambda x: by_row(form, x)
-        )(x)
+        name = SYMBOLS.get(variable.name(), variable.name()).replace("^*", "star")
+        if name == "R^2":
+            names["R"] = math.sqrt(x)
+        elif not variable.shape:
+            names[name] = float(x)
+        else:
+            names[name] = reader.column(x) if name in "wvc" else by_row(form, x)
     return names
 
 
@@ -137,7 +157,7 @@ def test_each_form_reads_as_cvxpy_evaluates(method, options):
         listed = (
             reader.statements(form.latex())[0]["variables"].replace("\\", "").replace("_", "").split(", ")
         )
-        assert sorted(listed) == sorted(v.name() for v in form.cvxpy.variables())
+        assert sorted(listed) == sorted(SYMBOLS.get(v.name(), v.name()) for v in form.cvxpy.variables())
 
 
 def test_the_cases_reach_every_function_that_states_a_form():
@@ -173,11 +193,19 @@ def optimum(problem):
     vectors |= {"xi": np.maximum(0, 1 - y * f), "u": -b / np.where(C > 0, C, 1)}
     vectors["u"] = np.clip(vectors["u"], *problem.loss.domain(y))
     vectors["w"] = solution.w if problem.gram.explicit else Phi.T @ b
-    return solution, given(problem) | {k: reader.column(v) for k, v in vectors.items()} | {"w0": solution.w0}
+    if problem.method == "svr" or problem.nu is not None:
+        vectors |= {"xi": solution.slacks, "c": vectors["w"]}
+    if solution.epsilon is not None:
+        for side, sign in (("", 1), ("star", -1)):
+            a = np.maximum(sign * alpha, 0)
+            vectors |= {f"a{side}": a, f"mu{side}": C - a, f"xi{side}": solution.slacks * (a > 0)}
+    scalars = {"w0": solution.w0, "rho": solution.rho, "R": solution.radius, "varepsilon": solution.epsilon}
+    scalars["delta"] = abs(np.abs(alpha).sum() - problem.offsets.budget)
+    return solution, given(problem) | {k: reader.column(v) for k, v in vectors.items()} | scalars
 
 
 # The other derivations come from the general mechanism, and are tested with it.
-LITERAL = [case for case in CASES if case.values[0] in ("hard", "svm", "ridge", "logistic", "Logistic()")]
+LITERAL = [case for case in CASES if case.values[0] in (*TEXTBOOK, "Logistic()")]
 
 
 @pytest.mark.parametrize(("method", "options"), LITERAL)
@@ -192,20 +220,24 @@ def test_every_line_of_a_derivation_holds_at_the_optimum(method, options):
     }
     values = [read(primal, names)[0], read(dual, names)[0], reader.value(steps["Lagrangian"][4:], names)]
     values += [reader.value(line[1][2:], names) for line in reader.cells(steps["Substitution"])]
-    assert values == pytest.approx([solution.objective / problem.lam] * len(values), rel=1e-5)
+    assert values == pytest.approx(
+        [solution.objective / (1 if problem.uses_C else problem.lam)] * len(values), rel=1e-5
+    )
     lines = [line[1:] for title in ("Stationarity", "KKT conditions") for line in reader.cells(steps[title])]
     for relation in reader.relations(lines):
         for left, sign, right in reader.instances(relation, names):
-            assert np.max(np.abs(left - right) if sign == "=" else right - left) < 1e-4, relation
+            excess = {"=": np.abs(left - right), r"\le": left - right, r"\ge": right - left}[sign]
+            assert np.max(excess) < 1e-4, relation
 
 
-@pytest.mark.parametrize("method", ["hard", "svm", "ridge", "logistic"])
+@pytest.mark.parametrize("method", TEXTBOOK)
 def test_the_lagrangian_is_stationary_where_the_derivation_says(method):
     problem = METHODS[method](sample_weight=WEIGHTS)
     steps = dfm.derive(problem).steps
     (primal,) = reader.statements(steps[0].latex)
     names = reader.defined(primal["where"], optimum(problem)[1])
     for variable in primal["variables"].replace("\\", "").replace("_", "").split(", "):
+        variable = variable.replace("^*", "star").removesuffix("^2")
         move = 1e-5 * np.random.default_rng(0).normal(size=np.shape(names[variable]))
         up, down = (
             reader.value(steps[1].latex[4:], names | {variable: names[variable] + d}) for d in (move, -move)
@@ -213,12 +245,19 @@ def test_the_lagrangian_is_stationary_where_the_derivation_says(method):
         assert abs(up - down) < 1e-9, variable
 
 
-@pytest.mark.parametrize("method", ["hard", "svm", "ridge", "logistic", "Huber with C"])
+@pytest.mark.parametrize("method", [*TEXTBOOK, "Huber with C"])
 def test_multipliers_are_what_their_names_say(method):
     problem = METHODS[method]()
     solution, names = optimum(problem)
     names |= {"lambda": problem.lam, "w0": solution.w0 + problem.gram.shift(solution.w)}
     names["nu"] = np.maximum(names["m"] - 1, 0)
+    f, tube = names["z"], solution.epsilon
+    if tube is not None:
+        names |= {"eta": np.maximum(tube - names["r"], 0), "etastar": np.maximum(tube + names["r"], 0)}
+    elif problem.nu is not None:
+        names["eta"] = np.maximum(f if problem.loss.novelty else names["m"] - solution.rho, 0)
+    if problem.ball:
+        names["c"] = names["c"] - reader.column(problem.gram.centre)
     for form in every_form(problem):
         if form.kind == "dual" and problem.method is None:
             continue  # the multipliers of its box have no other meaning

@@ -43,7 +43,7 @@ def test_the_lasso_drops_features_as_lam_rises():
 
 def test_warns_once_of_the_points_that_fail():
     with pytest.warns(dfm.NotCertifiedWarning, match=r"C = 1e\+40") as caught:
-        path = dfm.path(dfm.svm(*blobs(20, 1), kernels.RBF(0.01)), C=[1, 1e40])
+        path = dfm.path(dfm.svm(*blobs(20, 1), kernels.RBF(1e-6)), C=[1, 1e40])
     assert (len(caught), path.certified.tolist()) == (1, [True, False])
 
 

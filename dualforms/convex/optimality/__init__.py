@@ -15,6 +15,7 @@ import numpy as np
 
 from dualforms._core.inputs import tolerance
 from dualforms.convex.optimality.report import KKTReport
+from dualforms.errors import InputError
 
 __all__ = ["KKTReport", "kkt"]
 
@@ -33,8 +34,9 @@ def kkt(
 
     Parameters
     ----------
-    problem : cvxpy.Problem
-        Continuous, real and DCP.
+    problem : cvxpy.Problem or form
+        Continuous, real and DCP. A form, edited or not, stands for its `cvxpy` with its constraints' names,
+        which holds the answer of the last cvxpy solver to run, before any polish.
     names : mapping, optional
         From a name to a constraint, a variable or a term. Other constraints go by their cvxpy label, or by
         their position.
@@ -67,6 +69,14 @@ def kkt(
     from dualforms.convex.restating.model import Model, Statement
 
     tol = tolerance(tol)
+    if isinstance(own := getattr(problem, "constraints", None), Mapping):
+        if at is not None:
+            raise InputError(
+                "A form's variables may be for centred features, so at= could be misread. "
+                "Use dualforms.verify for an answer of your own, or pass form.cvxpy."
+            )
+        problem = problem.cvxpy
+        names = own if names is None else names
     primal = read_problem(problem, names)
     point = read_point(primal, at)
     with np.errstate(all="ignore"):  # infinite and undefined values are judged, not warned about

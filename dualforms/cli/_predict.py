@@ -77,7 +77,8 @@ def predict(
     _console.flush()
     write_text(output, text)
     if model.detects_novelty:
-        _console.say(_outliers(dataset, columns[0][1]))
+        for line in _outliers(dataset, columns[0][1]):
+            _console.say(line)
     elif dataset.y is not None and model.scheme != "targets":
         _console.say(_score(model, dataset, columns[0][1]))
 
@@ -111,7 +112,7 @@ def _csv(columns: Columns, predicted: list[int], lines: list[int], header: bool 
     return text.getvalue()
 
 
-def _outliers(dataset: Dataset, predicted: Array) -> str:
+def _outliers(dataset: Dataset, predicted: Array) -> list[str]:
     """Their share of all the rows, and of each label's, if there are a few."""
     outside = predicted < 0
     lines = [f"Outliers {_share(outside)}"]
@@ -120,7 +121,7 @@ def _outliers(dataset: Dataset, predicted: Array) -> str:
             f"  with the label {quoted(_typed(k))}: {_share(outside[dataset.y == k])}"
             for k in labels.tolist()
         ]
-    return "\n".join(lines)
+    return lines
 
 
 def _typed(label: Any) -> Any:

@@ -54,7 +54,9 @@ class Source:
             **self.layout,
         )
         _console.note(*dataset.notes)
-        return self.chosen(dataset)
+        chosen = self.chosen(dataset)
+        # Novelty detection predicts no label, and is later scored on all of them.
+        return replace(chosen, schema=dataset.schema) if task == "novelty" else chosen
 
     def chosen(self, dataset: Dataset) -> Dataset:
         """The rows of the classes that were asked for."""

@@ -45,7 +45,10 @@ def test_one_class_is_learnt_and_every_label_is_scored(run, blobs, write_csv, wr
         run("fit", data, "--method", "one_class", "--nu", 0.01, "--classes", 1, "-o", "model.npz")
         result = run("predict", "model.npz", data)
         assert list(map(int, result.stdout.split())) == y.tolist()
-        assert "label '-1': 100.00% (24 of 24 rows)" in result.stderr
+        assert result.stderr.splitlines()[:2] == [
+            "Outliers 50.00% (24 of 48 rows)",
+            "  with the label '-1': 100.00% (24 of 24 rows)",
+        ]
 
 
 @pytest.mark.parametrize("method", ["nu_svm", "nu_svr", "one_class", "svdd"])

@@ -5,12 +5,14 @@ import os
 import joblib
 import numpy as np
 import pytest
+from sklearn import svm
 from sklearn.datasets import make_blobs
 from threadpoolctl import threadpool_info
 
 import dualforms as dfm
 from dualforms.estimators import SVC, KernelLogisticRegression
 from dualforms.kernels import RBF, Function
+from tests.problems import blobs
 
 X, y = make_blobs(300, n_features=3, centers=5, cluster_std=4, random_state=0)
 
@@ -101,3 +103,18 @@ def test_verification_on_dask():
     assert spread.verdict == serial.verdict == "optimal"
     np.testing.assert_allclose(spread.bracket, serial.bracket, rtol=1e-12)
     np.testing.assert_allclose(spread.rows.f, serial.rows.f, rtol=0, atol=1e-12)
+
+
+@pytest.mark.parametrize("backend", ["threading", "dask"])
+def test_workers_verify_and_audit_with_the_serial_bits(backend, request):
+    if backend == "dask":
+        request.getfixturevalue("client")
+    problem, alpha = dfm.svm(*blobs(9000, 4), RBF(0.25)), 0.5 * (np.arange(9000) < 200)
+    rows, labels = blobs(90, 3)[0], np.arange(90) % 3
+    model = svm.SVC().fit(rows, labels)
+    with joblib.parallel_config(backend=backend):
+        shared = dfm.verify(problem, alpha, n_jobs=2), dfm.audit(model, rows, labels, n_jobs=2)
+    alone = dfm.verify(problem, alpha), dfm.audit(model, rows, labels)
+    for parallel, serial in zip(shared, alone, strict=True):
+        assert np.array_equal(parallel.rows.f, serial.rows.f)
+        assert parallel.to_dict() == serial.to_dict()

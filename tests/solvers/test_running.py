@@ -161,9 +161,15 @@ def test_solving_where_no_cache_can_be_written(tmp_path):
         "HOME": blocked,
         "XDG_CACHE_HOME": blocked,
     }
-    code = "import dualforms as d; print(d.__file__, d.solve(d.svm([[0], [1]], [0, 1])).route.solver)"
+    code = """if True:
+        import dualforms as d
+        from dualforms._core import jit
+        from dualforms.solvers._smo_native import _slopes
+        print(d.__file__, d.solve(d.svm([[0], [1]], [0, 1])).route.solver)
+        print(*jit.Native(_slopes.source, set())(1.0, 0.0, 2.0, 0.5), jit.is_loaded())
+    """
     done = subprocess.run([sys.executable, "-c", code], cwd=tmp_path, env=env, capture_output=True, text=True)
-    assert done.stdout.split() == [str(package / "__init__.py"), "smo"], done.stderr
+    assert done.stdout.split() == [str(package / "__init__.py"), "smo", "-0.5", "-0.5", "True"], done.stderr
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")

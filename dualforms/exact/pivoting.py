@@ -97,6 +97,10 @@ def optimum(dual: RationalDual, b: Ratios) -> Ratios:
             b = (b + step * stop.steps).reduced()
             rows = rows[rows != stop.row]
             stalled = stop.steps == 0
+        elif flat and not dual.target.dot(step):  # a line of equally good points: take its zero
+            j = rows[~np.isin(rows, basis)][0]
+            b = (b - step * (b.at(j) / step.at(j))).reduced()
+            rows = rows[rows != j]
         elif flat:
             raise NotSeparableError("In exact arithmetic no model is free of loss. Use a finite C.")
         else:

@@ -231,6 +231,15 @@ def test_no_multipliers_at_all_still_bracket_the_optimum(method):
     assert -math.inf < lower < dfm.solve(stated).objective < upper < math.inf
 
 
+@pytest.mark.parametrize(("epsilon", "slope"), [(0, "1"), (0.3, "7/10"), (0.5, "1/2")])
+def test_a_hard_tube_on_dependent_rows(epsilon, slope):
+    stated = dfm.svr([[0], [1], [2]], [0, 1, 2], C=math.inf, epsilon=epsilon)
+    assert optimum.exact_optimum(stated, lambda: np.array([-1.0, 3, -2])).w == (F(slope),)
+    outside = dfm.prove(stated, alpha=[-0.2, 0, 0.2], w=[0.4], w0=0.6)
+    assert (outside.bracket[1], "outside" in outside.notes[0]) == (math.inf, True)
+    assert dfm.prove(stated, alpha=[-0.2, 0, 0.2], w=[1], w0=0).bracket[1] == 0.5
+
+
 def test_a_ball_far_from_the_origin_keeps_its_digits():
     assert dfm.solve(dfm.svdd(data(0, 12)[0] + 1e9, C=0.3)).prove().relative_width < 1e-14
 

@@ -64,33 +64,33 @@ def trial(seed, cache=None, selecting=False):
     started = time.process_time()
     case = draw(seed, selecting)
     result = Trial(seed, case.families())
-    with warnings.catch_warnings(), _diagnosis(wanted=seed % DIAGNOSE_EVERY == 0):
+    with warnings.catch_warnings(), diagnosis(wanted=seed % DIAGNOSE_EVERY == 0):
         warnings.simplefilter("ignore")
-        if problem := _attempt(result, "Problem", case.problem):
+        if problem := attempt(result, "Problem", case.problem):
             _examine(result, case, problem, cache)
     result.seconds = time.process_time() - started
     return result
 
 
-def _diagnosis(wanted):
+def diagnosis(wanted):
     if wanted:
         return contextlib.nullcontext()
     return mock.patch(f"{dfm.verify.__module__}.diagnosed", lambda *given: given[-1])
 
 
 def _examine(result, case, problem, cache):
-    solution = _attempt(result, "solve", _solve, case, problem)
+    solution = attempt(result, "solve", _solve, case, problem)
     result.certified = solution is not None and solution.certificate.verdict == "optimal"
     truth = _cached_truth(case, solution, cache)
     if truth is None:
         result.events.append(("oracle did not settle", ""))
         return
     if solution is not None:
-        f = _attempt(result, "predict", solution.decision_function, problem.X)
+        f = attempt(result, "predict", solution.decision_function, problem.X)
         _judge(result, case, truth, "solve", solution.certificate, None if f is None else f[case.weights > 0])
     rng = np.random.default_rng([result.seed, 1])
     for source, answer, f in _answers(case, truth, rng):
-        if certificate := _attempt(result, source, dfm.verify, problem, **answer):
+        if certificate := attempt(result, source, dfm.verify, problem, **answer):
             _judge(result, case, truth, source, certificate, f)
 
 
@@ -100,7 +100,7 @@ def _solve(case, problem):
     return getattr(dfm, case.route)(problem).solve()
 
 
-def _attempt(result, source, function, *arguments, **keywords):
+def attempt(result, source, function, *arguments, **keywords):
     try:
         return function(*arguments, **keywords)
     except dfm.DualformsError as error:
@@ -176,6 +176,11 @@ def _planted(plant, case, truth, rng):
 
 
 def _judge(result, case, truth, source, certificate, f):
+    record(result, truth, source, certificate, lambda: math.nan if f is None else distance(case, truth, f))
+
+
+def record(result, truth, source, certificate, error):
+    """`error` gives the model's distance from the optimum, and is called only for a pass."""
     verdict = str(certificate.verdict)
     lower, upper = map(float, certificate.bracket)
     if math.isnan(lower) or math.isnan(upper) or lower > truth.upper or upper < truth.lower:
@@ -184,15 +189,15 @@ def _judge(result, case, truth, source, certificate, f):
     if source.startswith("true") and verdict in ("suboptimal", "infeasible"):
         result.events.append(("false alarm", f"{source}: {verdict}"))
     passed = verdict in ("optimal", "inexact")
-    off = distance(case, truth, f) if passed and f is not None else math.nan
+    off = error() if passed else math.nan
     if off > 1:
         result.events.append((f"{verdict}, but f is wrong", f"{source}: {off:.3g} times the allowance"))
     result.answers.append((source, verdict, off))
 
 
-def report(trials):
+def report(trials, remarks=()):
     print(_by_family(trials), _by_source(trials), sep="\n\n", end="\n\n")
-    for kind in (*FAILURES, *REMARKS):
+    for kind in (*FAILURES, *REMARKS, *remarks):
         seeds = [t.seed for t in trials if any(event[0] == kind for event in t.events)]
         listed = " ".join(map(str, seeds[:60])) + (" ..." if len(seeds) > 60 else "")
         print(f"{kind}: {len(seeds)} of {len(trials):,} problems" + (f". Seeds {listed}" if seeds else ""))
@@ -214,17 +219,16 @@ def _by_family(trials):
 def _by_source(trials):
     counts = Counter((source.split()[0], verdict) for t in trials for source, verdict, _ in t.answers)
     verdicts = [str(verdict) for verdict in dfm.Verdict]
-    sources = ("solve", "true", *(plant.split()[0] for plant in PLANTS))
+    sources = sorted({source for source, _ in counts}, key=lambda s: (s not in ("solve", "true"), s))
     return tabulate(
         [(s, *(counts[s, verdict] for verdict in verdicts)) for s in sources], ("answer", *verdicts)
     )
 
 
-def show(seed, cache, selecting):
+def show(case, result):
     """One seed in full."""
-    result = trial(seed, cache, selecting)
     with np.printoptions(precision=17, threshold=100):
-        print(draw(seed, selecting), end="\n\n")
+        print(case, end="\n\n")
     print(tabulate(result.answers, ("answer", "verdict", "error of f over the allowance")))
     for kind, detail in result.events:
         print(f"{kind}: {detail}")
@@ -241,7 +245,8 @@ def main():
     parser.add_argument("--selecting", action="store_true", help="only l1 and the elastic net")
     options = parser.parse_args()
     if options.only is not None:
-        trials = show(options.only, options.cache, options.selecting)
+        case = draw(options.only, options.selecting)
+        trials = show(case, trial(options.only, options.cache, options.selecting))
     else:
         seeds = range(options.first, options.first + options.count)
         trials = Parallel(options.jobs)(

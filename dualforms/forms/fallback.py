@@ -19,6 +19,7 @@ from dualforms.forms.stated import StatedForm
 from dualforms.polish.process import at_limit, certified, conclude, polished, rank, unpolished
 from dualforms.post.candidate import Candidate
 from dualforms.post.solution import Attempt, Solution
+from dualforms.problem.feasible import feasible_copy
 from dualforms.problem.separability import require_separable
 
 
@@ -53,7 +54,8 @@ def solve_form(
     attempts = climb(_ladder(form, named, options), run, lambda: late() or any(map(at_limit, found)))[1]
     if late() or (named is None and not any(certified(each) or at_limit(each) for each in found)):
         # The last resort: the polish is itself a slow solver, and can start from zero.
-        found.append(judged(Candidate(np.zeros(problem.n)), Attempt("polish", "dual", "from zero")))
+        start = Candidate(feasible_copy(problem, np.zeros(problem.n)))
+        found.append(judged(start, Attempt("polish", "dual", "from zero")))
         attempts.append(found[-1].route)
     if not found:
         raise no_answer(attempts, "Leave the solver unnamed to fall back, or rescale the data.")

@@ -26,7 +26,7 @@ from dualforms._core.description import (
 from dualforms._core.displayable import Displayable, display
 from dualforms._core.resources import require
 from dualforms._core.types import EPS, Array, Indices, Matrix, Rows
-from dualforms.kernels import Kernel
+from dualforms.kernels import RBF, Kernel
 
 
 @dataclass(frozen=True, eq=False)
@@ -222,6 +222,8 @@ class Gram(Displayable, ABC):
     @cached_property
     def diagonal_error(self) -> Array:
         """A bound on the rounding of `diagonal`."""
+        if type(self.kernel) is RBF:  # exp(0), however far apart the rows are
+            return np.asarray(np.abs(self.diagonal - 1))
         return np.asarray(EPS * self.kernel.rounding(self.X) * np.abs(self.diagonal))
 
     def root(self, rows: Indices, ridge: Array, constant: float = 0.0) -> Array:

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
+from dualforms._core.types import Array
 from dualforms.gram import FeatureGram
 from dualforms.polish.active_set import finish
 from dualforms.polish.kinked import polish_by_pieces
@@ -19,6 +21,9 @@ from dualforms.problem.box import BoxDual
 from dualforms.problem.feasible import feasible_copy
 from dualforms.problem.grouped import Grouped
 
+# Multipliers that leave more than this share of nu-SVR's budget do so by more than a solver's tolerance.
+SPARE = 1e-3
+
 
 def polish(
     problem: Problem, candidate: Candidate, found: Bounds, stop: Callable[[], bool] = lambda: False
@@ -30,13 +35,24 @@ def polish(
         return _by_newton(problem, candidate, found, stop)
     placed = problem.at(found.placement.width, found.placement.unit)
     if (dual := BoxDual.of(placed)) is not None:
-        grouped = Grouped(placed)
-        start = grouped.dual.balanced(grouped.variables(snapped(dual, candidate.b, found.f)))
-        polished = finish(grouped.gram, grouped.dual, start, stop=stop)[0]
-        return Candidate(grouped.multipliers(polished.b), polished.w)
+        return _on_box(placed, dual, snapped(dual, candidate.b, found.f), stop)
     if problem.loss.smooth:
         return _by_newton(problem, candidate, found, stop)
     return polish_by_pieces(problem, candidate.b, found.f, stop)
+
+
+def _on_box(placed: Problem, dual: BoxDual, b: Array, stop: Callable[[], bool]) -> Candidate:
+    grouped = Grouped(placed)
+    offsets = placed.offsets
+    if grouped.doubled and offsets.spare(b) > SPARE * offsets.budget:
+        # The tube is closed. Its spare budget would swell a and a* alike, and cost their difference digits.
+        dual = replace(dual, epsilon=0.0)
+        closed = finish(placed.gram, dual, dual.balanced(b), stop=stop)[0]
+        if offsets.spare(closed.b) >= 0:
+            return Candidate(closed.b, closed.w, width=0.0)
+    start = grouped.dual.balanced(grouped.variables(b))
+    polished = finish(grouped.gram, grouped.dual, start, stop=stop)[0]
+    return Candidate(grouped.multipliers(polished.b), polished.w)
 
 
 def polishes_weights(problem: Problem) -> bool:

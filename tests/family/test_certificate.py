@@ -11,6 +11,7 @@ import dualforms as dfm
 from dualforms import kernels
 from dualforms.post.candidate import Candidate
 from dualforms.post.certify import certify
+from dualforms.solving import solve_quietly
 from tests.family.cases import METHODS, data, problem, state
 
 FLOATING = METHODS[1:]
@@ -105,3 +106,24 @@ def test_zero_is_not_passed_for_a_short_w():
     best = dfm.solve(stated)
     assert (best.verdict, best.w[0]) == ("optimal", pytest.approx(2e-7))
     assert certify(stated, Candidate(best._candidate.b, np.zeros(1), 0.0, width=0.0)).verdict != "optimal"
+
+
+@pytest.mark.parametrize("C", [0.3, np.inf])
+def test_a_ball_through_every_row_is_certified_under_a_narrow_kernel(C):
+    # K is the identity, so that f is constant and only its rounding could hide the model.
+    solution = dfm.solve(dfm.svdd(data(0, 7)[0], kernels.RBF(1e4), C))
+    assert solution.verdict == "optimal"
+    assert solution.radius**2 == pytest.approx(6 / 7)
+
+
+def test_a_closed_tube_loses_no_digits_to_its_spare_budget():
+    X, z, _ = data(0, 8)
+    solution = dfm.solve(dfm.nu_svr(X, z, kernels.RBF(1), C=1e8, nu=0.9), "smo")
+    assert (solution.verdict, solution.epsilon) == ("optimal", 0)
+    assert solution.decision_function(X) == pytest.approx(z, abs=1e-12)
+
+
+@pytest.mark.parametrize("method", ["nu_svm", "one_class", "svdd"])
+def test_a_form_that_runs_out_of_time_still_gives_a_feasible_answer(method):
+    solution = solve_quietly(problem(method), "CLARABEL", max_time=1e-9)
+    assert (solution.attempts[-1].settings, solution.attempts[-1].verdict) == ("from zero", "suboptimal")

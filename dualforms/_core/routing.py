@@ -13,10 +13,12 @@ STORED_ROWS = 3000
 STORED_CHEAP_ROWS = 700
 # A solver that reads the whole matrix many times stores even such a kernel, up to this many rows.
 REREAD_CHEAP_ROWS = 2000
+# A problem that is solved and certified alone costs about as much as this many entries of a shared matrix.
+ENTRIES_PER_PROBLEM = 600_000
 
 # The RBF kernel's compiled code
 # It is not worth loading for fewer entries than this, and its tiles outgrow the cache on more columns.
-LEAST_FUSED_ENTRIES = 2**16
+LEAST_FUSED_ENTRIES = 500**2
 MOST_FUSED_COLUMNS = 2048
 # Non-zeros in a row: up to the first a value is as quick to compute as to read. Past the second, BLAS wins.
 CHEAP_NONZEROS = 32
@@ -29,8 +31,12 @@ EIGENVALUE_ROWS = 300
 DEFINITE_ROWS = 1200
 
 # Which solver
+# Up to this many rows, a box dual is solved in one compiled call.
+COMPILED_ROWS = 1500
 # On few features, the proximal method overtakes SMO from about this many rows.
-PROXIMAL_ROWS = 600
+PROXIMAL_ROWS = 900
+# From this many, it starts by coordinate descent and leaves out the rows that are far from a kink.
+SCREENED_ROWS = 2500
 # Above this many unknowns, conjugate gradients beat a factorisation.
 MOST_FACTORED = 1500
 # The same, for a loss whose Hessian changes, so that each step would need a factorisation of its own.

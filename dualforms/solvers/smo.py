@@ -15,6 +15,7 @@ from dualforms._core import jit
 from dualforms._core.resources import budget
 from dualforms._core.simd import padded
 from dualforms._core.types import Array, Indices
+from dualforms.gram import KernelGram
 from dualforms.losses.base import robust_unit
 from dualforms.polish.active_set import finish
 from dualforms.post.candidate import Candidate
@@ -24,6 +25,7 @@ from dualforms.problem.grouped import Grouped
 from dualforms.problem.repeats import first_copies
 from dualforms.problem.separability import require_separable
 from dualforms.solvers._smo_native import descend
+from dualforms.solvers import small
 from dualforms.solvers.monitor import Monitor
 from dualforms.solvers.outcome import Ending, Outcome
 from dualforms.solvers.twins import gathered, shared_out
@@ -88,6 +90,9 @@ def run(problem: Problem, start: Candidate, monitor: Monitor) -> Outcome:
 
 def _run(problem: Problem, b: Array, monitor: Monitor) -> Outcome:
     state = Smo(problem, b, monitor)
+    at_once = small.fits(len(state.b)) and not (problem.hard or monitor.record)
+    if at_once and (candidate := state.solved_at_once()) is not None:
+        return Outcome(candidate, Ending.EXACT_FINISH)
     goal = ROUGH
     patience = LEAST_PATIENCE + problem.n // ROWS_PER_PATIENCE
     for _ in range(MOST_STAGES):
@@ -128,6 +133,23 @@ class Smo:
 
     def candidate(self) -> Candidate:
         return Candidate(self.grouped.multipliers(self.b))
+
+    def solved_at_once(self) -> Candidate | None:
+        """The optimum, if one compiled call finds it. Otherwise its progress is kept."""
+        gram = self.gram
+        rows = np.arange(len(self.b))
+        self._measure_unit(np.flatnonzero(self.dual.lower < self.dual.upper))
+        K = gram.matrix if isinstance(gram, KernelGram) and gram.stored else lambda i: gram.block(i, rows)
+        b, g, optimal = small.solved(self.dual, self.b, self.g, K, self.monitor.late)
+        if not (np.isfinite(b).all() and np.isfinite(g).all()):
+            return None
+        self.b = self.dual.balanced(b, free_only=True)
+        self.g = g
+        if not optimal:
+            self._restart(self.b)
+            return None
+        # The finish keeps explicit weights apart from b, and with them the digits that b loses at large C.
+        return self.finished(reached=True) if gram.explicit else self.candidate()
 
     def reach(self, goal: float) -> bool:
         """Work until no row violates by `goal` units. Returns whether that was reached."""

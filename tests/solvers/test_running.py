@@ -34,7 +34,7 @@ def medium_alpha(_=None):
 
 
 def test_the_route_is_chosen_and_named():
-    X, y = blobs(800)
+    X, y = blobs(1000)
     routes = [dfm.solve(p).solver for p in (dfm.svm(X, y, kernels.RBF()), dfm.svm(X, y), dfm.ridge(X, y))]
     assert routes == ["smo", "proximal", "newton"]
     assert dfm.solve(dfm.svm(*blobs()), "osqp").solver == "OSQP"

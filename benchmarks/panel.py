@@ -128,6 +128,11 @@ def timed(fit, clock):
     return Timing(fit.name, min(times[0]), min(times[1]), str(models[1].certificate_.verdict))
 
 
+def warm_up():
+    """Small fits are interpreted until they have repaid loading numba. This one loads it."""
+    estimators.SVC().fit(*blobs(np.random.default_rng(0), 600, 2, 3))
+
+
 def mean_ratio(timings):
     return float(np.exp(np.mean(np.log([timing.ratio for timing in timings]))))
 
@@ -160,6 +165,7 @@ def main():
     options = parser.parse_args()
     fits = (drawn(options.seed, k) for k in range(options.sweep)) if options.sweep else panel()
     clock = time.process_time if options.cpu else time.perf_counter
+    warm_up()
     timings = [timed(fit, clock) for fit in fits if options.only in fit.name]
     print(table(timings, sorted(timings, key=lambda timing: timing.ratio) if options.sweep else timings))
     return 0 if meets_target(timings) else 1

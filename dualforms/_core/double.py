@@ -105,9 +105,9 @@ def _exp_table(size: int, denominator: int) -> Double:
 
 def running_sum(x: Array) -> Array:
     """`np.cumsum`, with each partial sum good to about one rounding."""
-    sums = np.cumsum(x)
+    sums = np.cumsum(x, axis=0)
     lost = two_sum(sums[:-1], x[1:])[1]
-    sums[1:] += np.cumsum(np.where(np.isfinite(lost), lost, 0.0))
+    sums[1:] += np.cumsum(np.where(np.isfinite(lost), lost, 0.0), axis=0)
     return sums
 
 

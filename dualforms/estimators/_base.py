@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 import numbers
-import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple, Self
@@ -14,16 +13,17 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from dualforms._core import inputs
+from dualforms._core.clock import Deadline
 from dualforms._core.types import Array, Rows
 from dualforms.errors import DualformsError, InputError
 from dualforms.estimators import _certificates, _kernel
+from dualforms.estimators._tasks import Task
 from dualforms.estimators._training import Fitted, Training
 from dualforms.kernels import Kernel, Linear, Precomputed
 from dualforms.kernels.supplied import as_kernel
 from dualforms.post.certify import TOL
 from dualforms.post.machine import Machine
 from dualforms.problem import Problem
-from dualforms.solvers.pairs import Task
 from dualforms.verifying.parts import overall
 
 
@@ -131,8 +131,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
     def _training(self, state: Callable[..., Problem], data: Data, **options: Any) -> Training:
         # Any tol that scikit-learn takes is accepted, since a loose one is only ever tightened.
         tol = min(inputs.number(self.tol, "tol", above=0), TOL)
-        seconds = math.inf if self.max_time is None else inputs.number(self.max_time, "max_time", above=0)
-        deadline = time.time() + seconds
+        deadline = Deadline(self.max_time)
         return Training(state, data.kernel, data.X, data.weights, tol, deadline, **options)
 
     def _train(self, training: Training, tasks: Sequence[Task]) -> list[Fitted]:

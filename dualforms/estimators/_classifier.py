@@ -13,7 +13,7 @@ from dualforms._core.inputs import number
 from dualforms._core.types import Array, Indices
 from dualforms.errors import InputError
 from dualforms.estimators._base import Data, Estimator, as_input_error
-from dualforms.solvers.pairs import Task
+from dualforms.estimators._tasks import Task
 
 
 class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]

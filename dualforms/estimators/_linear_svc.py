@@ -15,8 +15,8 @@ from dualforms.errors import InputError
 from dualforms.estimators._base import as_input_error
 from dualforms.estimators._classifier import Classifier, against_the_rest
 from dualforms.estimators._liblinear import LiblinearEstimator
+from dualforms.estimators._tasks import Task
 from dualforms.estimators._training import Fitted, Training
-from dualforms.solvers.pairs import Task
 
 _LOSSES = {"hinge": losses.Hinge, "squared_hinge": losses.SquaredHinge}
 

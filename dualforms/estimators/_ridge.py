@@ -15,12 +15,12 @@ from dualforms.errors import InputError
 from dualforms.estimators import _kernel
 from dualforms.estimators._base import KernelEstimator
 from dualforms.estimators._least_squares import least_squares
+from dualforms.estimators._tasks import Task
 from dualforms.estimators._training import Fitted, Training
 from dualforms.kernels import Kernel, Precomputed
 from dualforms.post.machine import Machine
 from dualforms.post.parts import part_of
 from dualforms.problem import ridge
-from dualforms.solvers.pairs import Task
 from dualforms.verifying.parts import on_rows
 
 

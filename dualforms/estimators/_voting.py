@@ -17,11 +17,11 @@ from dualforms.estimators._base import Data, as_input_error
 from dualforms.estimators._classifier import Classifier, class_task
 from dualforms.estimators._libsvm import LibsvmEstimator
 from dualforms.estimators._platt import Calibration
+from dualforms.estimators._tasks import Task
 from dualforms.estimators._training import Fitted
 from dualforms.post import pairwise
 from dualforms.post.machine import Machine
 from dualforms.problem import Problem
-from dualforms.solvers.pairs import Task
 
 
 class _NoSigmoidsError(NotFittedError, InputError):  # type: ignore[misc]

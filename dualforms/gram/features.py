@@ -8,11 +8,12 @@ from functools import cached_property
 
 import numpy as np
 
+from dualforms._core import stacked
 from dualforms._core.columns import in_use, narrowed
 from dualforms._core.double import CACHED_ENTRIES, Double
 from dualforms._core.inputs import dense, frozen, is_sparse, squared_norms
 from dualforms._core.order import column_medians
-from dualforms._core.summation import exact_sum, fine_product, fine_summation, summation
+from dualforms._core.summation import fine_product, fine_summation, summation
 from dualforms._core.types import EPS, Array, Indices, Matrix, Rows
 from dualforms.gram.base import Gram, GramRecord, Measured, positive
 from dualforms.kernels import Kernel
@@ -99,11 +100,14 @@ class FeatureGram(Gram):
         return w, self.values(w)
 
     def inner(self, u: Array, w: Array, values: Array) -> float:
-        return float(u @ w)
+        return stacked.dot(u, w)  # type: ignore[no-any-return]
 
-    def shift(self, w: Array) -> float:
+    def shift(self, w: Array) -> stacked.Each:
         """Rounded once: far from the origin its terms cancel, and it decides the user's w0."""
-        return float(fine_product(self.centre[None, :], w).high[0]) if self.centre.any() else 0.0
+        if not self.centre.any():
+            return 0.0
+        shifts = fine_product(np.atleast_2d(w.T), self.centre).high
+        return shifts if w.ndim > 1 else float(shifts[0])
 
     @property
     def origin(self) -> Array:
@@ -127,9 +131,10 @@ class FeatureGram(Gram):
 
     def sums(self, x: Array, fine: bool, transposed: bool) -> tuple[Array, Array, Array]:
         """Phi x or Phi' x for Phi as it is held, the error of each entry, and the sum of its terms' sizes."""
-        total = Double.of(np.zeros(self.size)) if transposed else None
-        values = np.zeros(self.n)
-        sizes = np.zeros(self.size if transposed else self.n)
+        shape = (self.size if transposed else self.n, *x.shape[1:])
+        total = Double.of(np.zeros(shape)) if transposed else None
+        values = np.empty(shape)
+        sizes = np.zeros(shape)
         for rows, part in self.blocks():
             if total is not None:
                 total += fine_product(part.T, x[rows]) if fine else part.T @ x[rows]
@@ -138,7 +143,7 @@ class FeatureGram(Gram):
                 values[rows] = fine_product(part, x).high if fine else part @ x
                 sizes[rows] = _sizes(part, x, transposed)
         values = values if total is None else total.high
-        depth = min(int(np.count_nonzero(x)), MOST_SUMMED if transposed else self._longest_row)
+        depth = stacked.lesser((x != 0).sum(axis=0), MOST_SUMMED if transposed else self._longest_row)
         error = EPS * (fine_summation(depth + self.n // MOST_SUMMED) if fine else summation(depth)) * sizes
         return values, error + EPS / 2 * np.abs(values), sizes
 
@@ -150,7 +155,9 @@ class FeatureGram(Gram):
         """`sums`, with the error that computing and centring the features put into Phi."""
         values, error, sizes = self.sums(x, fine, transposed)
         centre = np.abs(self.centre)
-        uncentred = sizes + (centre * np.abs(x).sum() if transposed else centre @ np.abs(x))
+        uncentred = sizes + (
+            np.multiply.outer(centre, stacked.total(np.abs(x))) if transposed else centre @ np.abs(x)
+        )
         centring = EPS / 2 * sizes if centre.any() else 0.0
         return values, error + centring + EPS * self._feature_error * uncentred, sizes
 
@@ -162,8 +169,8 @@ class FeatureGram(Gram):
     def measure_dual(self, b: Array, fine: bool = False) -> Measured:
         v, error = self.measure_weights(b, fine)
         norm2 = _squared_length(v)
-        slack = float(error @ (2 * np.abs(v) + error)) + 2 * EPS * norm2
-        return Measured(self.values(v), self.norms * np.linalg.norm(error), norm2, slack)
+        slack = stacked.dot(error, 2 * np.abs(v) + error) + 2 * EPS * norm2
+        return Measured(self.values(v), self.norms * stacked.root(stacked.dot(error, error)), norm2, slack)
 
     def measure_weights(self, b: Array, fine: bool = False) -> tuple[Array, Array]:
         """Phi' b, with a bound on the error of each entry."""
@@ -182,8 +189,8 @@ class FeatureGram(Gram):
         if m * m * (m + self.size) > 2e9 or m * self.size > 4 * BLOCK_ENTRIES:
             return super().root(rows, ridge, constant)
         floor = np.sqrt(ridge + 1e-22 * positive(self.diagonal[rows] + constant))
-        stacked = np.vstack([dense(self.Phi[rows]).T, np.full(m, math.sqrt(constant)), np.diag(floor)])
-        return np.asarray(np.linalg.qr(stacked, mode="r")).T.copy("F")
+        rows_and_floor = np.vstack([dense(self.Phi[rows]).T, np.full(m, math.sqrt(constant)), np.diag(floor)])
+        return np.asarray(np.linalg.qr(rows_and_floor, mode="r")).T.copy("F")
 
 
 def _sizes(A: Matrix, x: Array, transposed: bool) -> Array:
@@ -194,9 +201,9 @@ def _sizes(A: Matrix, x: Array, transposed: bool) -> Array:
     step = max(1, CACHED_ENTRIES // A.shape[1])
     parts = [slice(start, start + step) for start in range(0, len(A), step)]
     if transposed:
-        return np.asarray(sum(x[rows] @ np.abs(A[rows]) for rows in parts))
+        return np.asarray(sum(np.abs(A[rows]).T @ x[rows] for rows in parts))
     return np.concatenate([np.abs(A[rows]) @ x for rows in parts])
 
 
-def _squared_length(w: Array) -> float:
-    return exact_sum(np.square(w[w != 0]))
+def _squared_length(w: Array) -> stacked.Each:
+    return stacked.exact_total(np.square(w))

@@ -14,7 +14,8 @@ from dualforms._core.double import DOUBLE_EPS, Double
 from dualforms._core.inputs import frozen
 from dualforms._core.order import median
 from dualforms._core.resources import budget
-from dualforms._core.summation import exact_sum, fine_product, fine_summation, summation
+from dualforms._core.stacked import dot, exact_total, root, total
+from dualforms._core.summation import fine_product, fine_summation, summation
 from dualforms._core.types import EPS, Array, Indices, Rows
 from dualforms.gram.base import Gram, GramRecord, Measured
 from dualforms.gram.cache import RowCache
@@ -69,7 +70,17 @@ class KernelGram(Gram):
             return True
         small = self.n <= (routing.STORED_CHEAP_ROWS if self._pairs.cheap else routing.STORED_ROWS)
         dear = self.X.dtype == object  # sequences are too slow to compare twice
-        return (small or dear) and 24.0 * self.n**2 <= budget()
+        return (small or dear) and self.has_room
+
+    @property
+    def has_room(self) -> bool:
+        """For the matrix, a factor of it, and a copy."""
+        return 24.0 * self.n**2 <= budget()
+
+    def borrow(self, whole: KernelGram, rows: Indices) -> None:
+        """Take the matrix, and with it the rounding of its entries, from a Gram of which it is these rows."""
+        self.matrix = frozen(whole.matrix[np.ix_(rows, rows)])
+        self._rounding = whole._rounding[rows]
 
     @property
     def threaded(self) -> bool:
@@ -97,6 +108,14 @@ class KernelGram(Gram):
     @property
     def psd(self) -> bool:
         return self._negativity is not None
+
+    def plainly_psd(self) -> bool:
+        """`psd`, where that is known or quick to show. False says nothing."""
+        if "_negativity" not in vars(self) and not self.kernel.psd:
+            if (found := negativity(self.matrix, quickly=True)) is None:
+                return False
+            self._negativity = found
+        return self.psd
 
     def projection(self) -> Gram:
         return self if self.psd else self._projection
@@ -172,7 +191,7 @@ class KernelGram(Gram):
         return b, g
 
     def inner(self, u: Array, w: Array, values: Array) -> float:
-        return float(u @ values)
+        return dot(u, values)  # type: ignore[no-any-return]
 
     def expansion(self, w: Array) -> Array:
         """The coefficients with which the raw kernel predicts for the point w."""
@@ -203,36 +222,45 @@ class KernelGram(Gram):
         return K
 
     def measure(self, w: Array, fine: bool = False) -> Measured:
-        used = np.flatnonzero(w)
+        used = self._terms(w)
         c = w[used]
         # Entry (i, j) is off by (r_i + r_j) / 2. With r_j in the sizes, one product bounds all of that.
         typical = self._typical_rounding
         weights = np.abs(c) * np.maximum(self._rounding[used] / typical, 1) if typical else np.abs(c)
 
         def entry_error(sizes: Array, eps: float = EPS) -> Array:
-            scales = sizes if self.kernel.positive else self.norms * (self.norms[used] @ weights)
+            scales = sizes if self.kernel.positive else self.norms * dot(self.norms[used], weights)
             return np.asarray(eps * (self._rounding + typical) / 2 * scales)
 
-        V = np.column_stack([c, weights])
         if fine:
-            g, sizes = self._fine_sums(V, used)
+            g, sizes = self._fine_sums(np.column_stack([c, weights]), used)
             error = EPS * fine_summation(len(used)) * sizes
             error += entry_error(sizes, EPS if self._finer is None else DOUBLE_EPS)
         else:
-            sums = self._fast_sums(V, used)
-            if sums is None or not self._confirmed(used, c, sums, entry_error):
-                sums = self._plain_sums(V, used)
-            g = sums.values
-            sizes = sums.sizes
-            error = EPS * summation(sums.depth) * sizes + entry_error(sizes)
+            g, sizes, depth = self._sums(c, weights, used, entry_error)
+            error = EPS * summation(depth) * sizes + entry_error(sizes)
         error += EPS * np.abs(g) + self._repair_error(w)
         products = c * g[used]
-        slack = np.abs(c) @ error[used] + EPS * np.abs(products).sum()
-        return Measured(g, error, exact_sum(products), float(slack), sizes)
+        slack = dot(np.abs(c), error[used]) + EPS * total(np.abs(products))
+        return Measured(g, error, exact_total(products), slack, sizes)
+
+    def _terms(self, w: Array) -> Any:
+        """The rows whose coefficients are summed."""
+        return np.flatnonzero(w)
+
+    def _sums(self, c: Array, weights: Array, used: Indices, entry_error: Callable[[Array], Array]) -> Sums:
+        V = np.column_stack([c, weights])
+        sums = self._fast_sums(V, used)
+        if sums is not None and self._confirmed(used, c, sums, entry_error):
+            return sums
+        return self._plain_sums(V, used)
 
     def _repair_error(self, w: Array) -> Array:
         """The certificate is for the matrix with its rounding-sized negative eigenvalues removed."""
-        return np.asarray((self._negativity or 0.0) * self.norms * np.linalg.norm(self.norms * w))
+        if not self._negativity:
+            return np.zeros_like(w)
+        terms = self.norms * w
+        return np.asarray(self._negativity * self.norms * root(dot(terms, terms)))
 
     def _fast_sums(self, V: Array, used: Indices) -> Sums | None:
         """From the stored matrix, the cache or compiled code. None where there is no such short cut."""

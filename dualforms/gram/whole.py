@@ -90,10 +90,11 @@ def _require_symmetric(K: Array) -> None:
         )
 
 
-def negativity(K: Array) -> float | None:
+def negativity(K: Array, quickly: bool = False) -> float | None:
     """How far below zero the unit-diagonal matrix's spectrum goes; None if that is beyond rounding.
 
-    A Cholesky factor of the shifted matrix says so ten times sooner than the eigenvalues do.
+    A Cholesky factor of the shifted matrix says so ten times sooner than the eigenvalues do. `quickly`, a
+    large matrix that has no such factor gives None too.
     """
     n = len(K)
     shifts = [-1] if n <= routing.DEFINITE_ROWS else []
@@ -102,6 +103,8 @@ def negativity(K: Array) -> float | None:
     for shift in shifts:
         if _has_factor(K, shift * n * EPS):
             return max(shift, 0) * n * EPS
+    if quickly and n > routing.EIGENVALUE_ROWS:
+        return None
     values = np.linalg.eigvalsh(spectrum.unit_diagonal(K)[0])
     return max(0.0, -float(values[0])) if spectrum.is_psd(values) else None
 

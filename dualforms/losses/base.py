@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from dualforms._core import stacked
 from dualforms._core.order import median
 from dualforms._core.summation import exact_sum
 from dualforms._core.types import EPS, Array, Expression
@@ -315,9 +316,11 @@ def robust_unit(values: Array) -> float:
     return min(float(np.std(values)), SPREADS_PER_UNIT * robust_spread(np.abs(values - median(values))))
 
 
-def typical(b: Array, costs: Array) -> float:
+def typical(b: Array, costs: Array) -> stacked.Each:
     """The size of an ordinary multiplier."""
-    return float(np.abs(b).mean()) or min(1.0, float(costs[costs > 0].min()))
+    used = costs > 0
+    mean = stacked.total(np.abs(b)) / used.sum(axis=0)
+    return stacked.unless_zero(mean, stacked.lesser(1.0, stacked.least(costs, used)))
 
 
 def within(u: Expression, least: Array, most: Array) -> dict[str, Any]:

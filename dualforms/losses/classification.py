@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from dualforms._core.stacked import Each, at, pick, total
 from dualforms._core.types import EPS, Array, Expression
 from dualforms.losses.base import Box, Loss
 from dualforms.losses.piecewise import PiecewiseLoss
@@ -43,22 +44,29 @@ class Hinge(PiecewiseLoss):
 
         return cp.pos(1 - cp.multiply(y, f))
 
-    def stretch(self, y: Array, f: Array, error: Array, costs: Array, penalty: float) -> float:
+    def stretch(self, y: Array, f: Array, error: Array, costs: Array, penalty: Each) -> Each:
         """Of the factors that put some row on the margin, the one that lowers the objective most."""
-        margins = (y * f - error)[costs > 0]
-        C = costs[costs > 0]
-        if np.isinf(C).any():
-            least = float(margins.min())
+        margins = y * f - error
+        if np.isinf(costs).any():
+            least = float(margins[costs > 0].min())
             return (1 + 8 * EPS) / least if 0 < least < 1 else 1.0
-        short = np.flatnonzero(margins < 1)
-        order = short[np.argsort(-margins[short])]
-        m = margins[order]
-        C = C[order]
+        short = (costs > 0) & (margins < 1)
+        near = short & (margins > 0.5)
+        if not near.any():
+            return 1.0
+        order = np.argsort(np.where(near, -margins, 0.0), axis=0)[: near.sum(axis=0).max()]
+        counted = at(near, order)
+        m = np.where(counted, at(margins, order), 1.0)
+        C = at(costs, order) * counted
         # Stretching by 1 / m[k] clears rows up to k, and leaves sum C (1 - s m) over the later ones.
-        later, later_m = (np.cumsum(v[::-1])[::-1] - v for v in (C, C * m))
-        s = 1 / m[m > 0.5]
-        objectives = s * s * penalty + later[: len(s)] - s * later_m[: len(s)]
-        return float(s[np.argmin(s * objectives)] * (1 + 8 * EPS)) if len(s) else 1.0
+        later, later_m = (
+            np.cumsum(v[::-1], axis=0)[::-1] - v + total(np.where(short & ~near, far, 0.0))
+            for v, far in ((C, costs), (C * m, costs * margins))
+        )
+        s = 1 / m
+        charged = np.where(counted, s * (s * s * penalty + later - s * later_m), np.inf)
+        best: Each = pick(near.any(axis=0), at(s, charged.argmin(axis=0)) * (1 + 8 * EPS), 1.0)
+        return best if y.ndim > 1 else float(best)
 
 
 @dataclass(frozen=True)

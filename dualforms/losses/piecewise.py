@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from dualforms._core.double import running_sum
-from dualforms._core.summation import exact_sum, fine_product
+from dualforms._core.stacked import Each, at, exact_total
+from dualforms._core.summation import fine_product
 from dualforms._core.types import EPS, Array, Expression
 from dualforms.losses.base import TERM_EPS, Box, Loss, typical, within
 
@@ -159,19 +160,21 @@ def _slack_interval(box: Box, r: Array, *, middle_if_empty: bool) -> tuple[float
     return ((low + high) / 2,) * 2 if middle_if_empty and low > high else (low, high)
 
 
-def _weighted_quantiles(box: Box, r: Array, costs: Array) -> tuple[float, float]:
+def _weighted_quantiles(box: Box, r: Array, costs: Array) -> tuple[Each, Each]:
     """The slope in w0 starts at -sum C upper and rises at each kink. Find where it crosses zero."""
     kinks = r
     rises = costs * (box.upper - box.lower)
     if box.epsilon:
         kinks = np.concatenate([r - box.epsilon, r + box.epsilon])
         rises = np.concatenate([costs * box.upper, -costs * box.lower])
-        kinks = kinks[rises > 0]
-        rises = rises[rises > 0]
-    order = np.argsort(kinks)
-    risen = running_sum(rises[order])
-    needed = exact_sum(costs * box.upper)
+    counted = rises > 0
+    order = np.argsort(np.where(counted, kinks, np.inf), axis=0)
+    risen = running_sum(at(rises, order))
+    needed = exact_total(costs * box.upper)
     tie = 8 * EPS * needed
-    ends = np.minimum(np.searchsorted(risen, [needed - tie, needed + tie]), len(order) - 1)
-    low, high = kinks[order[ends]]
-    return float(low), float(high)
+    last = counted.sum(axis=0) - 1
+    low, high = (
+        at(kinks, at(order, np.minimum((risen < level).sum(axis=0), last)))
+        for level in (needed - tie, needed + tie)
+    )
+    return (low, high) if r.ndim > 1 else (float(low), float(high))

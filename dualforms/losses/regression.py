@@ -14,7 +14,7 @@ from dualforms.losses.piecewise import PiecewiseLoss
 
 
 def _between(y: Array, lower: float, upper: float) -> tuple[Array, Array]:
-    return np.full(len(y), lower), np.full(len(y), upper)
+    return np.full_like(y, lower, dtype=float), np.full_like(y, upper, dtype=float)
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,8 @@ bracket is 1/2 |w - v|^2.
 Where the offsets have totals, P gains their price, and a width adds a share: itself times the slack of its
 inequality. D is then that of the loss at width 0.
 
-Values here are in these units. The certificate multiplies them by lam.
+Values here are in these units. The certificate multiplies them by lam. For a Stack, each float is a
+vector with an entry for every problem: see `_core.stacked`.
 """
 
 from __future__ import annotations
@@ -22,6 +23,18 @@ from typing import NamedTuple
 
 import numpy as np
 
+from dualforms._core.stacked import (
+    Each,
+    always,
+    dot,
+    greater,
+    is_finite,
+    lesser,
+    pick,
+    root,
+    total,
+    unless_zero,
+)
 from dualforms._core.summation import summation
 from dualforms._core.types import EPS, Array
 from dualforms.gram import FeatureGram, Gram, Measured
@@ -81,27 +94,26 @@ class Bounds:
         return np.asarray(self.error + self.last_digit)
 
     @property
-    def apart(self) -> float:
+    def apart(self) -> Each:
         """|w - Phi'b|, through a kernel."""
-        return math.sqrt(2 * self.stationarity)
+        return root(2 * self.stationarity)
 
     @property
-    def size(self) -> float:
+    def size(self) -> Each:
         """What the gap is held against: |P|, unless negative losses make that small by cancelling."""
         if self.zero_size:
             return self.zero_size
         cancels = self.magnitude > abs(self.objective) * (1 + SUM_EPS)
-        return max(abs(self.upper), self.magnitude) if cancels else self.upper
+        return pick(cancels, greater(abs(self.upper), self.magnitude), self.upper)
 
     @property
-    def relative_gap(self) -> float:
+    def relative_gap(self) -> Each:
         return relative(self.upper - self.lower, self.zero_size or self.upper)
 
 
-def relative(gap: float, size: float) -> float:
-    if gap == 0:
-        return 0.0
-    return gap / abs(size) if size and math.isfinite(size) else math.inf
+def relative(gap: Each, size: Each) -> Each:
+    measurable = (size != 0) & is_finite(size)
+    return pick(gap == 0, 0.0, pick(measurable, gap / abs(unless_zero(size, 1.0)), math.inf))
 
 
 class DualSide(NamedTuple):
@@ -198,8 +210,8 @@ def _shrunk(problem: Problem, b: Array, v: Array, error: Array, limit: float) ->
     return DualSide(shrunk, lower, max(unwidened - lower, 0.0), 0.0)
 
 
-def _length(point: Measured) -> float:
-    return math.sqrt(max(point.norm2, 0.0))
+def _length(point: Measured) -> Each:
+    return root(greater(point.norm2, 0.0))
 
 
 def _joined(
@@ -221,20 +233,20 @@ def _joined(
     upper, stretch, unwidened = _upper(problem, penalty_at, price, f, error, dual.lower)
     losses = _weighted(problem.costs, problem.loss.value(problem.y, f))
     penalty = penalty_at(1.0)[0]
-    last_digit = EPS * (primal.sizes + np.full(problem.n, abs(w0)))
+    last_digit = EPS * (primal.sizes + abs(w0) + np.zeros_like(f))
     mend = tube.UNMENDED
     if problem.hard_tube and upper == math.inf:
         mend = tube.mended(problem, gram, w, primal, f, error)
         upper = mend.upper * (1 + SUM_EPS)
         unwidened = penalty if tube.is_met(problem, f, error + last_digit) else upper
-    objective = penalty + price + float(losses.sum())
-    magnitude = abs(penalty) + abs(price) + float(np.abs(losses[np.isfinite(losses)]).sum())
+    objective = penalty + price + total(losses)
+    magnitude = abs(penalty) + abs(price) + total(np.where(np.isfinite(losses), np.abs(losses), 0.0))
     anchored = problem.offsets.anchored
     about_zero = anchored and dual.lower <= 0 <= upper
     return Bounds(
         upper=upper,
-        lower=dual.lower if math.isfinite(dual.lower) else -math.inf,
-        rounding=dual.rounding + (upper - unwidened if math.isfinite(upper) else 0.0),
+        lower=pick(is_finite(dual.lower), dual.lower, -math.inf),
+        rounding=dual.rounding + pick(is_finite(upper), upper - unwidened, 0.0),
         objective=objective,
         magnitude=abs(objective) if anchored else magnitude,
         penalty=penalty,
@@ -284,25 +296,26 @@ def _upper(
     penalty = sum(penalty_at(1.0))
     residual_error = 2 * EPS * np.minimum(np.abs(y - f), np.abs(loss.reference(y) - f))
 
-    def widened(s: float) -> float:
+    def widened(s: Each) -> Each:
         reach = s * error + residual_error
         worst = np.maximum(loss.value(y, s * f - reach), loss.value(y, s * f + reach))
         worst = _weighted(costs, worst + loss.rounding(y, s * f))
         most = sum(penalty_at(s))
-        value = most + price + worst.sum() + SUM_EPS * (abs(most) + abs(price) + np.abs(worst).sum())
-        return math.inf if math.isnan(value) else float(value + (s - 1) * abs(value) if s > 1 else value)
+        value = most + price + total(worst) + SUM_EPS * (abs(most) + abs(price) + total(np.abs(worst)))
+        return pick(value != value, math.inf, pick(s > 1, value + (s - 1) * abs(value), value))
 
-    def plain(s: float) -> float:
-        return s * (penalty_at(s)[0] + price + float(_weighted(costs, loss.value(y, s * f)).sum()))
+    def plain(s: Each) -> Each:
+        return s * (penalty_at(s)[0] + price + total(_weighted(costs, loss.value(y, s * f))))
 
     upper = widened(1.0)
-    if upper - lower <= NO_STRETCH * abs(upper) < math.inf:
+    close = (upper - lower <= NO_STRETCH * abs(upper)) & is_finite(upper)
+    if always(close):
         return upper, 1.0, plain(1.0)
-    s = loss.stretch(y, f, error, problem.costs, penalty)
-    unwidened = min(map(plain, {1.0, loss.stretch(y, f, 0 * f, problem.costs, penalty)}))
-    if s != 1 and (stretched := widened(s)) < upper:
-        return stretched, s, unwidened
-    return upper, 1.0, unwidened
+    s = pick(close, 1.0, loss.stretch(y, f, error, problem.costs, penalty))
+    ideal = pick(close, 1.0, loss.stretch(y, f, 0 * f, problem.costs, penalty))
+    unwidened = plain(1.0) if always(ideal == 1) else lesser(plain(1.0), plain(ideal))
+    stretched = upper if always(s == 1) else widened(s)
+    return lesser(upper, stretched), pick(stretched < upper, s, 1.0), unwidened
 
 
 def _finite_costs(problem: Problem, b: Array) -> Array:
@@ -325,16 +338,16 @@ def _slopes(problem: Problem, b: Array, costs: Array) -> Array:
     return np.where(used & (b == -least * costs), least, u)
 
 
-def terms_slack(problem: Problem, b: Array, terms: Array, eta: float | None = None) -> float:
+def terms_slack(problem: Problem, b: Array, terms: Array, eta: Each = None) -> Each:
     """How much less the terms may sum to, once part of b has shrunk by `eta` to be exactly feasible."""
     eta = _shrinkage(problem, b) if eta is None else eta
     # Shrinking part of b by eta moves each concave term by at most eta (|term| + |term at 0|).
-    linear = np.abs(terms).sum() + np.abs(dual_terms(problem, 0 * b)).sum()
-    linear += 0.0 if problem.loss.classifier else np.abs(b) @ np.abs(problem.loss.reference(problem.y))
-    return float((eta + SUM_EPS + problem.loss.accuracy) * linear)
+    linear = total(np.abs(terms)) + total(np.abs(dual_terms(problem, 0 * b)))
+    linear += 0.0 if problem.loss.classifier else dot(np.abs(b), np.abs(problem.loss.reference(problem.y)))
+    return (eta + SUM_EPS + problem.loss.accuracy) * linear
 
 
-def _shrinkage(problem: Problem, b: Array) -> float:
+def _shrinkage(problem: Problem, b: Array) -> Each:
     """A total that is not zero was itself rounded, as were the costs that must reach it."""
     return EPS + infeasibility(problem, b) + (TOTAL_EPS if problem.offsets.budget else 0.0)
 
@@ -343,23 +356,24 @@ def _lower(problem: Problem, gram: Gram, b: Array, terms: Array, point: Measured
     """D(b), and how much less it may be at a point that is feasible in exact arithmetic."""
     size = np.abs(b)
     eta = _shrinkage(problem, b)
-    shrinking = eta * (size @ (np.abs(point.values) + point.error)) + (eta * (size @ gram.norms)) ** 2
+    moved = eta * dot(size, gram.norms)
+    shrinking = eta * dot(size, np.abs(point.values) + point.error) + moved * moved
     slack = terms_slack(problem, b, terms, eta) + shrinking + point.norm2_error / 2
-    slack += _regrowth(problem, gram, b, point, eta) + np.sum(size * problem.target_error)
-    return float(terms.sum()) - point.norm2 / 2, float(slack + SUM_EPS * abs(point.norm2))
+    slack += _regrowth(problem, gram, b, point, eta) + total(size * problem.target_error)
+    return total(terms) - point.norm2 / 2, slack + SUM_EPS * abs(point.norm2)
 
 
 def _regrowth(problem: Problem, gram: Gram, b: Array, point: Measured, eta: float) -> float:
     """The most that D can lose as multipliers grow, to make up a total that b has missed or shrunk below."""
     lost = 0.0
-    for rows, total in floors(problem):
+    for rows, wanted in floors(problem):
         box = problem.loss.box(problem.y)
         assert box is not None
-        missing = 2 * eta * abs(total)
+        missing = 2 * eta * abs(wanted)
         slopes = np.abs(box.target - point.values) + point.error + problem.target_error
         costs = missing * slopes + 2 * (missing * gram.norms) ** 2
         lower, upper = dual_bounds(problem)
         # One row with room can take it all. Otherwise it is spread, at no more than the worst row's cost.
-        roomy = rows & ((upper - b if total > 0 else b - lower) > 2 * missing)
+        roomy = rows & ((upper - b if wanted > 0 else b - lower) > 2 * missing)
         lost += float(costs[roomy].min() if roomy.any() else costs[rows].max())
     return lost

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
@@ -21,7 +22,7 @@ from dualforms._core.description import (
 from dualforms._core.displayable import Displayable
 from dualforms._core.inputs import count
 from dualforms._core.records import record
-from dualforms._core.types import Array
+from dualforms._core.types import Array, Indices
 from dualforms._core.verdict import Verdict
 from dualforms.errors import InputError
 from dualforms.losses import Loss
@@ -191,7 +192,7 @@ class Certificate(Displayable):
     @property
     def relative_gap(self) -> float:
         """The gap as a share of `primal`."""
-        return relative(self.gap, self.zero_size or self.primal)
+        return float(relative(self.gap, self.zero_size or self.primal))
 
     @property
     def bracket(self) -> tuple[float, float]:
@@ -246,10 +247,7 @@ class Certificate(Displayable):
         [1, 2]
         """
         judged = [c for c in self.conditions if c.rows is not None]
-        residuals = np.nan_to_num(np.array([c.rows for c in judged]), nan=np.inf, posinf=np.inf)
-        with np.errstate(over="ignore"):
-            severity = residuals / np.array([[c.limit] for c in judged])
-        which = severity.argmax(axis=0)
+        order, residuals, which = ranking(judged, self.rows.gap)
         data = self.rows
         return [
             Row(
@@ -260,7 +258,7 @@ class Certificate(Displayable):
                 residual=float(residuals[which[i], i]),
                 condition=judged[which[i]].name if residuals[which[i], i] > ROUNDING else None,
             )
-            for i in np.lexsort((-data.gap, -severity.max(axis=0)))[: count(k, "k")]
+            for i in order[: count(k, "k")]
         ]
 
     def to_dict(self) -> dict[str, Any]:
@@ -322,6 +320,19 @@ class Certificate(Displayable):
             if row.condition
         ]
         return Table(("worst rows", "alpha", self.rows.margin_name, "residual", "condition"), rows)
+
+
+def ranking(
+    conditions: Sequence[Condition], gap: Array, real: Array | None = None
+) -> tuple[Indices, Array, Indices]:
+    """The rows, worst first and any padding last; the residuals; and the condition that each breaks most."""
+    judged = [c for c in conditions if c.rows is not None]
+    residuals = np.nan_to_num(np.array([c.rows for c in judged]), nan=np.inf, posinf=np.inf)
+    with np.errstate(over="ignore"):
+        severity = np.array([rows / c.limit for rows, c in zip(residuals, judged, strict=True)])
+    worst = severity.max(axis=0)
+    order = np.lexsort((-gap, -worst if real is None else np.where(real, -worst, np.inf)), axis=0)
+    return order, residuals, severity.argmax(axis=0)
 
 
 def _state(condition: Condition) -> Line:

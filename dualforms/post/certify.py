@@ -6,13 +6,15 @@ It is plain NumPy on the data, with no solver and no cvxpy, so a slip in a form 
 from __future__ import annotations
 
 import math
+import operator
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 
 import numpy as np
 
 from dualforms._core.inputs import frozen
+from dualforms._core.stacked import Each, always, ever, is_finite, lesser, negated, pick, root
 from dualforms._core.types import Array
 from dualforms._core.verdict import Verdict
 from dualforms.gram import Gram
@@ -68,22 +70,23 @@ def judge(
     with np.errstate(all="ignore"):  # overflow ends as an infinite bound
         evidence = Evidence(_measured(problem, gram, candidate, tol), candidate, tol)
         verdict, conditions = _verdict(evidence, optimum)
-        at_limit = verdict == Verdict.UNDECIDED and evidence.sound and evidence.hidden_by_rounding
+        at_limit = bool(verdict == Verdict.UNDECIDED and evidence.sound and evidence.hidden_by_rounding)
         return Judgement(_certificate(evidence, verdict, conditions), evidence.scales, at_limit)
 
 
 def _verdict(evidence: Evidence, optimum: Optimum | None) -> tuple[Verdict, tuple[Condition, ...]]:
     """`optimal` takes every condition, a small gap and a model that is pinned down."""
     conditions = evidence.checked.conditions
-    # A residual that is not a number neither holds nor is broken. It leaves the evidence unsound.
-    broken = [condition for condition in conditions if condition.residual > condition.limit]
-    if any(condition.constraint for condition in broken):
+    optimal, suboptimal = plain_verdicts(evidence)
+    if optimal:
+        return Verdict.OPTIMAL, conditions
+    if evidence.breaks(constraint=True):
         return Verdict.INFEASIBLE, conditions
-    if broken:
+    if suboptimal:
         return Verdict.UNDECIDED if evidence.lacks_weights else Verdict.SUBOPTIMAL, conditions
     if not evidence.sound:
         return Verdict.UNDECIDED, conditions
-    gap_closed = evidence.checked.feasible and evidence.small_gap
+    gap_closed = evidence.gap_closed
     standard, comparison = _pinned(evidence, gap_closed, optimum)
     if comparison is not None:
         conditions = (*conditions, comparison)
@@ -97,6 +100,14 @@ def _verdict(evidence: Evidence, optimum: Optimum | None) -> tuple[Verdict, tupl
     if standard is None or evidence.hidden_by_rounding or gap_is_rounding:
         return Verdict.UNDECIDED, conditions
     return Verdict.INEXACT, conditions
+
+
+def plain_verdicts(evidence: Evidence) -> tuple[Each, Each]:
+    """Whether the cheapest evidence says `optimal`, and whether `suboptimal`. This also takes a Stack."""
+    optimal = evidence.sound
+    if ever(optimal):
+        optimal = optimal & evidence.gap_closed & pinning.by_gap(evidence.scales, evidence.distance, TIGHT)
+    return optimal, evidence.breaks(constraint=False) & negated(evidence.breaks(constraint=True))
 
 
 def _pinned(
@@ -135,32 +146,44 @@ class Evidence:
         candidate = self.candidate
         return not self.scales.problem.penalty.convexity and candidate.w is None and bool(candidate.b.any())
 
-    @property
-    def sound(self) -> bool:
-        """A negative gap, or a residual that is not a number, means that something assumed here is false."""
-        found = self.scales.found
-        finite = 0 <= found.upper - found.lower < math.inf
-        return self.scales.gram.psd and finite and all(c.holds for c in self.checked.conditions)
+    def breaks(self, constraint: bool) -> Each:
+        """A residual that is not a number neither holds nor is broken. It leaves the evidence unsound."""
+        broken = (c.residual > c.limit for c in self.checked.conditions if c.constraint == constraint)
+        return reduce(operator.or_, broken)
 
     @property
-    def small_gap(self) -> bool:
-        """Within `tol` of the objective, and also of that part of it which the model decides."""
+    def bracketed(self) -> Each:
+        """A negative gap means that something assumed here is false."""
         found = self.scales.found
         gap = found.upper - found.lower
-        if not relative(gap, found.size) <= self.tol:
-            return False
-        gap = min(gap, self.checked.gap)
-        return gap <= self.tol * found.penalty or gap <= self.tol * self.scales.objective
+        return self.scales.gram.psd & (gap >= 0) & is_finite(gap)
 
     @cached_property
-    def distance(self) -> float:
+    def sound(self) -> Each:
+        return reduce(operator.and_, (c.holds for c in self.checked.conditions), self.bracketed)
+
+    @cached_property
+    def gap_closed(self) -> Each:
+        """Feasible, and within `tol` of the objective and also of that part of it which the model decides."""
+        found = self.scales.found
+        gap = found.upper - found.lower
+        closed = self.checked.feasible & (relative(gap, found.size) <= self.tol)
+        gap = lesser(gap, self.checked.gap)
+        within_penalty = gap <= self.tol * found.penalty
+        if always(within_penalty | negated(closed)):  # the model's part is dear to work out
+            return closed & within_penalty
+        return closed & (within_penalty | (gap <= self.tol * self.scales.objective))
+
+    @cached_property
+    def distance(self) -> Each:
         """A bound on |w - w*|."""
         found = self.scales.found
         gap = found.upper - found.lower
         convexity = self.scales.problem.penalty.convexity
-        if not (self.scales.gram.psd and gap >= 0 and convexity):
+        if not (self.scales.gram.psd and convexity):
             return math.inf
-        return math.sqrt(2 * gap / convexity) + (found.stretch - 1) * found.norm + found.mend.step
+        bound = root(2 * abs(gap) / convexity) + (found.stretch - 1) * found.norm + found.mend.step
+        return pick(gap >= 0, bound, math.inf)
 
     def vouched(self, standard: Standard) -> bool:
         if standard not in self._vouched:
@@ -173,7 +196,7 @@ class Evidence:
         return not self.blurred(standard) and self.vouched(standard)
 
     def blurred(self, standard: Standard) -> bool:
-        return pinning.blurred(self.scales, standard, self.scales.found.uncertainty)
+        return bool(pinning.blurred(self.scales, standard, self.scales.found.uncertainty))
 
     @property
     def hidden_by_rounding(self) -> bool:
@@ -187,8 +210,7 @@ def _measured(problem: Problem, gram: Gram, candidate: Candidate, tol: float) ->
     """The bounds in float64, and then with more digits if rounding is what holds them apart."""
     scales = Scales.of(problem, gram, candidate.b, bounds(problem, gram, candidate))
     goal = min(tol, AIM) if gram.refining_cost <= MOST_FOR_AIM else tol
-    coarse = _limited_by_rounding(scales.found, goal) or pinning.blurred(scales, TIGHT, scales.found.error)
-    if gram.refinable and coarse:
+    if gram.refinable and wants_digits(scales, goal):
         finer = bounds(problem, gram, candidate, fine=True)
         if not np.isnan(finer.error).any():  # the extra digits overflow sooner
             scales = Scales.of(problem, gram, candidate.b, finer)
@@ -198,9 +220,13 @@ def _measured(problem: Problem, gram: Gram, candidate: Candidate, tol: float) ->
     return scales
 
 
-def _limited_by_rounding(found: Bounds, tol: float) -> bool:
+def wants_digits(scales: Scales, goal: float) -> Each:
+    return _limited_by_rounding(scales.found, goal) | pinning.blurred(scales, TIGHT, scales.found.error)
+
+
+def _limited_by_rounding(found: Bounds, tol: float) -> Each:
     """Whether the gap is beyond `tol`, with a quarter or more of it only allowance."""
-    return not found.relative_gap <= tol and not found.rounding < (found.upper - found.lower) / 4
+    return negated((found.relative_gap <= tol) | (found.rounding < (found.upper - found.lower) / 4))
 
 
 def _row_data(scales: Scales) -> RowData:
@@ -219,12 +245,34 @@ def _row_data(scales: Scales) -> RowData:
 
 def _certificate(evidence: Evidence, verdict: Verdict, conditions: tuple[Condition, ...]) -> Certificate:
     scales = evidence.scales
+    found = scales.found
+    limited = _limited_by_rounding(found, evidence.tol)
+    shift = scales.problem.shift(scales.gram, found.w) if np.isfinite(found.f).all() else math.nan
+    said = (
+        *notes.reasons(scales, verdict, evidence.lacks_weights, limited, evidence.leeway),
+        *notes.assumptions(scales),
+        *notes.caveats(scales, verdict, shift, evidence.tol),
+    )
+    return certificate_of(evidence, verdict, conditions, shift, said)
+
+
+def certificate_of(
+    evidence: Evidence,
+    verdict: Verdict,
+    conditions: tuple[Condition, ...],
+    shift: Each,
+    said: tuple[str, ...],
+) -> Certificate:
+    """The figures in the user's units. For a Stack each is a vector, still to be dealt out."""
+    scales = evidence.scales
     problem = scales.problem
     gram = scales.gram
     found = scales.found
     lam = problem.lam
-    limited = _limited_by_rounding(found, evidence.tol)
-    shift = problem.shift(gram, found.w) if np.isfinite(found.f).all() else math.nan
+
+    def shifted(w0: Each) -> Each:
+        return w0 - shift if np.ndim(w0 - shift) else float(w0 - shift)
+
     return Certificate(
         verdict=verdict,
         problem=str(problem),
@@ -233,16 +281,12 @@ def _certificate(evidence: Evidence, verdict: Verdict, conditions: tuple[Conditi
         objective=lam * found.objective,
         tol=evidence.tol,
         distance=evidence.distance,
-        w0=float(found.w0 - shift),
-        w0_interval=(float(found.offsets[0] - shift), float(found.offsets[1] - shift)),
+        w0=shifted(found.w0),
+        w0_interval=(shifted(found.offsets[0]), shifted(found.offsets[1])),
         conditions=conditions,
         rows=_row_data(scales),
-        convex=bool(gram.psd and found.upper >= found.lower),
+        convex=gram.psd and always(found.upper >= found.lower),
         projected=gram.was_projected,
         zero_size=lam * found.zero_size,
-        notes=(
-            *notes.reasons(scales, verdict, evidence.lacks_weights, limited, evidence.leeway),
-            *notes.assumptions(scales),
-            *notes.caveats(scales, verdict, shift, evidence.tol),
-        ),
+        notes=said,
     )

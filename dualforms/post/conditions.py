@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from dualforms._core.stacked import Each, ever, greater, largest, lesser, pick, total, unless_zero
 from dualforms._core.types import EPS, Array
 from dualforms.post.bounds import relative, row_shares
 from dualforms.post.local import suited
@@ -79,14 +80,16 @@ def check(scales: Scales, leeway: Array, derived: bool) -> Checked:
     primal = _primal_feasibility(scales, leeway)
     dual = _dual_feasibility(scales)
     # An expansion's own last digits move its margins, and no float64 answer can do better.
-    last_digits = 0.0 if scales.gram.explicit else float(scales.found.last_digit.max())
-    feasible = primal.residual <= ROUNDING + last_digits and all(c.residual <= ROUNDING for c in dual)
+    last_digits = 0.0 if scales.gram.explicit else largest(scales.found.last_digit)
+    feasible = primal.residual <= ROUNDING + last_digits
+    for condition in dual:
+        feasible = feasible & (condition.residual <= ROUNDING)
     stationarity, penalty_share = _stationarity(scales)
     if derived:
         stationarity = replace(stationarity, residual=0.0)
     shares = _shares(scales, leeway)
     conditions = (primal, *dual, stationarity, *_slackness(scales, leeway, shares))
-    gap = penalty_share + float(shares.sum())
+    gap = penalty_share + total(shares)
     if scales.problem.offsets.width is None:
         return Checked(conditions, feasible, gap)
     width_slackness, width_share = _width_slackness(scales)
@@ -94,7 +97,7 @@ def check(scales: Scales, leeway: Array, derived: bool) -> Checked:
 
 
 def by_rows(name: str, statement: str, rows: Array, limit: float, constraint: bool = False) -> Condition:
-    return Condition(name, statement, float(rows.max()), limit, constraint, rows)
+    return Condition(name, statement, largest(rows), limit, constraint, rows)
 
 
 def _primal_feasibility(scales: Scales, leeway: Array) -> Condition:
@@ -116,21 +119,25 @@ def _dual_feasibility(scales: Scales) -> list[Condition]:
     problem = scales.problem
     b = scales.b
 
-    def measured(excess: Array, size: Array | float) -> Array:
+    greatest = unless_zero(largest(np.abs(b)), 1.0)
+
+    def measured(excess: Each, size: Each) -> Each:
         """Against the net multipliers where it is more than rounding, so that heavy pairs hide nothing."""
         beyond = excess - ALLOWED_IMBALANCE * size
-        plain = excess / (float(np.abs(b).max()) or 1.0)
-        return np.asarray(np.maximum(plain, beyond / scales.multiplier) if (beyond > 0).any() else plain)
+        plain = excess / greatest
+        return (
+            pick(beyond > 0, greater(plain, beyond / scales.multiplier), plain) if ever(beyond > 0) else plain
+        )
 
     outside = measured(np.abs(b - np.clip(b, *dual_bounds(problem))), np.abs(b))
     found = [by_rows("dual feasibility", "alpha within its bounds", outside, CONSTRAINT_LINE, True)]
     offsets = problem.offsets
     if problem.offset:
         statement = "y.alpha = 0" if problem.loss.classifier else f"sum alpha = {offsets.total:g}"
-        residual = float(measured(np.abs(b.sum() - offsets.total), float(np.abs(b).sum())))
+        residual = measured(abs(total(b) - offsets.total), total(np.abs(b)))
         found.append(Condition("dual equality", statement, residual, CONSTRAINT_LINE, True))
     if offsets.width is not None:
-        residual = float(measured(np.maximum(-offsets.spare(b), 0.0), offsets.budget))
+        residual = measured(max(-offsets.spare(b), 0.0), offsets.budget)
         found.append(Condition("nu bound", offsets.width.constraint, residual, CONSTRAINT_LINE, True))
     if (bound := problem.penalty.bound) < np.inf:
         excess = max(scales.found.steepest / bound - 1, 0.0)
@@ -143,7 +150,7 @@ def _stationarity(scales: Scales) -> tuple[Condition, float]:
     found = scales.found
     # The last digits of b, or of the w that it is held against, may be all that parts the two.
     noise = ALLOWED_IMBALANCE * (scales.gross_length + found.norm)
-    longest = float(scales.gram.norms[scales.used].max()) or 1.0
+    longest = unless_zero(largest(scales.gram.norms, scales.used), 1.0)
     zero = ZERO_MOVES * scales.unit / longest
     penalty = scales.problem.penalty
     if not penalty.kernelised:  # v need not determine w, so the measure is the share itself
@@ -151,10 +158,9 @@ def _stationarity(scales: Scales) -> tuple[Condition, float]:
         residual = relative(share, max(found.penalty, float(penalty.value(np.array([zero]))[0])))
         return Condition("stationarity", penalty.stationarity, residual, PENALTY_SHARE_LINE), share
     unseen = EPS * abs(found.w0) / longest  # a change in w this short moves no f by its last digit
-    apart = max(found.apart - noise - unseen, 0.0)
-    residual = relative(
-        apart, max(found.norm, found.dual_norm, min(zero, ZERO_CANCELS * scales.gross_length))
-    )
+    apart = greater(found.apart - noise - unseen, 0.0)
+    shortest = lesser(zero, ZERO_CANCELS * scales.gross_length)
+    residual = relative(apart, greater(greater(found.norm, found.dual_norm), shortest))
     return Condition("stationarity", "w = sum b_i phi(x_i)", residual, STATIONARITY_LINE), apart**2 / 2
 
 
@@ -177,7 +183,7 @@ def _shares(scales: Scales, leeway: Array) -> Array:
     lower, upper = suited(problem, f, leeway)
     near = np.abs(b - np.clip(b, lower, upper)) <= 2 * ALLOWED_IMBALANCE * np.abs(b)
     if near.all():
-        return np.zeros(problem.n)
+        return np.zeros_like(f)
     # A share falls as f_i nears the value that b_i suits, and too large a b_i suits a smaller f_i.
     shares, error = row_shares(problem, b, np.where(b > upper, f - leeway, f + leeway))
     return np.where(near, 0.0, np.maximum(shares - error, 0))
@@ -186,26 +192,27 @@ def _shares(scales: Scales, leeway: Array) -> Array:
 def _slackness(scales: Scales, leeway: Array, shares: Array) -> list[Condition]:
     problem = scales.problem
     found = scales.found
-    used = scales.used
+    used = scales.used if scales.used.ndim == 1 else ...  # a stack's losses give nothing at weight zero
     name = "complementary slackness"
     y = problem.y[used]
     f = found.f[used]
     b = scales.b[used]
     costs = problem.costs[used]
     if (kinked := problem.loss.residual(y, f, b, costs)) is not None:
-        rows = np.zeros(problem.n)
+        rows = np.zeros_like(found.f)
         rows[used] = np.maximum(kinked - leeway[used] / scales.unit, 0)
         return [by_rows(name, "each alpha_i suits its row's margin", rows, MARGIN_LINE)]
     size = found.magnitude + found.rounding
-    if shares.sum() > EPS * found.penalty:  # less is within the line at any scale
-        size = min(size, scales.objective)
+    summed = total(shares)
+    if ever(counts := summed > EPS * found.penalty):  # less is within the line at any scale
+        size = pick(counts, lesser(size, scales.objective), size)
     wanted = -costs * problem.loss.slope(y, f)
-    first_order = float(np.abs(b - wanted).max()) / (max(np.abs(b).max(), np.abs(wanted).max()) or 1.0)
-    total = relative(float(shares.sum()), size)
+    first_order = largest(np.abs(b - wanted)) / unless_zero(
+        largest(np.maximum(np.abs(b), np.abs(wanted))), 1.0
+    )
+    statement = "the rows' shares of the gap are zero"
     return [
-        Condition(
-            name, "the rows' shares of the gap are zero", total, SHARE_LINE, rows=shares / (size or 1.0)
-        ),
+        Condition(name, statement, relative(summed, size), SHARE_LINE, rows=shares / unless_zero(size, 1.0)),
         # The gap is quadratic in this one, so it is shown. The shares above already judge it.
         Condition("first order", "b_i = -C_i l'(y_i, f_i)", first_order, np.inf),
     ]

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from dualforms._core.stacked import Each, dot, everywhere, greater, is_finite, largest, pick, total
 from dualforms._core.types import EPS, Array
 from dualforms._core.verdict import Verdict
 from dualforms.gram import FeatureGram
@@ -91,12 +92,12 @@ def caveats(scales: Scales, verdict: Verdict, shift: float, tol: float) -> Itera
     found = scales.found
     if verdict == Verdict.OPTIMAL and (vanished := no_model(scales)):
         yield vanished
-    if EPS * abs(shift) > tol * scales.unit / 100:
+    if _rounds_w0(scales, shift, tol):
         yield (
             f"Far from the origin, w0 is rounded by about {EPS * abs(shift):.0e}. This judges "
             "decision_function, which centres the features. Centre them yourself to use w and w0 directly."
         )
-    if found.stretch > 1 and found.upper * (1 + tol) < found.objective < math.inf:
+    if _needs_stretch(scales, tol):
         yield (
             f"The primal bound is for (w, w0) times 1 + {found.stretch - 1:.0e}. Without that, some margins "
             f"fall just short of 1 and the objective is {problem.lam * found.objective:.6g}."
@@ -107,6 +108,20 @@ def caveats(scales: Scales, verdict: Verdict, shift: float, tol: float) -> Itera
             f"alpha (an estimator's dual_coef_) cannot carry this model: f rebuilt from it may be off by "
             f"{miss:.0e}. Use {remedy}."
         )
+
+
+def has_caveat(scales: Scales, shift: Each, tol: float) -> Each:
+    """Whether `caveats` could have anything to say, for a problem with no nu."""
+    return _rounds_w0(scales, shift, tol) | _needs_stretch(scales, tol) | (_expansion_error(scales) != 0)
+
+
+def _rounds_w0(scales: Scales, shift: Each, tol: float) -> Each:
+    return EPS * abs(shift) > tol * scales.unit / 100
+
+
+def _needs_stretch(scales: Scales, tol: float) -> Each:
+    found = scales.found
+    return (found.stretch > 1) & (found.upper * (1 + tol) < found.objective) & is_finite(found.objective)
 
 
 def no_model(scales: Scales) -> str | None:
@@ -121,7 +136,7 @@ def no_model(scales: Scales) -> str | None:
     return f"At nu = {problem.nu:g}, w = 0 and rho = 0, so the model decides nothing: {cause}."
 
 
-def _expansion_error(scales: Scales) -> float:
+def _expansion_error(scales: Scales) -> Each:
     """How far w0 + sum b_i K(x, x_i) can be from the f that was judged; 0 where that is negligible."""
     gram = scales.gram
     found = scales.found
@@ -131,10 +146,11 @@ def _expansion_error(scales: Scales) -> float:
     if isinstance(gram, FeatureGram):
         # K is not centred, so its terms are far larger than ours, and sum b = 0 holds only to rounding.
         lengths = gram.norms + np.linalg.norm(gram.centre)
-        terms = EPS * float(lengths @ np.abs(scales.b))
+        terms = EPS * dot(lengths, np.abs(scales.b))
         miss = miss + lengths * (
             terms
-            + np.linalg.norm(gram.centre) * (abs(scales.b.sum() - scales.problem.offsets.total) + found.apart)
+            + np.linalg.norm(gram.centre)
+            * (abs(total(scales.b) - scales.problem.offsets.total) + found.apart)
         )
-    line = EXPANSION_LINE * max(scales.unit, scales.spread) + EXPANSION_LINE * scales.deviations
-    return float(miss[scales.used].max()) if (miss > line)[scales.used].any() else 0.0
+    line = EXPANSION_LINE * greater(scales.unit, scales.spread) + EXPANSION_LINE * scales.deviations
+    return pick(everywhere(~(miss > line), scales.used), 0.0, largest(miss, scales.used))

@@ -16,6 +16,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dualforms._core.order import median
+from dualforms._core.stacked import Each, everywhere, greater, largest, negated
 from dualforms._core.summation import exact_sum
 from dualforms._core.types import EPS, Array
 from dualforms.gram import FeatureGram, Measured
@@ -66,31 +67,31 @@ def allowance(scales: Scales, standard: Standard) -> Array:
     return np.asarray(standard.line * scales.spread + standard.far * scales.deviations + scales.rounding)
 
 
-def blurred(scales: Scales, standard: Standard, error: Array) -> bool:
+def blurred(scales: Scales, standard: Standard, error: Array) -> Each:
     """Whether an `error` in f leaves too little of the allowance to tell anything."""
     allowed = allowance(scales, standard) / 2
-    if not scales.spread:  # f came out constant, and only the worst case of its rounding is in question
-        allowed = np.maximum(allowed, TIED * scales.unit)
-    return not (error <= allowed)[scales.used].all()
+    # Where f came out constant, only the worst case of its rounding is in question.
+    allowed = np.maximum(allowed, TIED * scales.unit * (scales.spread == 0))
+    return negated(everywhere(error <= allowed, scales.used))
 
 
-def by_gap(scales: Scales, distance: float, standard: Standard) -> bool:
+def by_gap(scales: Scales, distance: Each, standard: Standard) -> Each:
     """From a bound on |w - w*|. If no w.phi(x_i) is off by more than e, then neither is the best w0.
 
     The same holds of the best width, and an error in that moves the best w0 by no more than itself.
     """
     found = scales.found
     used = scales.used
-    moved = distance * float(scales.gram.norms[used].max()) + float(found.uncertainty[used].max())
+    moved = distance * largest(scales.gram.norms, used) + largest(found.uncertainty, used)
     placement = found.placement
     bound = (
         2 * moved + _outside(placement.w0, placement.offsets) + _outside(placement.width, placement.widths)
     )
-    return bool(bound <= standard.line * scales.spread)
+    return bound <= standard.line * scales.spread
 
 
-def _outside(value: float, interval: tuple[float, float]) -> float:
-    return max(interval[0] - value, value - interval[1], 0.0)
+def _outside(value: float, interval: tuple[float, float]) -> Each:
+    return greater(greater(interval[0] - value, value - interval[1]), 0.0)
 
 
 def by_residuals(scales: Scales, standard: Standard) -> bool:

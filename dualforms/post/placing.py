@@ -9,6 +9,7 @@ import numpy as np
 
 from dualforms._core.double import running_sum
 from dualforms._core.order import median
+from dualforms._core.stacked import Each, largest, least, lesser, one_by_one, pick
 from dualforms._core.types import EPS, Array
 from dualforms.gram import Gram, Measured
 from dualforms.post.candidate import Candidate
@@ -49,16 +50,18 @@ def best_offsets(problem: Problem, point: Measured) -> Interval:
         return 0.0, 0.0
     if not np.isfinite(point.values).all():
         return math.nan, math.nan
-    rows = problem.costs > 0
-    y = problem.y[rows]
-    g = point.values[rows]
+    used = problem.costs > 0
+    data = (problem.y, point.values, problem.costs)
     if total := problem.offsets.total:
-        low, high = _top_quantile(y - g, problem.costs[rows], total)
+        low, high = _top_quantile((problem.y - point.values)[used], problem.costs[used], total)
+    elif used.ndim > 1 and not problem.loss.smooth:  # a weighted quantile, which takes a whole stack
+        low, high = problem.loss.offsets(*data)
     else:
-        low, high = problem.loss.offsets(y, g, problem.costs[rows])
-    if high - low <= 2 * point.error[rows].max() + SAME_OFFSET * min(problem.loss.unit(y), np.ptp(g)):
-        low = high = (low + high) / 2
-    return low, high
+        low, high = one_by_one(problem.loss.offsets, used, *data)
+    extent = largest(point.values, used) - least(point.values, used)
+    one_point = high - low <= 2 * largest(point.error, used) + SAME_OFFSET * lesser(problem.unit, extent)
+    middle = (low + high) / 2
+    return pick(one_point, middle, low), pick(one_point, middle, high)
 
 
 def _width(problem: Problem, candidate: Candidate, point: Measured) -> tuple[float, Interval]:
@@ -100,10 +103,13 @@ def _top_quantile(r: Array, costs: Array, total: float) -> Interval:
     return (float(r[order[passed]]) if passed < len(r) else -math.inf), high
 
 
-def _middle(interval: Interval) -> float:
+def _middle(interval: Interval) -> Each:
     """At the end of nu's range every row is at its bound, and the interval is open on one side."""
-    ends = [end for end in interval if not math.isinf(end)]
-    return sum(ends) / len(ends) if ends else math.nan
+    low, high = interval
+    open_below = abs(low) == math.inf
+    open_above = abs(high) == math.inf
+    middle = pick(open_below, high, pick(open_above, low, (low + high) / 2))
+    return pick(open_below & open_above, math.nan, middle)
 
 
 def _unit(problem: Problem, gram: Gram, b: Array, point: Measured, w0: float, width: float) -> float:

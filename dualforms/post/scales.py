@@ -11,11 +11,10 @@ from functools import cached_property
 
 import numpy as np
 
-from dualforms._core.order import median
+from dualforms._core.stacked import Each, dot, everywhere, greater, largest, lesser, median
 from dualforms._core.summation import summation
 from dualforms._core.types import EPS, Array
 from dualforms.gram import Gram
-from dualforms.losses.base import robust_spread
 from dualforms.post.bounds import Bounds, dual_terms
 from dualforms.problem import Problem
 from dualforms.problem.feasible import dual_bounds
@@ -57,24 +56,26 @@ class Scales:
     @cached_property
     def unit(self) -> float:
         """The loss's own measure of f: the margin, or a robust spread of the targets."""
-        return self.problem.loss.unit(self.problem.y[self.used])
+        return self.problem.unit
 
     @cached_property
     def deviations(self) -> Array:
         """|f_i - median f|. For a ball, what decides is f less K(x, x) / 2."""
         f = self.found.f - self.problem.y if self.problem.ball else self.found.f
-        return np.asarray(np.abs(f - median(f[self.used])))
+        return np.asarray(np.abs(f - median(f, self.used)))
 
     @cached_property
-    def spread(self) -> float:
+    def spread(self) -> Each:
         """The robust spread of f, which is 0 where f is constant to rounding."""
-        deviations = self.deviations[self.used]
+        deviations = self.deviations
         # A polish parts the rows on one margin by a few roundings of the terms that cancel in their f.
-        one = EPS * median(self.gram.norms[self.used]) * self.gross_length
+        one = EPS * median(self.gram.norms, self.used) * self.gross_length
         if not self.problem.penalty.kernelised:  # w is no sum over the rows
-            one = median(self.rounding[self.used])
-        tied = min(TIED * self.unit, ROUNDING * float(deviations.max()), POLISH_DIGITS * one)
-        return robust_spread(deviations, np.maximum(self.rounding[self.used], tied))
+            one = median(self.rounding, self.used)
+        tied = lesser(
+            lesser(TIED * self.unit, ROUNDING * largest(deviations, self.used)), POLISH_DIGITS * one
+        )
+        return median(deviations, self.used & (deviations > np.maximum(self.rounding, tied)))
 
     @cached_property
     def rounding(self) -> Array:
@@ -88,20 +89,20 @@ class Scales:
 
     def _cancellation(self) -> Array:
         """Where w = 0, f has no digits of its own to go by, and is what is left of terms that cancel."""
-        eps = max(LAST_DIGITS, summation(self.problem.n)) * EPS
+        eps = greater(LAST_DIGITS, summation(self.problem.n)) * EPS
         norms = self.gram.norms
         # w0 passes the support vectors' errors on to every row.
-        passed_on = float(norms[self.b != 0].max(initial=0)) if self.problem.offset else 0.0
+        passed_on = largest(norms, self.b != 0, initial=0) if self.problem.offset else 0.0
         whole = np.minimum(eps * (norms + passed_on) * self.gross_length, TIED * self.unit)
-        if self.problem.penalty.kernelised and (self.deviations <= whole)[self.used].all():
-            return np.asarray(whole)
+        constant = self.problem.penalty.kernelised and everywhere(self.deviations <= whole, self.used)
         # An f that does vary gains nothing from heavy rows, nor from small features.
-        return np.asarray(eps * np.minimum(norms * self.gross_length, 2 * self.unit))
+        varying = eps * np.minimum(norms * self.gross_length, 2 * self.unit)
+        return np.asarray(np.where(constant, whole, varying))
 
     @cached_property
-    def gross_length(self) -> float:
+    def gross_length(self) -> Each:
         """sum |b_i| |phi_i|, the length of Phi'b if nothing cancelled."""
-        return float(np.abs(self.b) @ self.gram.norms)
+        return dot(np.abs(self.b), self.gram.norms)
 
     @cached_property
     def net(self) -> Array:
@@ -122,7 +123,7 @@ class Scales:
     @cached_property
     def multiplier(self) -> float:
         """The largest net multiplier. Where all cancel, one that would move f by a unit stands in."""
-        length = median(self.gram.diagonal[self.used])
+        length = median(self.gram.diagonal, self.used)
         moving = self.unit / length if length > 0 else np.inf
         return max(float(self.net.max()), min(moving, float(np.abs(self.b).max()))) or 1.0
 

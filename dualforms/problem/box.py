@@ -41,9 +41,10 @@ class BoxDual:
             return None
         used = problem.costs > 0
         ridge = box.curvature / np.where(used, problem.costs, np.inf)
-        unit = problem.loss.unit(problem.y[used])
         totals = (problem.offsets.total,)
-        return cls(box.target, *dual_bounds(problem), ridge, box.epsilon, problem.offset, unit, totals)
+        return cls(
+            box.target, *dual_bounds(problem), ridge, box.epsilon, problem.offset, problem.unit, totals
+        )
 
     def over(self, rows: Indices) -> BoxDual:
         per_row = (self.target[rows], self.lower[rows], self.upper[rows], self.ridge[rows])

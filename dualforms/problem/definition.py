@@ -362,9 +362,14 @@ class Problem(Displayable):
         return self.loss.epsilon if isinstance(self.loss, EpsilonInsensitive) else 0.0
 
     @property
+    def unit(self) -> float:
+        """The loss's own measure of f: the margin, or a robust spread of the targets."""
+        return self.loss.unit(self.y[self.costs > 0])
+
+    @property
     def signs(self) -> Array:
         """What turns the textbook multipliers alpha into the expansion's coefficients b, and back."""
-        return self.y if self.loss.classifier else np.ones(self.n)
+        return self.y if self.loss.classifier else np.ones_like(self.y)
 
     def __str__(self) -> str:
         parts = [self._name()]

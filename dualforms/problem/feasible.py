@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from dualforms._core import stacked
 from dualforms._core.summation import exact_sum
 from dualforms._core.types import Array
 from dualforms.losses.piecewise import scale_bounds
@@ -23,13 +24,14 @@ def dual_bounds(problem: Problem) -> tuple[Array, Array]:
     return scale_bounds(-most, problem.costs), scale_bounds(-least, problem.costs)
 
 
-def imbalance(b: Array) -> float:
+def imbalance(b: Array) -> stacked.Each:
     """The fraction by which the heavier sign of b must shrink for sum b to be zero. NaN if b overflows."""
-    with np.errstate(over="ignore"):
-        if not np.isfinite(np.abs(b).sum()):
-            return math.nan
-    total = math.fsum(b[b != 0].tolist())
-    return abs(total) / float(np.abs(b[np.sign(b) == np.sign(total)]).sum()) if total else 0.0
+    with np.errstate(over="ignore", invalid="ignore"):
+        sizes = np.abs(b)
+        excess = stacked.exact_total(b)
+        heavier = stacked.total(sizes * (np.sign(b) == np.sign(excess)))
+        share = abs(excess) / stacked.unless_zero(heavier, 1.0)
+        return stacked.pick(stacked.is_finite(stacked.total(sizes)), share, math.nan)
 
 
 def floors(problem: Problem) -> Iterator[tuple[Array, float]]:
@@ -40,7 +42,7 @@ def floors(problem: Problem) -> Iterator[tuple[Array, float]]:
             yield (upper > 0 if total > 0 else lower < 0), total
 
 
-def infeasibility(problem: Problem, b: Array) -> float:
+def infeasibility(problem: Problem, b: Array) -> stacked.Each:
     """The share by which some of the multipliers must shrink or grow, for their sums to be exactly right."""
     offsets = problem.offsets
     if offsets.anchored:
@@ -55,7 +57,7 @@ def feasible_copy(problem: Problem, b: Array, slack: float = ALLOWED_IMBALANCE) 
     Where b = 0 is feasible this only shrinks b, which works for any loss. Elsewhere b = 0 gives a vertex.
     """
     clipped = np.clip(b, *dual_bounds(problem))
-    if infeasibility(problem, clipped) > slack:
+    if stacked.ever(infeasibility(problem, clipped) > slack):
         return (_at_floors if problem.offsets.anchored else _shrunk)(problem, clipped)
     return b if np.array_equal(clipped, b) else clipped
 

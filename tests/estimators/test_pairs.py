@@ -1,4 +1,4 @@
-"""Many classes: shared kernel work, the compiled route, and the certificate of each pair."""
+"""Many classes: shared kernel work, stacks, and the certificate of each pair."""
 
 import pickle
 from itertools import combinations
@@ -9,13 +9,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.sparse import csr_array
 from sklearn import svm
+from sklearn.base import clone
 from sklearn.datasets import make_blobs
 
 import dualforms as dfm
-from dualforms.estimators import SVC, KernelLogisticRegression, KernelRidge, _training
+from dualforms._core import routing
+from dualforms.estimators import SVC, KernelLogisticRegression, KernelRidge, _platt, _training
 from dualforms.kernels import RBF, Function, Polynomial
 from dualforms.post import machine
-from dualforms.solvers import _pairs_native
+from dualforms.solvers import small
 
 X, y = make_blobs(400, n_features=4, centers=5, cluster_std=5, random_state=0)
 
@@ -44,22 +46,70 @@ def test_the_compiled_route_agrees_with_the_general_one(seed, gamma, C, sparse):
     np.testing.assert_allclose(model.decision_function(X[:20]), alone, atol=1e-6)
 
 
-@pytest.mark.parametrize("threads", [1, 3])
-def test_the_compiled_route_needs_no_help_on_ordinary_data(threads, monkeypatch):
-    monkeypatch.setattr("dualforms.kernels.rbf.SMALL", 0)
-    wanted = SVC().fit(X, y)
+@pytest.mark.parametrize("kernel", ["rbf", "linear", "poly", "laplacian", "precomputed"])
+def test_stacks_need_no_help_on_ordinary_data_with_any_kernel(kernel, monkeypatch):
+    rows = RBF(0.02)(X) if kernel == "precomputed" else X / 8
     monkeypatch.delattr(_training, "solve_quietly")
-    monkeypatch.setattr("dualforms.solvers.pairs.threads", lambda: threads)
-    model = SVC().fit(X, y)
+    monkeypatch.delattr(_training, "conclude")
+    model = SVC(kernel=kernel, probability=True, decision_function_shape="ovo").fit(rows, y)
     assert model.certificate_.relative_gap < 1e-9
-    np.testing.assert_array_equal(model.dual_coef_, wanted.dual_coef_)
+    if kernel != "precomputed":
+        alone = np.column_stack(list(each_pair_alone(rows, y, rows[:9], model.kernel_, 1, np.ones(400))))
+        np.testing.assert_allclose(model.decision_function(rows[:9]), alone, atol=1e-8)
 
 
 @pytest.mark.parametrize("fault", [0.0, 0.9, -1.0, np.nan])
 def test_a_wrong_compiled_answer_is_caught(fault, monkeypatch):
-    wanted, solve = SVC().fit(X, y).decision_function(X), _pairs_native.solve
-    monkeypatch.setattr(_pairs_native, "solve", lambda *args: fault * solve(*args))
+    wanted, solve = SVC().fit(X, y).decision_function(X), small.solved_together
+    monkeypatch.setattr(small, "solved_together", lambda *args: (fault * solve(*args)[0], np.ones(10, bool)))
     np.testing.assert_allclose(SVC().fit(X, y).decision_function(X), wanted, atol=1e-7)
+
+
+def test_stacks_and_single_solves_give_the_same_probabilities(monkeypatch):
+    rows, labels = X[:90], np.r_[y[:89], 9]  # a class of one row cannot be held out
+    stacked = SVC(probability=True, random_state=0).fit(rows, labels).predict_proba(X)
+    monkeypatch.setattr(_training, "can_stack", lambda whole: False)
+    alone = SVC(probability=True, random_state=0).fit(rows, labels).predict_proba(X)
+    np.testing.assert_allclose(stacked, alone, atol=1e-7)
+
+
+def test_the_sigmoid_is_a_logistic_regression():
+    rng = np.random.default_rng(0)
+    labels = np.sign(rng.normal(size=(40, 3)))
+    f = labels * [0.3, 1, 50] + rng.normal(size=(40, 3)) + 7
+    for k, found in enumerate(_platt.sigmoids(f, labels, np.ones((40, 3)))):
+        plus = (labels[:, k] > 0).sum()
+        target = np.where(labels[:, k] > 0, (plus + 1) / (plus + 2), 1 / (42 - plus))
+        twice, sides = np.tile(f[:, k], 2)[:, None], np.repeat([1, -1], 40)
+        fit = dfm.solve(dfm.logistic(twice, sides, lam=1e-9, sample_weight=np.r_[target, 1 - target]))
+        np.testing.assert_allclose(found, [fit.w[0], fit.w0], rtol=1e-7)
+
+
+def test_classes_that_do_not_fit_one_matrix_go_in_batches(monkeypatch):
+    wanted = SVC().fit(X, y).decision_function(X)
+    monkeypatch.setattr(routing, "STORED_ROWS", 330)
+    shared, sizes = _training.Shared, []
+    monkeypatch.setattr(_training, "Shared", lambda *args: sizes.append(len(args[4])) or shared(*args))
+    np.testing.assert_allclose(SVC().fit(X, y).decision_function(X), wanted, atol=1e-9)
+    assert max(sizes) == 320
+
+
+@pytest.mark.parametrize("kernel", ["rbf", "linear"])
+@pytest.mark.parametrize("offset", [False, True])
+def test_targets_share_one_factorisation(kernel, offset, monkeypatch):
+    targets, weights = np.sin(X[:80, :3]) + 5, np.arange(80) % 3
+    model = KernelRidge([0.1, 0.1, 0.1], kernel=kernel, gamma=0.02, fit_intercept=offset)
+    alone = [clone(model).set_params(alpha=0.1).fit(X[:80], t, weights).predict(X) for t in targets.T]
+    monkeypatch.delattr(_training, "solve_quietly")
+    np.testing.assert_allclose(model.fit(X[:80], targets, weights).predict(X).T, alone, atol=1e-9)
+
+
+def test_a_time_limit_spares_tiny_pairs_and_solves_no_others(monkeypatch):
+    monkeypatch.delattr(_training, "solve_quietly")
+    monkeypatch.delattr(_training, "conclude")
+    assert SVC(max_time=1e-9).fit(X[:100], y[:100]).certificate_.verdict == "optimal"
+    with pytest.warns(dfm.NotCertifiedWarning, match="10 of 10 parts"):
+        assert SVC(max_time=1e-9).fit(X, y).certificate_.verdict == "suboptimal"
 
 
 def counting():

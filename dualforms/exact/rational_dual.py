@@ -132,7 +132,7 @@ def half_norms(K: Ratios) -> Ratios:
 
 
 def _box(problem: Problem) -> Box:
-    box = problem.at(0.0, 1.0).loss.box(problem.y)
+    box = problem.placed(0.0, 1.0).loss.box(problem.y)
     if not problem.penalty.kernelised:
         raise InputError(f"Exact answers need the l2 penalty, and this problem has another. {_INSTEAD}")
     if box is None or not np.isin(np.abs([box.lower, box.upper]), (0, 1, np.inf)).all():

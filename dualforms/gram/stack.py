@@ -22,7 +22,7 @@ GATHER_COST = 30
 GATHERED_ENTRIES = 2**16
 
 
-class _Columns:
+class _Layout:
     """The way between each problem's own rows and the shared ones."""
 
     def __init__(self, rows: Indices, n: int) -> None:
@@ -50,9 +50,9 @@ class KernelStack(KernelGram):
     def __init__(self, shared: KernelGram, rows: Indices) -> None:
         Gram.__init__(self, shared.kernel, shared.X)
         self.shared = shared
-        self.columns_of = _Columns(rows, shared.n)
-        self.diagonal = self.columns_of.each(shared.diagonal)
-        self._rounding = self.columns_of.each(shared._rounding)
+        self.layout = _Layout(rows, shared.n)
+        self.diagonal = self.layout.each(shared.diagonal)
+        self._rounding = self.layout.each(shared._rounding)
         self._typical_rounding = shared._typical_rounding
         self._negativity = shared._negativity
 
@@ -63,24 +63,24 @@ class KernelStack(KernelGram):
         most = int(np.count_nonzero(c, axis=0).max())
         if not most:  # the matrix need not even be computed
             return Sums(np.zeros_like(c), np.zeros_like(c), 0)
-        support = np.unique(self.columns_of.rows[c != 0])
+        support = np.unique(self.layout.rows[c != 0])
         if len(support) * self.shared.n <= GATHER_COST * most * len(c):
             return self._by_one_product(c, weights, support)
         return self._by_blocks(c, weights, most)
 
     def _by_one_product(self, c: Array, weights: Array, support: Indices) -> Sums:
         """For problems that each hold much of the shared matrix."""
-        columns = self.columns_of
-        V = np.stack([columns.spread(x).T[:, support] for x in (c, weights)])
+        layout = self.layout
+        V = np.stack([layout.spread(x).T[:, support] for x in (c, weights)])
         slices = chunks(len(support), self.shared.n)
-        sums = np.zeros((2, *columns.shape))
+        sums = np.zeros((2, *layout.shape))
         for k in slices:
             sums += self._times(V[:, :, k], self.shared.matrix[support[k]])
-        return Sums(columns.own(sums[0].T), columns.own(sums[1].T), slices[0].stop + len(slices))
+        return Sums(layout.own(sums[0].T), layout.own(sums[1].T), slices[0].stop + len(slices))
 
     def _by_blocks(self, c: Array, weights: Array, most: int) -> Sums:
         """Each problem's own block of K: its support vectors against its rows."""
-        rows = self.columns_of.rows.T
+        rows = self.layout.rows.T
         order = np.argsort(c.T == 0, axis=1, kind="stable")[:, :most]
         V = np.stack([np.take_along_axis(x.T, order, axis=1)[:, None] for x in (c, weights)])
         starts = np.take_along_axis(rows, order, axis=1)[:, :, None] * self.shared.n
@@ -105,22 +105,23 @@ class FeatureStack(FeatureGram):
     def __init__(self, shared: FeatureGram, rows: Indices) -> None:
         Gram.__init__(self, shared.kernel, shared.X)
         self.shared = shared
-        self.columns_of = _Columns(rows, shared.n)
+        self.layout = _Layout(rows, shared.n)
         self.size = shared.size
         self.centre = shared.centre
-        self.diagonal = self.columns_of.each(shared.diagonal)
+        self.columns = shared.columns
+        self.diagonal = self.layout.each(shared.diagonal)
         self._feature_error = shared._feature_error
 
     def weights(self, b: Array) -> Array:
-        return self.shared.weights(self.columns_of.spread(b))
+        return self.shared.weights(self.layout.spread(b))
 
     def values(self, w: Array) -> Array:
-        return self.columns_of.own(self.shared.values(w))
+        return self.layout.own(self.shared.values(w))
 
     def sums(self, x: Array, fine: bool, transposed: bool) -> tuple[Array, Array, Array]:
         if transposed:
-            return self.shared.sums(self.columns_of.spread(x), fine, transposed)
-        values, error, sizes = map(self.columns_of.own, self.shared.sums(x, fine, transposed))
+            return self.shared.sums(self.layout.spread(x), fine, transposed)
+        values, error, sizes = map(self.layout.own, self.shared.sums(x, fine, transposed))
         return values, error, sizes
 
 

@@ -33,7 +33,7 @@ def polish(
         return polish_selection(problem, candidate.b, found.w, found.w0, stop)
     if polishes_weights(problem):
         return _by_newton(problem, candidate, found, stop)
-    placed = problem.at(found.placement.width, found.placement.unit)
+    placed = problem.placed(found.placement.width, found.placement.unit)
     if (dual := BoxDual.of(placed)) is not None:
         return _on_box(placed, dual, snapped(dual, candidate.b, found.f), stop)
     if problem.loss.smooth:

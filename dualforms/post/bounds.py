@@ -132,7 +132,7 @@ PenaltyAt = Callable[[float], tuple[float, float]]
 
 def bounds(problem: Problem, gram: Gram, candidate: Candidate, fine: bool = False) -> Bounds:
     measured = _through_kernel if problem.penalty.kernelised else _by_coordinates
-    return measured(problem.at(0.0, 1.0), gram, candidate, fine)
+    return measured(problem.placed(0.0, 1.0), gram, candidate, fine)
 
 
 def _through_kernel(problem: Problem, gram: Gram, candidate: Candidate, fine: bool) -> Bounds:
@@ -225,7 +225,7 @@ def _joined(
 ) -> Bounds:
     """The upper bound at w, beside a lower one."""
     placement = place(problem, gram, candidate, primal)
-    problem = problem.at(placement.width, placement.unit)
+    problem = problem.placed(placement.width, placement.unit)
     w0 = placement.w0
     f = primal.values + w0
     error = primal.error + 2 * EPS * np.abs(f) * (primal.values != 0) + problem.target_error

@@ -220,6 +220,6 @@ def _errors(scales: Scales, optimum: Scales) -> Array:
     low, high = np.array(best.offsets) - best.w0
     if width != best.width:
         point = Measured(optimum.found.f, optimum.found.error, 0.0, 0.0)
-        low, high = best_offsets(optimum.problem.at(width, best.unit), point)
+        low, high = best_offsets(optimum.problem.placed(width, best.unit), point)
     shift = np.clip(median(errors[scales.used]), min(low, 0), max(high, 0))
     return np.where(scales.used, np.abs(errors - shift) + abs(given - width), 0.0)

@@ -37,7 +37,7 @@ def place(problem: Problem, gram: Gram, candidate: Candidate, point: Measured) -
     if not np.isfinite(point.values).all():
         return Placement(math.nan if candidate.w0 is None else candidate.w0, (math.nan, math.nan))
     width, widths = _width(problem, candidate, point)
-    offsets = best_offsets(problem.at(width, 1.0), point)
+    offsets = best_offsets(problem.placed(width, 1.0), point)
     w0 = _middle(offsets) if candidate.w0 is None else candidate.w0
     if not problem.offsets.anchored:
         return Placement(w0, offsets, width, widths)
@@ -69,7 +69,7 @@ def _width(problem: Problem, candidate: Candidate, point: Measured) -> tuple[flo
     offsets = problem.offsets
     if offsets.width is None:
         return 0.0, (0.0, 0.0)
-    box = problem.at(0.0, 1.0).loss.box(problem.y)
+    box = problem.placed(0.0, 1.0).loss.box(problem.y)
     assert box is not None
     residuals = box.target - point.values
     above = (box.upper > 0) & (problem.costs > 0)

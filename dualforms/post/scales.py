@@ -43,7 +43,7 @@ class Scales:
     @classmethod
     def of(cls, problem: Problem, gram: Gram, b: Array, found: Bounds) -> Scales:
         """With the answer's own margin or tube in the problem's loss."""
-        scales = cls(problem.at(found.placement.width, found.placement.unit), gram, b, found)
+        scales = cls(problem.placed(found.placement.width, found.placement.unit), gram, b, found)
         if found.zero_size and scales.spread:  # a model that decides anything has an optimum other than 0
             return replace(scales, found=replace(found, zero_size=0.0))
         return scales

@@ -67,7 +67,9 @@ class Judged:
         if not isinstance(scales.gram, FeatureGram):
             return parts
         return [
-            part._replace(explicit=Explicit(found.w[:, p], scales.gram.centre, np.array(w0[p])))
+            part._replace(
+                explicit=Explicit(found.w[:, p], scales.gram.centre, np.array(w0[p]), scales.gram.columns)
+            )
             for p, part in zip(chosen, parts, strict=True)
         ]
 

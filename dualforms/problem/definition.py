@@ -313,7 +313,7 @@ class Problem(Displayable):
         """The unpenalised variables, and the sums that they ask of the multipliers."""
         return ONE_OFFSET if self.offset else NO_OFFSET
 
-    def at(self, width: float, unit: float) -> Problem:
+    def placed(self, width: float, unit: float) -> Problem:
         """The problem with an answer's own margin or tube in its loss, where those are variables."""
         return self
 

@@ -39,7 +39,7 @@ class Floating(Problem):
     def offsets(self) -> Offsets:
         return self._offsets
 
-    def at(self, width: float, unit: float) -> Problem:
+    def placed(self, width: float, unit: float) -> Problem:
         other = copy.copy(self)
         other.loss = self._loss_at(max(width, 0.0), unit)
         return other

@@ -73,7 +73,7 @@ def accepts(problem: Problem) -> bool:
 
 def run(problem: Problem, start: Candidate, monitor: Monitor) -> Outcome:
     dual = _dual(problem)
-    screens = problem.n > routing.SCREENED_ROWS and not (problem.hard_margin or monitor.record)
+    screens = problem.n > routing.SCREENED_ROWS and not (problem.hard or monitor.record)
     if start.w is not None:
         point = _Point(replace(start, w0=start.w0 or 0.0), WARM_MU * dual.unit)
     elif screens and not jit.is_disabled():
@@ -190,7 +190,7 @@ def _round(problem: Problem, dual: BoxDual, point: _Point, monitor: Monitor) -> 
     assert box is not None
     assert answer.w is not None
     assert answer.w0 is not None
-    if problem.hard_margin:  # an open box, with the costs only setting the scale of mu
+    if problem.hard:  # an open box, with the costs only setting the scale of mu
         problem = problem.variant(C=1.0, sample_weight=(problem.costs > 0) / (gram.diagonal.mean() or 1.0))
         box = box._replace(lower=dual.lower, upper=dual.upper)
     costs = np.where(problem.costs > 0, problem.costs, 1.0)

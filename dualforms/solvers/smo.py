@@ -24,8 +24,8 @@ from dualforms.problem.feasible import feasible_copy
 from dualforms.problem.grouped import Grouped
 from dualforms.problem.repeats import first_copies
 from dualforms.problem.separability import require_separable
-from dualforms.solvers._smo_native import descend
 from dualforms.solvers import small
+from dualforms.solvers._smo_native import descend
 from dualforms.solvers.monitor import Monitor
 from dualforms.solvers.outcome import Ending, Outcome
 from dualforms.solvers.twins import gathered, shared_out

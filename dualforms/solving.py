@@ -192,7 +192,7 @@ def _run(problem: Problem, solver: solvers.Solver, start: Candidate, monitor: Mo
     solution = conclude(problem, candidate, route, tol, is_polished=ending.polished and not monitor.late())
     found = solution._found
     settled = found.relative_gap <= AIM or found.upper - found.lower <= 2 * found.rounding
-    if (certified(solution) and settled) or at_limit(solution) or monitor.late():
+    if ((certified(solution) or at_limit(solution)) and settled) or monitor.late():
         return _Run(solution)
     # The forms and most polishes take w from b or from K, and so lose the digits that this solver kept.
     gap_is_rounding = solution.verdict == Verdict.UNDECIDED and not found.relative_gap <= tol

@@ -116,9 +116,10 @@ def test_a_ball_through_every_row_is_certified_under_a_narrow_kernel(C):
     assert solution.radius**2 == pytest.approx(6 / 7)
 
 
-def test_a_closed_tube_loses_no_digits_to_its_spare_budget():
-    X, z, _ = data(0, 8)
-    solution = dfm.solve(dfm.nu_svr(X, z, kernels.RBF(1), C=1e8, nu=0.9), "smo")
+@pytest.mark.parametrize(("n", "gamma"), [(8, 1), (60, 8)])
+def test_a_closed_tube_loses_no_digits_to_its_spare_budget(n, gamma):
+    X, z, _ = data(0, n)
+    solution = dfm.solve(dfm.nu_svr(X, z, kernels.RBF(gamma), C=1e8, nu=0.9), "smo")
     assert (solution.verdict, solution.epsilon) == ("optimal", 0)
     assert solution.decision_function(X) == pytest.approx(z, abs=1e-12)
 

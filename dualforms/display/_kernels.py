@@ -7,6 +7,7 @@ from typing import Any
 from dualforms._core import tex
 from dualforms.kernels import RBF, Kernel, Linear, Polynomial, Sigmoid
 from dualforms.kernels.combinators import Multiple, Product, Sum
+from dualforms.kernels.series import Exponential, Power, Shifted
 
 _DOT = r"x^\top z"
 
@@ -32,9 +33,15 @@ def _formula(k: Any) -> str:
         return rf"{_factor(k.left)} \cdot {_factor(k.right)}"
     if kind is Multiple:
         return rf"{tex.number(k.constant)} \cdot {_factor(k.kernel)}"
+    if kind is Shifted:
+        return f"{_formula(k.kernel)} + {tex.number(k.constant)}"
+    if kind is Power:
+        return f"({_formula(k.kernel)})^{{{k.degree}}}"
+    if kind is Exponential:
+        return rf"\exp({_formula(k.kernel)})"
     return tex.text(k.formula())
 
 
 def _factor(kernel: Kernel) -> str:
-    closed = type(kernel) in (Polynomial, RBF, Sigmoid)
+    closed = type(kernel) in (Polynomial, RBF, Sigmoid, Power, Exponential)
     return _formula(kernel) if closed else f"({_formula(kernel)})"

@@ -5,12 +5,14 @@ from dualforms.kernels.check import KernelCheck, check
 from dualforms.kernels.combinators import Coordinatewise, Multiple, Normalized, Product, Scaled, Sum
 from dualforms.kernels.dot import Linear, Polynomial, Sigmoid
 from dualforms.kernels.rbf import RBF
+from dualforms.kernels.series import Exponential, Power, Shifted
 from dualforms.kernels.subsequence import Subsequence
 from dualforms.kernels.supplied import Function, Precomputed
 
 __all__ = [
     "RBF",
     "Coordinatewise",
+    "Exponential",
     "Function",
     "Kernel",
     "KernelCheck",
@@ -18,9 +20,11 @@ __all__ = [
     "Multiple",
     "Normalized",
     "Polynomial",
+    "Power",
     "Precomputed",
     "Product",
     "Scaled",
+    "Shifted",
     "Sigmoid",
     "Subsequence",
     "Sum",

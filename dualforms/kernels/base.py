@@ -26,7 +26,7 @@ BLOCK_ENTRIES = 2**21
 class Kernel(Displayable, ABC):
     """The base class of kernels. Subclass it and write `matrix`.
 
-    Combine kernels with `+`, `*` and positive constants.
+    Combine kernels with `+`, `*`, `**` and positive constants.
 
     Examples
     --------
@@ -221,8 +221,31 @@ class Kernel(Displayable, ABC):
         """
         return _combinators().Scaled(self, f)  # type: ignore[no-any-return]
 
+    def exp(self) -> Kernel:
+        """Take the exponential of each value.
+
+        Returns
+        -------
+        Kernel
+            exp(K(x, z)).
+
+        Examples
+        --------
+        >>> from dualforms import kernels
+        >>> print(kernels.Linear().exp()([[0], [1]]).round(3))
+        [[1.    1.   ]
+         [1.    2.718]]
+        """
+        return _series().Exponential(self)  # type: ignore[no-any-return]
+
     def __add__(self, other: Any) -> Kernel:
-        return _combinators().add(self, other)  # type: ignore[no-any-return]
+        if callable(other):
+            return _combinators().Sum(self, other)  # type: ignore[no-any-return]
+        shifted = _series().Shifted(self, other)
+        return shifted if shifted.constant else self  # sum([...]) starts at 0
+
+    def __pow__(self, degree: int) -> Kernel:
+        return _series().Power(self, degree)  # type: ignore[no-any-return]
 
     def __mul__(self, other: Any) -> Kernel:
         return _combinators().multiply(self, other)  # type: ignore[no-any-return]
@@ -257,6 +280,11 @@ class Kernel(Displayable, ABC):
     @property
     def positive(self) -> bool:
         """Whether entries are never negative, with `rounding` relative to the entry itself."""
+        return False
+
+    @property
+    def is_sum(self) -> bool:
+        """Whether `formula` needs brackets as a factor."""
         return False
 
     @property
@@ -376,3 +404,9 @@ def _combinators() -> Any:
     from dualforms.kernels import combinators
 
     return combinators
+
+
+def _series() -> Any:
+    from dualforms.kernels import series
+
+    return series

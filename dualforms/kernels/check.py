@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -13,9 +13,12 @@ from dualforms._core.displayable import Displayable
 from dualforms._core.records import record
 from dualforms._core.resources import require
 from dualforms._core.types import Array
+from dualforms.kernels._counterexample import search
 from dualforms.kernels.supplied import as_kernel
 
 _WITNESS_ROWS_NAMED = 5
+# A counterexample up to this size is printed whole.
+_MOST_POINTS_SHOWN = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +33,11 @@ class KernelCheck(Displayable):
         A unit vector c with c'Kc = `least_eigenvalue` < 0, if the matrix is not PSD.
     asymmetric_pair : tuple of int or None
         Two rows with K(x, z) != K(z, x), if there are any.
+    points : list or None
+        The counterexample that a search found: the rows to which the fields above refer.
+    searched : int
+        How many sets of rows were searched, or 0 if you gave the rows. After a search that found nothing,
+        `least_eigenvalue` is that of the first set.
 
     Examples
     --------
@@ -42,6 +50,8 @@ class KernelCheck(Displayable):
     least_eigenvalue: float
     witness: Array | None
     asymmetric_pair: tuple[int, int] | None
+    points: list[Any] | None = None
+    searched: int = 0
 
     def __bool__(self) -> bool:
         return self.witness is None and self.asymmetric_pair is None
@@ -54,6 +64,8 @@ class KernelCheck(Displayable):
     @property
     def notes(self) -> tuple[str, ...]:
         """The fault in words, if there is one."""
+        if self.points is not None:
+            return (self._counterexample(self.points),)
         if self.asymmetric_pair:
             i, j = self.asymmetric_pair
             return (f"Not a kernel: K(x, z) differs from K(z, x) on rows {i} and {j}.",)
@@ -62,6 +74,18 @@ class KernelCheck(Displayable):
             value = f"{self.least_eigenvalue:.3g}"
             return (f"Not PSD: the witness c has c'Kc = {value}. It rests most on rows {rows}.",)
         return ()
+
+    def _counterexample(self, points: list[Any]) -> str:
+        shown = [repr(row) if isinstance(row, str) else _vector(row) for row in points]
+        if self.witness is None or self.asymmetric_pair:
+            return f"Not a kernel: K(x, z) differs from K(z, x) at x = {shown[0]} and z = {shown[1]}."
+        value = f"{self.least_eigenvalue:.3g}"
+        if len(points) == 1:
+            return f"Not PSD: K(x, x) = {value} at x = {shown[0]}."
+        if len(points) > _MOST_POINTS_SHOWN:
+            return f"Not PSD on the {len(points)} rows in `points`: the witness c has c'Kc = {value}."
+        witness = _vector(self.witness.round(3))
+        return f"Not PSD on the rows {', '.join(shown)}: the witness c = {witness} has c'Kc = {value}."
 
     def to_dict(self) -> dict[str, Any]:
         """The fields as JSON data.
@@ -77,22 +101,29 @@ class KernelCheck(Displayable):
         >>> kernels.check(kernels.RBF(), [[0], [1]]).to_dict()["verdict"]
         'passed'
         """
-        return record(self, "least_eigenvalue", "witness", "asymmetric_pair")
+        return record(self, "least_eigenvalue", "witness", "asymmetric_pair", "points", "searched")
 
     def _describe(self) -> Description:
         passed = f"Symmetric and PSD on these rows (least eigenvalue {self.least_eigenvalue:.3g})."
+        if self.searched:
+            passed = f"No counterexample in {self.searched} sets of rows. That does not prove it a kernel."
         return Description("Kernel check", [Notes(self.notes or [passed])])
 
 
-def check(kernel: Any, X: Any) -> KernelCheck:
+def _vector(entries: Any) -> str:
+    return f"[{', '.join(f'{entry + 0.0:g}' for entry in entries)}]"
+
+
+def check(kernel: Any, X: Any = None) -> KernelCheck:
     """Test a kernel for symmetry and positive semidefiniteness.
 
     Parameters
     ----------
     kernel : Kernel or callable
         The kernel to test.
-    X : array-like, sparse matrix or list of sequences
-        The rows to test it on. A pass says nothing of other rows.
+    X : array-like, sparse matrix or list of sequences, optional
+        The rows to test it on. A pass says nothing of other rows. By default, grids of numbers (or short
+        strings, if it takes no numbers) are searched for a counterexample of few rows.
 
     Returns
     -------
@@ -104,7 +135,16 @@ def check(kernel: Any, X: Any) -> KernelCheck:
     >>> from dualforms import kernels
     >>> bool(kernels.check(kernels.RBF(), [[0], [1], [2]]))
     True
+    >>> kernels.check(lambda x, z: max(x[0], z[0])).points
+    [[1.0], [2.0]]
     """
+    if X is None:
+        found = search(kernel)
+        result = check(kernel, found.rows)
+        if found.failed and not result:
+            return replace(result, points=found.rows, searched=found.sets)
+        # The search allows for more rounding than a test on given rows, and its word stands.
+        return KernelCheck(result.least_eigenvalue, None, None, searched=found.sets)
     kernel = as_kernel(kernel, X)
     rows = kernel.rows(X, "X")
     require(40.0 * rows.shape[0] ** 2, f"Checking a kernel on {rows.shape[0]:,} rows", "Check a sample")
@@ -120,4 +160,5 @@ def check(kernel: Any, X: Any) -> KernelCheck:
     # On a badly scaled matrix only the scaled eigenvector is accurate enough to show the fault.
     c = vectors[:, 0] / s if spectrum.is_psd(raw_values) else raw_vectors[:, 0]
     c = c / np.linalg.norm(c)
+    c *= np.sign(c[np.argmax(np.abs(c) > np.abs(c).max() / 100)])  # LAPACK may give either sign
     return KernelCheck(float(c @ K @ c), c, pair)

@@ -17,12 +17,6 @@ from dualforms.kernels.base import Convert, Kernel, evaluated
 from dualforms.kernels.supplied import Precomputed, as_kernel, each_row, returned
 
 
-def add(kernel: Kernel, other: Any) -> Kernel:
-    if isinstance(other, int) and other == 0:  # the start of sum([...])
-        return kernel
-    return Sum(kernel, other)
-
-
 def multiply(kernel: Kernel, other: Any) -> Kernel:
     return Product(kernel, other) if callable(other) else Multiple(kernel, other)
 
@@ -111,6 +105,10 @@ class Sum(_Binary):
     def formula(self) -> str:
         return f"{self.left.formula()} + {self.right.formula()}"
 
+    @property
+    def is_sum(self) -> bool:
+        return True
+
 
 class Product(_Binary):
     """The product of two kernels, entry by entry, which `left * right` gives too.
@@ -143,16 +141,13 @@ class Product(_Binary):
 
 
 @dataclass(frozen=True)
-class _Rescaled(Kernel):
-    """s(x) K(x, z) s(z), for a scale s that the subclass gives."""
+class Unary(Kernel):
+    """A kernel made from one other, by a rule that keeps it PSD."""
 
     kernel: Kernel
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "kernel", _part(self.kernel))
-
-    def _scale(self, X: Rows) -> Array:
-        raise NotImplementedError
 
     @property
     def psd(self) -> bool:
@@ -160,6 +155,13 @@ class _Rescaled(Kernel):
 
     def rows(self, X: Any, name: str) -> Rows:
         return self.kernel.rows(X, name)
+
+
+class _Rescaled(Unary):
+    """s(x) K(x, z) s(z), for a scale s that the subclass gives."""
+
+    def _scale(self, X: Rows) -> Array:
+        raise NotImplementedError
 
     def matrix(self, A: Rows, B: Rows) -> Array:
         a = self._scale(A)
@@ -340,4 +342,4 @@ class Coordinatewise(Kernel):
 
 def _factor(kernel: Kernel) -> str:
     text = kernel.formula()
-    return f"({text})" if isinstance(kernel, Sum) or text == "x·z" else text
+    return f"({text})" if kernel.is_sum or text == "x·z" else text

@@ -126,10 +126,10 @@ class Polynomial(Kernel):
         K = inner(A, B)
         K *= self.gamma
         K += self.coef0
-        return np.asarray(_power(K, self.degree))
+        return np.asarray(whole_power(K, self.degree))
 
     def diagonal(self, X: Rows) -> Array:
-        return np.asarray(_power(self.coef0 + self.gamma * squared_norms(X), self.degree))
+        return np.asarray(whole_power(self.coef0 + self.gamma * squared_norms(X), self.degree))
 
     def n_features(self, d: int) -> int | None:
         return math.comb(d + self.degree - (self.coef0 == 0), self.degree) if self.psd else None
@@ -161,7 +161,7 @@ class Polynomial(Kernel):
         return self.degree * (2 + summation(most_entries(X)))
 
     def finer(self, X: Rows, convert: Convert) -> Any:
-        return _power(convert(self.coef0) + convert(self.gamma) * _finer_inner(X, convert), self.degree)
+        return whole_power(convert(self.coef0) + convert(self.gamma) * _finer_inner(X, convert), self.degree)
 
 
 @dataclass(frozen=True)
@@ -205,11 +205,11 @@ def _root(ways: int, gamma: float, order: int, coef0: float, rest: int) -> float
         return float((ways * Decimal(gamma) ** order * (Decimal(coef0) ** rest if rest else 1)).sqrt())
 
 
-def _power(base: Any, degree: int) -> Any:
+def whole_power(base: Any, degree: int) -> Any:
     """By squaring: NumPy's general power is ten times slower."""
     if degree == 1:
         return base
-    half = _power(base * base, degree // 2)
+    half = whole_power(base * base, degree // 2)
     return half * base if degree % 2 else half
 
 

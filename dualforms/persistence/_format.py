@@ -32,7 +32,9 @@ def version(model: Model) -> int:
     unlabelled = model.schema is not None and not model.schema.target
     explicit = model._machine.explicit
     wide = isinstance(model.scaling, WideScaling) or (explicit is not None and explicit.columns is not None)
-    return 2 if model._machine.novelty or unlabelled or wide or model.penalty not in ("l1", "l2") else 1
+    if model._machine.novelty or unlabelled or wide or model.penalty not in ("l1", "l2"):
+        return 2
+    return _kernels.version(model._machine.kernel)
 
 
 def encode(model: Model) -> tuple[Header, Arrays]:

@@ -20,10 +20,22 @@ _KERNELS: dict[str, tuple[type[Kernel], dict[str, type]]] = {
     "sum": (kernels.Sum, {"left": Kernel, "right": Kernel}),
     "product": (kernels.Product, {"left": Kernel, "right": Kernel}),
     "multiple": (kernels.Multiple, {"kernel": Kernel, "constant": float}),
+    "shifted": (kernels.Shifted, {"kernel": Kernel, "constant": float}),
+    "power": (kernels.Power, {"kernel": Kernel, "degree": int}),
+    "exponential": (kernels.Exponential, {"kernel": Kernel}),
     "normalized": (kernels.Normalized, {"kernel": Kernel}),
     "coordinatewise": (kernels.Coordinatewise, {"kernels": tuple}),
 }
 MOST_ORDER = 10_000
+_SINCE_VERSION_2 = (kernels.Shifted, kernels.Power, kernels.Exponential)
+
+
+def version(node: Any) -> int:
+    """The oldest format that has every part of this kernel."""
+    if isinstance(node, _SINCE_VERSION_2):
+        return 2
+    parts = tuple(vars(node).values()) if isinstance(node, Kernel) else node
+    return max(map(version, parts), default=1) if isinstance(parts, tuple) else 1
 
 
 def encode(node: Any) -> Any:

@@ -148,7 +148,7 @@ def test_a_promise_of_psd_is_noted_in_the_certificate():
         (lambda: Polynomial(2.5), "degree is 2.5"),
         (lambda: Sigmoid(1, math.nan), "coef0 is nan"),
         (lambda: -1 * RBF(), "constant factor is -1"),
-        (lambda: RBF() + 1, "kernel is 1"),
+        (lambda: RBF() + "1", "added to a kernel is '1'"),
         (lambda: RBF() + Precomputed(), "cannot be combined"),
         (lambda: RBF()(A, B[:, :2]), "3 columns"),
         (lambda: RBF().features(A), "no explicit features"),

@@ -34,6 +34,11 @@ def _dense_features(kernel: kernels.Kernel, X: Rows) -> Array:
         return np.asarray(left[:, :, None] * right[:, None, :]).reshape(len(left), -1)
     if type(kernel) is kernels.Multiple:
         return np.asarray(_dense_features(kernel.kernel, X) * arb(kernel.constant).sqrt())
+    if type(kernel) is kernels.Shifted:
+        constant = np.full((X.shape[0], 1), arb(kernel.constant).sqrt())
+        return np.hstack([constant, _dense_features(kernel.kernel, X)])
+    if type(kernel) is kernels.Power:
+        return _monomials(kernel.outer, _dense_features(kernel.kernel, X))
     if type(kernel) is kernels.Scaled:
         return np.asarray(_dense_features(kernel.kernel, X) * row_scales(kernel, X)[:, None])
     if type(kernel) is kernels.Normalized:

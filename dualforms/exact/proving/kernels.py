@@ -148,6 +148,21 @@ def _multiple(kernel: kernels.Multiple, X: Rows) -> BallGram:
     return _made_of([inner], lambda i, j: inner.block(i, j) * arb(kernel.constant), additive=True)
 
 
+def _shifted(kernel: kernels.Shifted, X: Rows) -> BallGram:
+    inner = ball_gram(kernel.kernel, X)
+    return _made_of([inner], lambda i, j: inner.block(i, j) + arb(kernel.constant), additive=True)
+
+
+def _power(kernel: kernels.Power, X: Rows) -> BallGram:
+    inner = ball_gram(kernel.kernel, X)
+    return _made_of([inner], lambda i, j: power(inner.block(i, j), kernel.degree), additive=False)
+
+
+def _exponential(kernel: kernels.Exponential, X: Rows) -> BallGram:
+    inner = ball_gram(kernel.kernel, X)
+    return _made_of([inner], lambda i, j: each(arb.exp, inner.block(i, j)), additive=False, rational=False)
+
+
 def row_scales(kernel: kernels.Scaled, X: Rows) -> Array:
     """The floats that the user's f returns, as balls."""
     return balls(np.array([kernel.f(x) for x in dense(X)], dtype=float).ravel())
@@ -191,6 +206,9 @@ _BUILT_IN: dict[type, Callable[[Any, Rows], BallGram]] = {
     kernels.Product: _product,
     kernels.Coordinatewise: _coordinatewise,
     kernels.Multiple: _multiple,
+    kernels.Shifted: _shifted,
+    kernels.Power: _power,
+    kernels.Exponential: _exponential,
     kernels.Scaled: _scaled,
     kernels.Normalized: _normalized,
 }

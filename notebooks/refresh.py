@@ -23,7 +23,7 @@ def notebooks():
     return sorted(FOLDER.glob("[0-9][0-9]-*.ipynb"))
 
 
-def execute(notebook):
+def execute(notebook, folder=FOLDER):
     """Run every cell in a new kernel of this Python, whatever other kernels are installed."""
     env = os.environ | {"MPLBACKEND": "module://matplotlib_inline.backend_inline"}
     options = {"timeout": 600, "record_timing": False, "coalesce_streams": True, "store_widget_state": False}
@@ -31,7 +31,7 @@ def execute(notebook):
         # Kernels that start together can race for a TCP port, but not for a file of their own.
         private = {"transport": "ipc", "ip": f"{sockets}/kernel"} if os.name == "posix" else {}
         manager = AsyncKernelManager(kernel_spec_manager=KernelSpecManager(kernel_dirs=[]), **private)
-        NotebookClient(notebook, manager, **options).execute(cwd=FOLDER, env=env, cleanup_kc=True)
+        NotebookClient(notebook, manager, **options).execute(cwd=folder, env=env, cleanup_kc=True)
     notebook.metadata.language_info = {"name": "python", "pygments_lexer": "ipython3"}
     for cell in notebook.cells:
         if cell.cell_type == "code":

@@ -2,7 +2,11 @@
 
 import matplotlib.pyplot as plt
 import numpy as np
-from IPython.display import display
+
+from course.checks import duality, kernels, practice, svm  # noqa: F401  (each registers its exercises)
+from course.marking import marker
+
+__all__ = ["BLUE", "GREEN", "GREY", "ORANGE", "RED", "agrees", "marker", "panels", "without_legends"]
 
 BLUE, ORANGE, GREEN, RED, GREY = "#0072B2", "#E69F00", "#009E73", "#D55E00", "#8c8c8c"
 
@@ -20,26 +24,7 @@ def without_legends(axes):
         ax.get_legend().remove()
 
 
-def attempted(*answers):
-    """Whether an exercise is filled in. If not, say so, and let the notebook run on."""
-    if any(answer is None for answer in answers):
-        print("Not attempted yet: replace None with your answer, and run this cell again.")
-        return False
-    return True
-
-
 def agrees(mine, truth, tol=1e-6):
     """Whether two numbers or arrays, of floats or fractions, have the same shape and values."""
     mine, truth = np.asarray(mine, dtype=float), np.asarray(truth, dtype=float)
     return mine.shape == truth.shape and bool(np.abs(mine - truth).max() <= tol * np.abs(truth).max())
-
-
-def mark(result, hint):
-    """Mark a truth value, or a certificate from `verify`, which is shown in full if it fails."""
-    if not hasattr(result, "conditions"):
-        print("Correct." if result else f"Not right yet. {hint}")
-    elif result.verdict in ("optimal", "inexact"):
-        print(f"Correct. The verdict is {result.verdict}, with a relative gap of {result.relative_gap:.0e}.")
-    else:
-        print(f"Not right yet. {hint}")
-        display(result)

@@ -1,0 +1,1 @@
+"""Notebooks 14 to 16."""

@@ -68,7 +68,8 @@ def finish(
         if not math.isfinite(search.residual) or stop():
             break
         if len(rows := search.violators()):
-            search.enter(rows)
+            if not search.enter(rows):
+                break
         elif search.may_improve():
             search.refine()
         elif len(rows := search.to_snap()):
@@ -118,9 +119,14 @@ class _Search:
         rows = np.flatnonzero(~self.free & (sizes > threshold))
         return rows[np.argsort(-sizes[rows])[: LEAST_BATCH + self.free.sum() // 2]]
 
-    def enter(self, rows: Indices) -> None:
+    def enter(self, rows: Indices) -> bool:
+        """False if nothing changed, so that every later round would be this one again."""
+        b = self.b.copy()
+        g = self.g.copy()
+        repeated = self.state is _State.ENTERED
         self._descend(self._face(np.concatenate([np.flatnonzero(self.free), rows])))
         self.state = _State.ENTERED
+        return not (repeated and np.array_equal(b, self.b) and np.array_equal(g, self.g))
 
     def may_improve(self) -> bool:
         """Refinement goes on for as long as each step halves a residual that is more than rounding."""

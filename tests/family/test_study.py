@@ -7,6 +7,8 @@ import numpy as np
 import pytest
 
 import dualforms as dfm
+from dualforms.polish.active_set import ROUNDS, finish
+from dualforms.problem.box import BoxDual
 from tests.support import ROOT
 
 
@@ -55,3 +57,11 @@ def test_the_study_catches_a_lying_certificate(benchmark, monkeypatch, lie, fail
     lying.__module__ = honest.__module__
     monkeypatch.setattr(dfm, "verify", lying)
     assert failure in dict(benchmark().trial(3).failures)
+
+
+def test_a_polish_that_cannot_move_gives_up(benchmark):
+    """A contradictory pair outweighs every step, so that each round is the one before."""
+    stated = benchmark("_problems").draw(1145).problem()
+    rounds = []
+    finish(stated.gram, BoxDual.of(stated), np.zeros(stated.n), stop=lambda: bool(rounds.append(None)))
+    assert 0 < len(rounds) < ROUNDS

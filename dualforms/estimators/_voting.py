@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
@@ -19,7 +20,6 @@ from dualforms.estimators._libsvm import LibsvmEstimator
 from dualforms.estimators._platt import Calibration
 from dualforms.estimators._tasks import Task
 from dualforms.estimators._training import Fitted
-from dualforms.post import pairwise
 from dualforms.post.machine import Machine
 from dualforms.problem import Problem
 
@@ -37,11 +37,15 @@ class Voting(Classifier, LibsvmEstimator):
     def _pairs(self, codes: Indices) -> list[Task]:
         """As in scikit-learn, f is positive for the second of two classes, but for the first of each pair."""
         labels = self.classes_.tolist()
-        binary = len(labels) == 2
-        return [
-            class_task((labels[i], labels[j]), codes, (codes == i) | (codes == j), j if binary else i)
-            for i, j in zip(*pairwise.pairs(len(labels)), strict=True)
-        ]
+        if len(labels) == 2:
+            return [class_task(tuple(labels), codes, codes >= 0, positive=1)]
+        members = [codes == k for k in range(len(labels))]
+        signs = [np.where(own, 1, -1).astype(np.int8) for own in members]
+        tasks = []
+        for i, j in itertools.combinations(range(len(labels)), 2):
+            (rows,) = (members[i] | members[j]).nonzero()
+            tasks.append(Task((labels[i], labels[j]), rows, signs[i][rows]))
+        return tasks
 
     def _train_pairs(
         self, state: Callable[..., Problem], data: Data, codes: Indices, tasks: Sequence[Task], **options: Any

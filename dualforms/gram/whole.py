@@ -68,16 +68,25 @@ def _mirrored(pairs: Pairs) -> Array:
 def _averaged(K: Array, out: Array, checked: bool) -> Array:
     """(K + K') / 2 in `out`, which may be K. If `checked`, the two may differ only by rounding."""
     root = np.sqrt(np.abs(np.diagonal(K)))
-    for i, j in _tiles(len(K)):
-        lower = K[i, j] / 2
-        upper = K[j, i].T / 2
+    doubted: list[tuple[slice, slice]] = []
+
+    def average(i: slice, j: slice, checked: bool) -> None:
+        lower = K[i, j] * 0.5
+        upper = K[j, i].T * 0.5
         plainly_rounding = spectrum.ASYMMETRY / 2 * root[i].min() * root[j].min()
         if checked and np.abs(lower - upper).max() > plainly_rounding:
-            _require_symmetric(K)
-            checked = False
+            doubted.append((i, j))
+            return
         lower += upper
         out[i, j] = lower
         out[j, i] = lower.T
+
+    tiles = list(_tiles(len(K)))
+    in_parallel(lambda a, b: [average(i, j, checked) for i, j in tiles[a:b]], len(tiles), 4)
+    if doubted:
+        _require_symmetric(K)
+    for i, j in doubted:
+        average(i, j, checked=False)
     return out
 
 
@@ -114,11 +123,16 @@ def _has_factor(K: Array, shift: float) -> bool:
     n = len(K)
     scale = spectrum.row_scales(K)
     H = np.zeros((n, n))
-    with np.errstate(over="ignore", invalid="ignore"):
-        for start in range(0, n, TILE):  # only the triangle that is read
-            rows = slice(start, start + TILE)
-            np.divide(K[rows, start:], scale[rows, None] * scale[start:], out=H[rows, start:])
-        H[np.diag_indices(n)] += shift
-        with wide_blas(n):
-            # Some builds of LAPACK take a pivot that is not a number for a positive one.
-            return cholesky(H.T) and bool(np.isfinite(np.diagonal(H)).all())
+
+    def fill(start: int, stop: int) -> None:
+        """Only the triangle that is read."""
+        with np.errstate(over="ignore", invalid="ignore"):
+            np.divide(
+                K[start:stop, start:], scale[start:stop, None] * scale[start:], out=H[start:stop, start:]
+            )
+
+    in_parallel(fill, n, TILE // 4 if n > routing.SERIAL_ROWS else n)
+    H[np.diag_indices(n)] += shift
+    with wide_blas(n), np.errstate(over="ignore", invalid="ignore"):
+        # Some builds of LAPACK take a pivot that is not a number for a positive one.
+        return cholesky(H.T) and bool(np.isfinite(np.diagonal(H)).all())

@@ -16,8 +16,10 @@ from dualforms.polish.process import certified, conclude, rank
 from dualforms.post.candidate import Candidate
 from dualforms.post.certify import AIM
 from dualforms.post.solution import Attempt, Solution
+from dualforms.post.stack import judge_stack
 from dualforms.problem import Problem
 from dualforms.problem.feasible import feasible_copy
+from dualforms.problem.stack import Stack, can_stack, slices
 from dualforms.solving import solve_quietly
 
 _ROUTE = Attempt("unlearning", "dual")
@@ -45,19 +47,44 @@ def _in_worker(solution: Solution, rows: Indices, gib: float) -> tuple[Array, Ar
 
 def _chunk(solution: Solution, rows: Indices) -> tuple[Array, Array]:
     quick = Unlearner(solution) if certified(solution) and applies(solution.problem) else None
-    f, proved = zip(*(_held_out(solution, int(i), quick) for i in rows), strict=True)
-    return np.array(f), np.array(proved)
+    problem = solution.problem
+    f = np.zeros(len(rows))
+    proved = np.zeros(len(rows), dtype=bool)
+    stacks = quick is not None and can_stack(problem)
+    for part in slices(len(rows), problem.n):
+        guesses = [quick.without(i) if quick else None for i in rows[part].tolist()]
+        if stacks:
+            f[part], proved[part] = _stacked(solution, rows[part], guesses)
+        for k in np.flatnonzero(~proved[part]):
+            f[part][k], proved[part][k] = _held_out(solution, int(rows[part][k]), guesses[k])
+    return f, proved
 
 
-def _held_out(full: Solution, i: int, quick: Unlearner | None) -> tuple[float, bool]:
+def _stacked(full: Solution, rows: Indices, guesses: list[Array | None]) -> tuple[Array, Array]:
+    """The guesses judged together: each one's held-out value, and whether that is settled."""
+    problem = full.problem
+    everyone = np.tile(np.arange(problem.n), (len(rows), 1)).T
+    weights = problem.sample_weight[everyone] * (everyone != rows)
+    stack = Stack(problem, everyone, np.full(len(rows), problem.n), problem.y[everyone], weights)
+    b = np.array([np.zeros(problem.n) if guess is None else guess for guess in guesses]).T
+    judged = judge_stack(stack, Candidate(b), full.certificate.tol)
+    alone = [_leaves_one_class(problem, i) for i in rows.tolist()]
+    return judged.f[rows, np.arange(len(rows))], judged.exact & ~np.array(alone)
+
+
+def _leaves_one_class(problem: Problem, i: int) -> bool:
+    y = problem.y
+    return problem.offset and problem.loss.classifier and np.count_nonzero(problem.costs[y == y[i]]) == 1
+
+
+def _held_out(full: Solution, i: int, b: Array | None) -> tuple[float, bool]:
     problem = full.problem
     y = problem.y
-    if problem.offset and problem.loss.classifier and np.count_nonzero(problem.costs[y == y[i]]) == 1:
+    if _leaves_one_class(problem, i):
         return -y[i] * math.inf, True  # only the other class is left, and w0 runs off towards it
     if problem.gram.was_projected:
         return _reprojected(full, i)
     problem = without(problem, i)
-    b = quick.without(i) if quick else None
     solution = None
     if b is not None:
         guess = Candidate(feasible_copy(problem, b))

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from dualforms._core.double import running_sum
+from dualforms._core.order import clipped
 from dualforms._core.stacked import Each, at, exact_total
 from dualforms._core.summation import fine_product
 from dualforms._core.types import EPS, Array, Expression
@@ -53,7 +54,7 @@ class PiecewiseLoss(Loss):
         if box.epsilon:
             r = np.sign(r) * np.maximum(np.abs(r) - box.epsilon, 0)
         if box.curvature:
-            return box, r, np.clip(r / box.curvature, box.lower, box.upper)
+            return box, r, clipped(r / box.curvature, box.lower, box.upper)
         return box, r, np.where(r > 0, box.upper, np.where(r < 0, box.lower, 0.0))
 
     def value(self, y: Array, f: Array) -> Array:
@@ -105,8 +106,9 @@ class PiecewiseLoss(Loss):
         size = typical(b, costs)
         rate = size / self.unit(y)
         moved = b + rate * (box.target - f)
-        moved = np.sign(moved) * np.maximum(np.abs(moved) - rate * box.epsilon, 0)
-        return np.asarray(np.abs(np.clip(moved, lower, upper) - b) / size)
+        if box.epsilon:
+            moved = np.sign(moved) * np.maximum(np.abs(moved) - rate * box.epsilon, 0)
+        return np.asarray(np.abs(clipped(moved, lower, upper) - b) / size)
 
     def offsets(self, y: Array, g: Array, costs: Array) -> tuple[float, float]:
         box = self.box(y)

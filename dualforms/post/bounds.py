@@ -23,6 +23,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from dualforms._core.order import clipped
 from dualforms._core.stacked import (
     Each,
     always,
@@ -42,7 +43,14 @@ from dualforms.post import tube
 from dualforms.post.candidate import Candidate
 from dualforms.post.placing import Placement, place
 from dualforms.problem import Problem
-from dualforms.problem.feasible import ALLOWED_IMBALANCE, dual_bounds, feasible_copy, floors, infeasibility
+from dualforms.problem.feasible import (
+    ALLOWED_IMBALANCE,
+    dual_bounds,
+    feasible_copy,
+    floors,
+    infeasibility,
+    made_feasible,
+)
 
 # NumPy's pairwise sum takes a term through at most 32 additions, and each term is good to a few eps.
 SUM_EPS = 24 * EPS
@@ -113,6 +121,8 @@ class Bounds:
 
 def relative(gap: Each, size: Each) -> Each:
     measurable = (size != 0) & is_finite(size)
+    if measurable is True:  # the usual case, which `Certificate.relative_gap` meets for every part of a fit
+        return gap / abs(size)
     return pick(gap == 0, 0.0, pick(measurable, gap / abs(unless_zero(size, 1.0)), math.inf))
 
 
@@ -139,11 +149,11 @@ def _through_kernel(problem: Problem, gram: Gram, candidate: Candidate, fine: bo
     # Stationarity is against b as it was given: a broken bound is not also a fault in w.
     given = gram.weights(candidate.b)
     w = given if candidate.w is None else candidate.w
-    b = feasible_copy(problem, candidate.b)
+    b, excess = made_feasible(problem, candidate.b)
     primal = gram.measure(w, fine)
     dual = primal if w is b else gram.measure_dual(b, fine)
     terms = dual_terms(problem, b)
-    lower, slack = _lower(problem, gram, b, terms, dual)
+    lower, slack = _lower(problem, gram, b, terms, dual, _shrinkage(problem, excess))
     if w is given:
         values = primal.values
     elif b is candidate.b:
@@ -276,7 +286,10 @@ def row_shares(problem: Problem, b: Array, f: Array) -> tuple[Array, Array]:
 
 
 def _weighted(costs: Array, losses: Array) -> Array:
-    return np.asarray(np.where((costs == 0) | (losses == 0), 0.0, costs * losses))
+    products = costs * losses
+    if math.isnan(products.sum()):  # zero times anything is zero
+        return np.asarray(np.where((costs == 0) | (losses == 0), 0.0, products))
+    return np.asarray(products + 0.0)
 
 
 def _upper(
@@ -333,29 +346,31 @@ def _slopes(problem: Problem, b: Array, costs: Array) -> Array:
     """u = -b / C. A b_i at its bound gives the very end of the domain, however the division rounds."""
     least, most = problem.loss.domain(problem.y)
     used = costs > 0
-    u = np.clip(-b / np.where(used, costs, 1.0), least, most)
+    u = clipped(-b / np.where(used, costs, 1.0), least, most)
     u = np.where(used & (b == -most * costs), most, u)
     return np.where(used & (b == -least * costs), least, u)
 
 
 def terms_slack(problem: Problem, b: Array, terms: Array, eta: Each = None) -> Each:
     """How much less the terms may sum to, once part of b has shrunk by `eta` to be exactly feasible."""
-    eta = _shrinkage(problem, b) if eta is None else eta
+    eta = _shrinkage(problem, infeasibility(problem, b)) if eta is None else eta
     # Shrinking part of b by eta moves each concave term by at most eta (|term| + |term at 0|).
-    linear = total(np.abs(terms)) + total(np.abs(dual_terms(problem, 0 * b)))
+    at_zero = _weighted(_finite_costs(problem, 0 * b), problem.loss.conjugate(problem.y, np.zeros_like(b)))
+    linear = total(np.abs(terms)) + total(np.abs(at_zero))
     linear += 0.0 if problem.loss.classifier else dot(np.abs(b), np.abs(problem.loss.reference(problem.y)))
     return (eta + SUM_EPS + problem.loss.accuracy) * linear
 
 
-def _shrinkage(problem: Problem, b: Array) -> Each:
+def _shrinkage(problem: Problem, excess: Each) -> Each:
     """A total that is not zero was itself rounded, as were the costs that must reach it."""
-    return EPS + infeasibility(problem, b) + (TOTAL_EPS if problem.offsets.budget else 0.0)
+    return EPS + excess + (TOTAL_EPS if problem.offsets.budget else 0.0)
 
 
-def _lower(problem: Problem, gram: Gram, b: Array, terms: Array, point: Measured) -> tuple[float, float]:
+def _lower(
+    problem: Problem, gram: Gram, b: Array, terms: Array, point: Measured, eta: Each
+) -> tuple[Each, Each]:
     """D(b), and how much less it may be at a point that is feasible in exact arithmetic."""
     size = np.abs(b)
-    eta = _shrinkage(problem, b)
     moved = eta * dot(size, gram.norms)
     shrinking = eta * dot(size, np.abs(point.values) + point.error) + moved * moved
     slack = terms_slack(problem, b, terms, eta) + shrinking + point.norm2_error / 2

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from dualforms._core.order import clipped
 from dualforms._core.stacked import Each, ever, greater, largest, lesser, pick, total, unless_zero
 from dualforms._core.types import EPS, Array
 from dualforms.post.bounds import relative, row_shares
@@ -129,7 +130,7 @@ def _dual_feasibility(scales: Scales) -> list[Condition]:
             pick(beyond > 0, greater(plain, beyond / scales.multiplier), plain) if ever(beyond > 0) else plain
         )
 
-    outside = measured(np.abs(b - np.clip(b, *dual_bounds(problem))), np.abs(b))
+    outside = measured(np.abs(b - clipped(b, *dual_bounds(problem))), np.abs(b))
     found = [by_rows("dual feasibility", "alpha within its bounds", outside, CONSTRAINT_LINE, True)]
     offsets = problem.offsets
     if problem.offset:
@@ -179,9 +180,9 @@ def _shares(scales: Scales, leeway: Array) -> Array:
     """The least that each row's share can be, for an f_i within `leeway`."""
     problem = scales.problem
     f = scales.found.f
-    b = np.clip(scales.b, *dual_bounds(problem))
+    b = clipped(scales.b, *dual_bounds(problem))
     lower, upper = suited(problem, f, leeway)
-    near = np.abs(b - np.clip(b, lower, upper)) <= 2 * ALLOWED_IMBALANCE * np.abs(b)
+    near = np.abs(b - clipped(b, lower, upper)) <= 2 * ALLOWED_IMBALANCE * np.abs(b)
     if near.all():
         return np.zeros_like(f)
     # A share falls as f_i nears the value that b_i suits, and too large a b_i suits a smaller f_i.

@@ -130,7 +130,8 @@ class Machine:
         codes: Indices | None = None,
     ) -> Machine:
         """Given each row's class number in `codes`, the vectors are grouped by class."""
-        support = np.unique(np.concatenate([part.support for part in parts]))
+        each = np.concatenate([part.support for part in parts])
+        support = np.unique(each)
         n_support = None
         if classes is not None and codes is not None:
             support = support[np.argsort(codes[support], kind="stable")]
@@ -141,8 +142,9 @@ class Machine:
             assert classes is not None
             assert codes is not None
             coef = np.zeros((len(classes) - 1, len(support)))
-            for i, j, part in zip(*pairwise.pairs(len(classes)), parts, strict=True):
-                coef[np.where(codes[part.support] == i, j - 1, i), place[part.support]] = part.coef
+            counts = [len(part.support) for part in parts]
+            i, j = (np.repeat(side, counts) for side in pairwise.pairs(len(classes)))
+            coef[np.where(codes[each] == i, j - 1, i), place[each]] = np.concatenate([p.coef for p in parts])
         else:
             coef = np.zeros((len(parts), len(support)))
             for row, part in zip(coef, parts, strict=True):

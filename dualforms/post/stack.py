@@ -12,15 +12,15 @@ from functools import cached_property
 
 import numpy as np
 
-from dualforms._core.stacked import Each, everywhere
+from dualforms._core.stacked import Each, everywhere, total
 from dualforms._core.types import Array, Indices
 from dualforms.gram import FeatureGram
 from dualforms.post import certify, notes
-from dualforms.post.bounds import bounds
+from dualforms.post.bounds import SUM_EPS, bounds
 from dualforms.post.candidate import Candidate
 from dualforms.post.machine import Explicit, Part
 from dualforms.post.scales import Scales
-from dualforms.problem.feasible import ALLOWED_IMBALANCE, dual_bounds, infeasibility
+from dualforms.problem.feasible import ALLOWED_IMBALANCE, dual_bounds
 from dualforms.problem.stack import Stack
 
 
@@ -79,7 +79,9 @@ def judge_stack(stack: Stack, candidate: Candidate, tol: float) -> Judged:
     with np.errstate(all="ignore"):
         lower, upper = dual_bounds(stack)
         b = np.asfortranarray(candidate.b)
-        feasible = everywhere((lower <= b) & (b <= upper)) & (infeasibility(stack, b) <= ALLOWED_IMBALANCE)
+        feasible = everywhere((lower <= b) & (b <= upper))
+        if stack.offset:  # the heavier sign has half of sum |b| or more, so `bounds` will take b as it is
+            feasible &= abs(total(b)) <= (ALLOWED_IMBALANCE / 2 - SUM_EPS) * total(np.abs(b))
         candidate = replace(candidate, b=np.where(feasible, b, 0.0))
         scales = _Scales.of(stack, stack.gram, candidate.b, bounds(stack, stack.gram, candidate))
         evidence = certify.Evidence(scales, candidate, tol)

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from dualforms._core import stacked
+from dualforms._core.order import clipped
 from dualforms._core.summation import exact_sum
 from dualforms._core.types import Array
 from dualforms.losses.piecewise import scale_bounds
@@ -56,10 +57,17 @@ def feasible_copy(problem: Problem, b: Array, slack: float = ALLOWED_IMBALANCE) 
 
     Where b = 0 is feasible this only shrinks b, which works for any loss. Elsewhere b = 0 gives a vertex.
     """
-    clipped = np.clip(b, *dual_bounds(problem))
-    if stacked.ever(infeasibility(problem, clipped) > slack):
-        return (_at_floors if problem.offsets.anchored else _shrunk)(problem, clipped)
-    return b if np.array_equal(clipped, b) else clipped
+    return made_feasible(problem, b, slack)[0]
+
+
+def made_feasible(problem: Problem, b: Array, slack: float = ALLOWED_IMBALANCE) -> tuple[Array, stacked.Each]:
+    """`feasible_copy`, and its `infeasibility`."""
+    within = clipped(b, *dual_bounds(problem))
+    excess = infeasibility(problem, within)
+    if stacked.ever(excess > slack):
+        mended = (_at_floors if problem.offsets.anchored else _shrunk)(problem, within)
+        return mended, infeasibility(problem, mended)
+    return (b if (within == b).all() else within), excess
 
 
 def _shrunk(problem: Problem, b: Array) -> Array:

@@ -19,6 +19,8 @@ from dualforms.problem.definition import Problem
 LOSSES = (Hinge, SquaredHinge, Squared, Huber)
 # Rows in one stack, counted once for each problem. Its arrays then stay in the processor's cache.
 MOST_ENTRIES = 2**15
+# But a pass over a large matrix serves this many problems almost as soon as it does one.
+LEAST_PROBLEMS = 32
 
 
 def can_stack(whole: Problem) -> bool:
@@ -32,7 +34,7 @@ def can_stack(whole: Problem) -> bool:
 
 def slices(count: int, rows: int) -> list[slice]:
     """So many problems of at most so many rows, in stacks of a good size."""
-    step = max(1, MOST_ENTRIES // rows)
+    step = max(MOST_ENTRIES // rows, LEAST_PROBLEMS)
     return [slice(start, start + step) for start in range(0, count, step)]
 
 

@@ -95,13 +95,13 @@ class _KernelTargets:
             gram.matrix  # noqa: B018  (the factor, the steps and the certificate all read it)
         if self.factor is None:
             self.factor = gram.root(np.arange(gram.n), ridge)
-        ones = cho_solve((self.factor, True), np.ones((gram.n, 1)), check_finite=False)
         b = np.zeros_like(stack.y)
         residual = stack.y
         for _ in range(MOST_STEPS):
             if stack.offset:
                 residual = residual - residual.mean(axis=0)
-            step = cho_solve((self.factor, True), residual, check_finite=False)
+            both = np.column_stack([np.ones(gram.n), residual])
+            ones, step = np.hsplit(cho_solve((self.factor, True), both, check_finite=False), [1])
             if stack.offset:
                 step -= ones * ((step + b).sum(axis=0) / ones.sum())
             b += step

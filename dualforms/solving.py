@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dualforms import solvers
-from dualforms._core import clock
+from dualforms._core import clock, timing
 from dualforms._core.inputs import number, tolerance, vector
 from dualforms._core.resources import serial_blas
 from dualforms._core.routing import FALLBACK_ROWS, SERIAL_ROWS
@@ -207,7 +207,8 @@ def _run(problem: Problem, solver: solvers.Solver, start: Candidate, monitor: Mo
 def _outcome(problem: Problem, solver: solvers.Solver, start: Candidate, monitor: Monitor) -> Outcome:
     """A solver that breaks down, or leaves the range of float64, hands back its start."""
     with np.errstate(all="ignore"), contextlib.suppress(np.linalg.LinAlgError, ArithmeticError):
-        outcome = solver.run(problem, start, monitor)
+        with timing.solving():
+            outcome = solver.run(problem, start, monitor)
         b = outcome.candidate.b
         w = outcome.candidate.w
         if np.isfinite(b).all() and (w is None or np.isfinite(w).all()):

@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
+from dualforms._core import timing
 from dualforms._core.process import Lock, after_fork
 
 # The options of `Problem.solve` that cvxpy uses to compile. The solver takes the rest.
@@ -64,10 +65,16 @@ def solve(problem: Any, solver: str, **options: Any) -> None:
     for parameter in problem.parameters():
         if parameter.value is None:
             raise cp.error.ParameterError(f"The parameter {parameter.name()} has no value. Give it one.")
-    data, chain, inverse = problem.get_problem_data(solver, verbose=verbose, solver_opts=options, **compiling)
+    with timing.compiling():
+        data, chain, inverse = problem.get_problem_data(
+            solver, verbose=verbose, solver_opts=options, **compiling
+        )
     verbose = options.pop("solver_verbose", verbose)
     name = chain.solver.name()
-    raw = _guarded(name, verbose, lambda: chain.solve_via_data(problem, data, warm_start, verbose, options))
+    with timing.solving():
+        raw = _guarded(
+            name, verbose, lambda: chain.solve_via_data(problem, data, warm_start, verbose, options)
+        )
     solution = chain.invert(raw, inverse)
     if solution.status in cp.settings.ERROR:
         raise cp.SolverError(f"Solver {name} failed.")

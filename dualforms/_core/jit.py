@@ -123,6 +123,12 @@ def inner(function: F) -> F:
     return cast(F, native)
 
 
+def stop_interpreting() -> None:
+    """Compile even small work from now on."""
+    global _interpreted_seconds
+    _interpreted_seconds = max(_interpreted_seconds, REPAID_SECONDS)
+
+
 def interprets(small: bool) -> bool:
     """Whether work is interpreted now. No result may depend on the answer, since it changes with time."""
     return is_disabled() or (small and not is_loaded() and _interpreted_seconds < REPAID_SECONDS)

@@ -79,7 +79,7 @@ class Bounds:
     placement: Placement
     f: Array
     error: Array  # of f, as computed here
-    last_digit: Array  # what rounding w and w0 to floats can move f by
+    last_digit: Array  # what rounding w, w0 and any width to floats can move f by
     shares: Array  # g_i
     stationarity: float  # the penalty's share of the gap
     mismatch: Array | float  # f less the f of Phi'b
@@ -243,7 +243,7 @@ def _joined(
     upper, stretch, unwidened = _upper(problem, penalty_at, price, f, error, dual.lower)
     losses = _weighted(problem.costs, problem.loss.value(problem.y, f))
     penalty = penalty_at(1.0)[0]
-    last_digit = EPS * (primal.sizes + abs(w0) + np.zeros_like(f))
+    last_digit = EPS * (primal.sizes + abs(w0) + abs(placement.width) + np.zeros_like(f))
     mend = tube.UNMENDED
     if problem.hard_tube and upper == math.inf:
         mend = tube.mended(problem, gram, w, primal, f, error)
@@ -274,8 +274,15 @@ def _joined(
         mismatch=dual.mismatch,
         steepest=dual.steepest,
         mend=mend,
-        zero_size=ZERO_SIZE * float(np.abs(dual.b) @ gram.norms) ** 2 if about_zero else 0.0,
+        zero_size=_zero_size(problem, gram, dual.b) if about_zero else 0.0,
     )
+
+
+def _zero_size(problem: Problem, gram: Gram, b: Array) -> float:
+    """Where the support vectors all lie at the features' centre, an ordinary row's length stands in."""
+    offsets = problem.offsets
+    ordinary = offsets.budget * offsets.least_unit(gram.norms[problem.costs > 0])
+    return ZERO_SIZE * max(float(np.abs(b) @ gram.norms) ** 2, ordinary)
 
 
 def row_shares(problem: Problem, b: Array, f: Array) -> tuple[Array, Array]:
@@ -299,13 +306,12 @@ def _upper(
 
     At large C a margin just short of 1 costs far more than stretching (w, w0) to mend it. A stretch by s
     is charged s - 1 in relative gap, so it cannot turn a wrongly scaled answer into a pass. An offset with a
-    total can mend any row's loss at that price, so no row is charged more than twice as much.
+    total, or a width, can mend any row's loss at that price, so no row is charged more than twice as much.
     """
     loss = problem.loss
     y = problem.y
-    costs = (
-        np.minimum(problem.costs, 2 * problem.offsets.budget) if problem.offsets.anchored else problem.costs
-    )
+    budget = problem.offsets.budget
+    costs = np.minimum(problem.costs, 2 * budget) if budget else problem.costs
     penalty = sum(penalty_at(1.0))
     residual_error = 2 * EPS * np.minimum(np.abs(y - f), np.abs(loss.reference(y) - f))
 

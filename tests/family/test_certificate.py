@@ -128,3 +128,23 @@ def test_a_closed_tube_loses_no_digits_to_its_spare_budget(n, gamma):
 def test_a_form_that_runs_out_of_time_still_gives_a_feasible_answer(method):
     solution = solve_quietly(problem(method), "CLARABEL", max_time=1e-9)
     assert (solution.attempts[-1].settings, solution.attempts[-1].verdict) == ("from zero", "suboptimal")
+
+
+def test_a_tiny_nu_does_not_charge_the_tubes_rounding_at_full_cost():
+    # The objective is about C nu n epsilon, far below C times the last digit of a target.
+    solution = dfm.solve(dfm.nu_svr([[0], [1], [2], [3]], [0, 1e5, 3, 2], C=1e4, nu=1e-11), "smo")
+    assert (solution.verdict, solution.epsilon) == ("optimal", pytest.approx(5e4))
+
+
+def test_the_last_digit_of_a_wide_tube_is_rounding():
+    # A heavy contradictory pair sets the tube, and leaves f constant at a value far smaller than epsilon.
+    X = [[0], [1], [2], [1], [1]]
+    stated = dfm.nu_svr(X, [0, 0.2, 0.1, 458.3, -458.1], nu=0.3, sample_weight=[1, 1, 1, 50, 50])
+    solution = dfm.solve(stated, "smo")
+    assert (solution.verdict, solution.epsilon) == ("optimal", pytest.approx(458.2))
+
+
+def test_no_model_is_certified_where_every_support_vector_is_at_the_centre():
+    X = [[1], [3], [2], [2]]
+    stated = dfm.nu_svm(X, [0, 1, 0, 1], kernels.Polynomial(2, 0.3), nu=0.3, sample_weight=[1, 1, 50, 50])
+    assert certify(stated, Candidate(np.array([0, 0, -0.15, 0.15]))).verdict == "optimal"

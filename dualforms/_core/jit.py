@@ -12,6 +12,7 @@ import threading
 import time
 from collections.abc import Callable
 from functools import cache, update_wrapper
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numpy as np
@@ -24,6 +25,8 @@ F = TypeVar("F", bound=Callable[..., Any])
 FEW_ROWS = 500
 # About what it costs to load numba and compiled code from its cache.
 REPAID_SECONDS = 0.5
+# With nothing in the cache, the first fit would wait many times as long, so it takes more to repay that.
+REPAID_UNCACHED_SECONDS = 5.0
 
 
 class _ThisThread(threading.local):
@@ -131,7 +134,20 @@ def stop_interpreting() -> None:
 
 def interprets(small: bool) -> bool:
     """Whether work is interpreted now. No result may depend on the answer, since it changes with time."""
-    return is_disabled() or (small and not is_loaded() and _interpreted_seconds < REPAID_SECONDS)
+    return is_disabled() or (small and not is_loaded() and not _is_repaid())
+
+
+def _is_repaid() -> bool:
+    if _interpreted_seconds < REPAID_SECONDS:
+        return False
+    return _interpreted_seconds >= REPAID_UNCACHED_SECONDS or _has_cache()
+
+
+@cache
+def _has_cache() -> bool:
+    """Whether the small solver was compiled before, into the folder that numba tries first."""
+    folder = os.environ.get("NUMBA_CACHE_DIR") or Path(__file__).parents[1] / "solvers"
+    return any(Path(folder).glob("*/_small_native.*.nbi"))
 
 
 def interpreted(function: F) -> F:

@@ -76,14 +76,19 @@ def test_interpreted_and_compiled_code_give_the_same_bits(work, monkeypatch):
     assert np.array_equal(*found)
 
 
-def test_compiling_begins_once_it_is_repaid(monkeypatch):
+@pytest.mark.parametrize("is_cached", [False, True])
+def test_compiling_begins_once_it_is_repaid(monkeypatch, tmp_path, is_cached):
     monkeypatch.delenv("NUMBA_DISABLE_JIT", raising=False)
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
+    if is_cached:
+        (tmp_path / "solvers_0a1b").mkdir()
+        (tmp_path / "solvers_0a1b" / "_small_native.advance-103.py311.nbi").touch()
+    monkeypatch.setattr(jit, "_has_cache", jit._has_cache.__wrapped__)
     monkeypatch.setattr(jit, "is_loaded", lambda: False)
-    monkeypatch.setattr(jit, "_interpreted_seconds", 0.0)
-    assert jit.interprets(small=True)
-    assert not jit.interprets(small=False)
-    monkeypatch.setattr(jit, "_interpreted_seconds", jit.REPAID_SECONDS)
-    assert not jit.interprets(small=True)
+    for seconds, repaid in (0, False), (jit.REPAID_SECONDS, is_cached), (jit.REPAID_UNCACHED_SECONDS, True):
+        monkeypatch.setattr(jit, "_interpreted_seconds", seconds)
+        assert jit.interprets(small=True) != repaid
+        assert not jit.interprets(small=False)
 
 
 @pytest.fixture

@@ -140,11 +140,11 @@ def interprets(small: bool) -> bool:
 def _is_repaid() -> bool:
     if _interpreted_seconds < REPAID_SECONDS:
         return False
-    return _interpreted_seconds >= REPAID_UNCACHED_SECONDS or _has_cache()
+    return _interpreted_seconds >= REPAID_UNCACHED_SECONDS or has_cache()
 
 
 @cache
-def _has_cache() -> bool:
+def has_cache() -> bool:
     """Whether the small solver was compiled before, into the folder that numba tries first."""
     folder = os.environ.get("NUMBA_CACHE_DIR") or Path(__file__).parents[1] / "solvers"
     return any(Path(folder).glob("*/_small_native.*.nbi"))

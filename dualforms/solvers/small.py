@@ -17,6 +17,8 @@ from dualforms.solvers._small_native import OPTIMAL, Dual, Run, advance, solve_e
 ROWS_PER_CALL = 2000
 # A batch of more rows than this, counted once for each problem, is never worth interpreting.
 MOST_INTERPRETED = 4 * jit.FEW_ROWS
+# The same, where it would first have to be compiled.
+MOST_UNCACHED = 10 * jit.FEW_ROWS
 
 
 def fits(n: int, most: int = routing.COMPILED_ROWS) -> bool:
@@ -62,7 +64,7 @@ def solved_together(
     whole = _flat(dual)
     target = np.array(dual.target.T, dtype=float, order="C")
     units = np.ravel(dual.unit) * np.ones(count)
-    small = len(K) <= jit.FEW_ROWS and rows.size <= MOST_INTERPRETED
+    small = len(K) <= jit.FEW_ROWS and rows.size <= (MOST_INTERPRETED if jit.has_cache() else MOST_UNCACHED)
     matrix = _read_only(K)
 
     def work(first: int, last: int) -> None:

@@ -83,7 +83,7 @@ def test_compiling_begins_once_it_is_repaid(monkeypatch, tmp_path, is_cached):
     if is_cached:
         (tmp_path / "solvers_0a1b").mkdir()
         (tmp_path / "solvers_0a1b" / "_small_native.advance-103.py311.nbi").touch()
-    monkeypatch.setattr(jit, "_has_cache", jit._has_cache.__wrapped__)
+    monkeypatch.setattr(jit, "has_cache", jit.has_cache.__wrapped__)
     monkeypatch.setattr(jit, "is_loaded", lambda: False)
     for seconds, repaid in (0, False), (jit.REPAID_SECONDS, is_cached), (jit.REPAID_UNCACHED_SECONDS, True):
         monkeypatch.setattr(jit, "_interpreted_seconds", seconds)

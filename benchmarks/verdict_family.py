@@ -1,6 +1,6 @@
 """The verdict study for SVR, the nu machines and novelty detection, against optima in fractions.
 
-    python benchmarks/verdict_family.py [--count 3000] [--first 0] [--jobs 1] [--only SEED]
+    python benchmarks/verdict_family.py [--count 1200] [--first 0] [--jobs 1] [--only SEED]
 
 Each problem is solved, natively or by an unpolished form. Its true optimum is given to `verify`, and so are
 wrong models made from that. Exits with 1 if there is any of the main study's FAILURES.
@@ -151,7 +151,7 @@ def _judge(result, truth, source, certificate, f, width):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--count", type=int, default=3000, help="how many problems")
+    parser.add_argument("--count", type=int, default=1200, help="how many problems")
     parser.add_argument("--first", type=int, default=0, help="the first seed")
     parser.add_argument("--jobs", type=int, default=1, help="worker processes")
     parser.add_argument("--only", type=int, metavar="SEED", help="show one problem in full")

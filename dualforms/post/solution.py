@@ -263,7 +263,7 @@ class Solution(Displayable):
         return self._machine.predict_proba(X_new)
 
     def exact(self) -> ExactSolution:
-        """The optimum in fractions, proved exactly, for an SVM or ridge with a rational Gram matrix."""
+        """The optimum in fractions, proved exactly, for the SVM family or ridge on a rational kernel."""
         from dualforms.exact import exact_optimum
 
         if not self.problem.penalty.kernelised:

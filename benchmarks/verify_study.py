@@ -145,15 +145,15 @@ def _has_strength(finding, C, problem):
     return math.isclose(said, C, rel_tol=0.02) or ("or any greater" in finding.evidence and said <= C)
 
 
-def study(fits_each, faults_each, seed=0):
-    """That many fits of each model, and that many material faults of each kind."""
+def study(fits_each, faults_each, seed=0, kinds=KINDS):
+    """That many fits of each model, and that many material faults of each of these kinds."""
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # of solvers that stop early, which is what is studied
         models = enumerate([*MODELS, *FAMILY_MODELS])
         fits = [honest(kind, (seed, 0, k, i)) for k, kind in models for i in range(fits_each)]
         faults = []
-        for k, kind in enumerate(KINDS):
-            some = []
+        for kind in kinds:
+            k, some = KINDS.index(kind), []
             while sum(record.beyond or kind.endswith("none") for record in some) < faults_each:
                 some.append(planted(kind, (seed, 1, k, len(some))))
             faults += some

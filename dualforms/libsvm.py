@@ -108,7 +108,7 @@ def export(model: Any, path: str | os.PathLike[str], *, renumber: bool = False) 
     Returns
     -------
     dict
-        The file's label for each class. Empty for a regression.
+        The file's label for each class. Empty for a regression, and for novelty detection.
 
     Examples
     --------
@@ -120,5 +120,8 @@ def export(model: Any, path: str | os.PathLike[str], *, renumber: bool = False) 
     labels = libsvm_export.labels(model._machine, renumber)
     scaling = None if model.scaling is None else model.scaling._on_raw_features
     first_index = model.schema.first_index if model.schema else 1
-    write_text(path, libsvm_file.text(libsvm_export.converted(model._machine, labels, scaling, first_index)))
-    return {} if model.classes is None else dict(zip(model.classes.tolist(), labels, strict=True))
+    converted = libsvm_export.converted(model._machine, labels, scaling, first_index, model._nu_scale)
+    write_text(path, libsvm_file.text(converted))
+    return (
+        dict(zip(model.classes.tolist(), labels, strict=True)) if model.classes is not None and labels else {}
+    )

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -10,7 +11,7 @@ import click
 from dualforms._core.files import STANDARD
 from dualforms.cli import _console, _options, _proofs, _vector, _verdict
 from dualforms.cli._program import examples
-from dualforms.cli._recipe import Recipe, flag
+from dualforms.cli._recipe import TASKS, Recipe, flag
 from dualforms.cli._source import Source, targets
 from dualforms.data import Dataset
 from dualforms.errors import InputError
@@ -22,7 +23,10 @@ if TYPE_CHECKING:
     from dualforms.interop.libsvm_file import Model
 
 Judged = tuple[Certificate, Dataset, Problem | None, _proofs.Proofs]
+NOT_IN_THE_FILE = ("C", "epsilon", "nu", "class_weight")
 IN_THE_FILE = ("method", "kernel", "gamma", "degree", "coef0")
+VECTORS = ("alpha", "w", "coef")
+NUMBER = _options.Number("a number", lambda _: True)
 
 
 @click.command(
@@ -30,19 +34,24 @@ IN_THE_FILE = ("method", "kernel", "gamma", "degree", "coef0")
     epilog=examples(
         "verify heart_scale --model heart_scale.model -C 1",
         "verify cpusmall --model svr.model -C 10 --epsilon 0.5 --json",
+        "verify normal.txt --model one_class.model --nu 0.1",
         "verify points.csv -C inf --alpha alpha.txt --w0=-1/3",
     ),
 )
 @click.argument("data")
-@click.option("--model", metavar="FILE", help="A model of LIBSVM or LIBLINEAR. Pass -C as in training.")
+@click.option(
+    "--model", metavar="FILE", help="A model of LIBSVM or LIBLINEAR. Pass -C and --nu as in training."
+)
 @click.option("--alpha", metavar="FILE", help="Multipliers, one for each row of DATA, not multiplied by y.")
 @click.option("--w", metavar="FILE", help="Weights, one for each feature of a linear or poly kernel.")
 @click.option("--coef", metavar="FILE", help="The c of f = sum c_i K(x_i, x) + w0, from a primal solver.")
 @click.option(
     "--w0",
-    type=_options.Number("a number", lambda _: True),
+    type=NUMBER,
     help="The offset, which is minus LIBSVM's rho. [default: the best one]",
 )
+@click.option("--rho", type=NUMBER, help="The margin of nu_svm or one_class. [default: the best one]")
+@click.option("--radius", type=NUMBER, help="The R of svdd. [default: the best one]")
 @click.option("--prove", is_flag=True, help="Also bound the optimum by ball arithmetic, which is slower.")
 @_options.problem("linear")
 @_options.data
@@ -58,10 +67,8 @@ def verify(model: str | None, prove: bool, as_json: bool, report: str | None, **
     """
     source = _options.gathered(Source, options)
     recipe = _options.gathered(Recipe, options)
-    answer = {name: options[name] for name in ("alpha", "w", "coef", "w0") if options[name] is not None}
-    _console.check_files(
-        report, source.data, model, options["alpha"], options["w"], options["coef"], as_json=as_json
-    )
+    answer = {name: options[name] for name in (*VECTORS, "w0", "rho", "radius") if options[name] is not None}
+    _console.check_files(report, source.data, model, *map(options.get, VECTORS), as_json=as_json)
     how = {"tol": options["tol"], "n_jobs": options["jobs"]}
     with _console.working("verifying", options["jobs"]):
         if model is None:
@@ -83,12 +90,15 @@ def _plain(
 ) -> Judged:
     from dualforms import verifying
 
-    if not answer.keys() & {"alpha", "w", "coef"}:
+    if answer.keys().isdisjoint(VECTORS):
         raise InputError(
             "There is no answer to judge. Pass --model FILE, --alpha FILE, --w FILE or --coef FILE."
         )
     if "alpha" not in answer:  # the size of the multipliers depends on whether C or lam is meant
         recipe = recipe.in_own_terms()
+    if recipe.method == "nu_svr" and recipe.epsilon is not None:  # there, it is part of the answer
+        answer["epsilon"] = recipe.epsilon
+        recipe = replace(recipe, epsilon=None)
     recipe, dataset = recipe.read(source, "linear", signs=True)
     problem = recipe.problem(dataset, source.scaled(dataset)[0])
     if "alpha" in answer:
@@ -107,13 +117,15 @@ def _plain(
     if recipe.kernel == "rbf" and recipe.gamma is None:
         _console.note(f"The kernel is taken to be {problem.kernel}. State yours with --gamma.")
     certificate = verifying.verify(problem, **answer, **how)
-    if answer.pop("coef", None) is not None:  # a proof bounds the optimum, for which any multipliers serve
-        answer = {"alpha": certificate.rows.alpha}
-    return certificate, dataset, problem, {None: verifying.prove(problem, **answer)} if prove else {}
+    # A proof bounds the optimum, so it can do without the parts that it does not take.
+    claim = {name: answer[name] for name in ("alpha", "w0", "w") if name in answer}
+    if "coef" in answer:
+        claim = {"alpha": certificate.rows.alpha}
+    return certificate, dataset, problem, {None: verifying.prove(problem, **claim)} if prove else {}
 
 
 def _refuse_with_model(given: list[str]) -> None:
-    if spare := [name for name in given if name not in ("C", "epsilon", "class_weight", *IN_THE_FILE)]:
+    if spare := [name for name in given if name not in (*NOT_IN_THE_FILE, *IN_THE_FILE)]:
         raise InputError(
             f"{flag(spare[0])} does not apply with --model, whose file holds the method, the kernel and the "
             "answer. Leave it out."
@@ -125,10 +137,9 @@ def _held(model: Model | LinearModel) -> dict[str, Any]:
     from dualforms.interop.libsvm_file import KERNELS, Model
 
     if not isinstance(model, Model):
-        method = "logistic" if "_LR" in model.solver_type else "svm" if model.labels else "svr"
-        return {"method": method, "kernel": "linear"}
+        return {"method": model.method, "kernel": "linear"}
     kernel = next(name for name, (kind, _) in KERNELS.items() if isinstance(model.kernel, kind))
-    held = {"method": "svm" if model.labels else "svr", "kernel": kernel}
+    held = {"method": model.method, "kernel": kernel}
     if model.is_constant:
         return held | {"kernel": "polynomial", "degree": 0}
     return held | {name: getattr(model.kernel, name) for name in KERNELS[kernel][1]}
@@ -154,19 +165,21 @@ def _require_agreement(recipe: Recipe, held: dict[str, Any]) -> None:
 def _libsvm(source: Source, recipe: Recipe, path: str, how: dict[str, Any], prove: bool) -> Judged:
     from dualforms import libsvm, verifying
     from dualforms.interop import libsvm_file
-    from dualforms.interop.training import Settings
+    from dualforms.interop.training import OPTIONS, Settings
 
     model = libsvm_file.read(path)
     _require_agreement(recipe, _held(model))
     if source.sequence is not None:
         raise InputError("--sequence does not apply with --model: LIBSVM has no kernel for strings.")
-    if spare := {"epsilon" if model.labels else "class_weight"} & set(recipe.given()):
-        raise InputError(f"{flag(spare.pop())} does not apply to this kind of model. Leave it out.")
-    dataset = source.read("classification" if model.labels else "regression")
+    if spare := [
+        name for name in recipe.given() if name in set(NOT_IN_THE_FILE) - set(OPTIONS[model.method])
+    ]:
+        raise InputError(f"{flag(spare[0])} does not apply to this {model.method} model. Leave it out.")
+    dataset = source.read(TASKS[model.method])
     X, _ = source.scaled(dataset)
     weights = recipe.class_weights(dataset)
-    settings = Settings(recipe.C, recipe.epsilon, None, weights, dataset.schema.first_index)
-    fits = libsvm._fits(model, X, targets(dataset), settings)
+    settings = Settings(recipe.C, recipe.epsilon, recipe.nu, weights, dataset.schema.first_index)
+    fits = libsvm._fits(model, X, None if model.method == "one_class" else targets(dataset), settings)
     certificate, problem = libsvm._judge(fits, **how)
     proofs = {}
     if prove:

@@ -8,7 +8,7 @@ certified as any other. The projection is then checked by the normal equations.
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -38,6 +38,14 @@ def least_squares(problem: Problem, targets: list[Array], tol: float) -> Iterato
         solution = conclude(exact, candidate, Attempt("svd", "primal"), tol, is_polished=True)
         certificate = _of_least_squares(solution.certificate, problem, y, interpolation.span)
         yield replace(solution, certificate=certificate)
+
+
+def judged_by(problem: Problem, judge: Callable[[Problem], Certificate]) -> Certificate:
+    """For an answer from elsewhere, which `judge` holds against the problem of meeting the fitted values."""
+    interpolation = Interpolation(problem)
+    values, _ = interpolation.fit(problem.y)
+    exact = problem.variant(loss=EpsilonInsensitive(0), y=values, C=math.inf)
+    return _of_least_squares(judge(exact), problem, problem.y, interpolation.span)
 
 
 def _of_least_squares(certificate: Certificate, problem: Problem, y: Array, reach: Span) -> Certificate:

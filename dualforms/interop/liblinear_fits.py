@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -12,7 +13,7 @@ from dualforms import losses
 from dualforms._core import inputs
 from dualforms._core.types import Array, Matrix
 from dualforms.errors import InputError
-from dualforms.interop.liblinear_file import ONE_CLASS, LinearModel
+from dualforms.interop.liblinear_file import LinearModel
 from dualforms.interop.libsvm_rows import other_data
 from dualforms.interop.sklearn_fits import Fit, Fits, in_textbook_scale, with_constant
 from dualforms.interop.sklearn_linear import as_penalised
@@ -39,27 +40,34 @@ SOLVERS = {
     "L2R_L1LOSS_SVR_DUAL": Solver(losses.EpsilonInsensitive),
 }
 LOOSE = "LIBLINEAR's default tolerance is loose. Train again with a smaller -e, such as 1e-6, to rule it out."
+FREE_BIAS = (
+    "The file does not say whether -R left the bias out of the penalty. The model is right only if so."
+)
 
 
 def fits(model: LinearModel, X: Any, y: Any, settings: Settings) -> Fits:
     X = inputs.matrix(X, "X")
     W = _weights(model, X, settings.first_index)
-    if model.solver_type == ONE_CLASS:
+    if model.method == "one_class":
         return {None: partial(_one_class, model, X, W[0], settings)}
     if y is None:
         raise InputError(f"y is missing, and a {model.solver_type} model was trained on one. Pass it.")
     solver = SOLVERS[model.solver_type]
-    options, assumed = settings.options(model.solver_type, "C", "class_weight" if model.labels else "epsilon")
-    X = X if model.bias is None else with_constant(X, model.bias)
+    options, assumed = settings.options(model.method)
+    widened = X if model.bias is None else with_constant(X, model.bias)
 
     def fit(
         w: Array, y: Any, loss: losses.Loss, s: Array | None, notes: tuple[str, ...], part: str = ""
     ) -> Fit:
-        problem = Problem(X, y, loss, C=settings.C, sample_weight=s, offset=False, penalty=solver.penalty)
-        found = Fit(
-            f"LIBLINEAR {model.solver_type}{part}", problem, w=w, notes=notes, tol=solver.tol, advice=LOOSE
-        )
-        return found if model.bias is None else as_penalised(found, model.bias)
+        state = partial(Problem, y=y, loss=loss, C=settings.C, sample_weight=s, penalty=solver.penalty)
+        name = f"LIBLINEAR {model.solver_type}{part}"
+        found = Fit(name, state(widened, offset=False), w=w, notes=notes, tol=solver.tol, advice=LOOSE)
+        if model.bias is None:
+            return found
+        if model.bias and not model.solver_type.endswith("_DUAL"):
+            free = Fit(name, state(X), w0=w[-1] * model.bias, w=w[:-1], notes=(*notes, FREE_BIAS))
+            found = replace(found, otherwise=free)
+        return as_penalised(found, model.bias)
 
     if not model.labels:
         return {None: partial(fit, W[0], y, solver.loss(options["epsilon"]), None, assumed)}
@@ -79,10 +87,10 @@ def fits(model: LinearModel, X: Any, y: Any, settings: Settings) -> Fits:
 
 
 def _one_class(model: LinearModel, X: Matrix, w: Array, settings: Settings) -> Fit:
-    options, notes = settings.options(ONE_CLASS, "nu")
+    options, notes = settings.options(model.method)
     problem = one_class(X, nu=options["nu"])
     return in_textbook_scale(
-        Fit(f"LIBLINEAR {ONE_CLASS}", problem, w0=-model.rho, w=w, notes=notes, advice=LOOSE)
+        Fit(f"LIBLINEAR {model.solver_type}", problem, w0=-model.rho, w=w, notes=notes, advice=LOOSE)
     )
 
 

@@ -25,10 +25,11 @@ _KEEP = "Keep it as a dualforms model"
 
 def labels(machine: Machine, renumber: bool) -> tuple[int, ...]:
     """LIBSVM's label for each class."""
-    classes = [] if machine.classes is None else machine.classes.tolist()
+    classes = [] if machine.classes is None or machine.novelty else machine.classes.tolist()
     if renumber:
         if not classes:
-            raise InputError("A regression has no labels to renumber. Leave that option out.")
+            kind = "Novelty detection" if machine.novelty else "A regression"
+            raise InputError(f"{kind} has no labels to renumber. Leave that option out.")
         return tuple(range(1, len(classes) + 1))
     for label in classes:
         if not (isinstance(label, int | float) and label == round(label) and abs(label) <= MAX_INDEX):
@@ -39,8 +40,17 @@ def labels(machine: Machine, renumber: bool) -> tuple[int, ...]:
     return tuple(map(int, classes))
 
 
-def converted(machine: Machine, names: tuple[int, ...], scaling: Unscale | None, first_index: int) -> Model:
-    """`scaling` undoes the one that was applied before fitting."""
+def converted(
+    machine: Machine,
+    names: tuple[int, ...],
+    scaling: Unscale | None,
+    first_index: int,
+    nu_scale: float | None,
+) -> Model:
+    """`scaling` undoes the one that was applied before fitting.
+
+    `nu_scale` is given for a machine that was stated with nu. It turns its values into LIBSVM's.
+    """
     _require_layout(machine)
     linear = isinstance(machine.kernel, kernels.Linear)
     if scaling is not None and not linear:
@@ -53,10 +63,13 @@ def converted(machine: Machine, names: tuple[int, ...], scaling: Unscale | None,
             raise InputError(f"The model's weights are no sum over its rows, as LIBSVM needs. {_KEEP}.")
         machine = _by_weights(machine, scaling)
     vectors = _vectors(machine, first_index)
-    coef = machine.coef
+    coef = machine.coef * (nu_scale or 1.0)
+    rho = _rho(machine) * (nu_scale or 1.0)
     sizes = machine.n_support
+    if machine.novelty:
+        return Model("one_class", machine.kernel, rho, coef, vectors)
     if machine.classes is None:
-        return Model("epsilon_svr", machine.kernel, -machine.intercept, coef, vectors)
+        return Model("nu_svr" if nu_scale else "epsilon_svr", machine.kernel, rho, coef, vectors)
     if machine.scheme == "binary":  # LIBSVM's positive class comes first, with the positive coefficients
         order = np.argsort(coef[0] <= 0, kind="stable")
         positive = np.count_nonzero(coef > 0)
@@ -67,12 +80,23 @@ def converted(machine: Machine, names: tuple[int, ...], scaling: Unscale | None,
     assert sizes is not None
     odds = np.array([[1.0, 0.0]]) if machine.logistic else machine.platt
     classes = names, tuple(sizes.tolist()), None if odds is None else 0 - odds
-    return Model("c_svc", machine.kernel, -machine.intercept, coef, vectors, *classes)
+    return Model("nu_svc" if nu_scale else "c_svc", machine.kernel, rho, coef, vectors, *classes)
+
+
+def _rho(machine: Machine) -> Array:
+    """LIBSVM takes f = 0 for an outlier, so the rows on our boundary are moved inside by their rounding."""
+    if machine.ball:  # its value is 2 f - K(x, x), and an RBF's K(x, x) is 1
+        return np.asarray((1 - machine.boundary) / 2 - machine.intercept)
+    return np.asarray(-(machine.intercept + machine.boundary))
 
 
 def _require_layout(machine: Machine) -> None:
     if type(machine.kernel) not in [kind for kind, _ in KERNELS.values()]:
         raise InputError(f"LIBSVM has no kernel {machine.kernel}, only {', '.join(KERNELS)}. {_KEEP}.")
+    if machine.ball and not isinstance(machine.kernel, kernels.RBF):
+        raise InputError(
+            f"LIBSVM has no SVDD, and only with the RBF kernel is that a one-class SVM. {_KEEP}."
+        )
     if machine.scheme == "ovr":
         raise InputError(
             f"LIBSVM votes by pairs of classes, and this model is one against the rest. {_KEEP}."

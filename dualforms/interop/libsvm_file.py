@@ -18,7 +18,14 @@ from dualforms.interop.liblinear_file import LinearModel
 from dualforms.interop.model_text import Header, Lines, number
 
 CLASSIFIERS = ("c_svc", "nu_svc")
-TYPES = (*CLASSIFIERS, "epsilon_svr", "nu_svr", "one_class")
+# Our method for each.
+TYPES = {
+    "c_svc": "svm",
+    "nu_svc": "nu_svm",
+    "epsilon_svr": "svr",
+    "nu_svr": "nu_svr",
+    "one_class": "one_class",
+}
 KERNELS: dict[str, tuple[type[kernels.Kernel], tuple[str, ...]]] = {
     "linear": (kernels.Linear, ()),
     "polynomial": (kernels.Polynomial, ("degree", "gamma", "coef0")),
@@ -50,6 +57,10 @@ class Model:
     sigmoid: Array | None = None
     # A polynomial of degree 0 is 1 everywhere, which is the linear kernel on one feature that is always 1.
     is_constant: bool = False
+
+    @property
+    def method(self) -> str:
+        return TYPES[self.svm_type]
 
 
 def read(path: str | os.PathLike[str]) -> Model | LinearModel:

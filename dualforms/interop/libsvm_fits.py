@@ -23,20 +23,11 @@ from dualforms.post import pairwise
 from dualforms.problem import Problem
 
 TOLERANCE = 1e-3  # svm-train's default -e
-# For each type of model, our method and the options that its file does not hold.
-METHODS: dict[str, tuple[Callable[..., Problem], tuple[str, ...]]] = {
-    "c_svc": (problems.svm, ("C", "class_weight")),
-    "nu_svc": (problems.nu_svm, ("nu",)),
-    "one_class": (problems.one_class, ("nu",)),
-    "epsilon_svr": (problems.svr, ("C", "epsilon")),
-    "nu_svr": (problems.nu_svr, ("C", "nu")),
-}
 
 
 def fits(model: Model, X: Any, y: Any, settings: Settings) -> Fits:
-    method, takes = METHODS[model.svm_type]
-    options, notes = settings.options(model.svm_type, *takes)
-    state = partial(method, kernel=model.kernel, **options)
+    options, notes = settings.options(model.method)
+    state = partial(getattr(problems, model.method), kernel=model.kernel, **options)
     notes += _constant(model)
     X = inputs.matrix(X, "X")
     if model.svm_type != "one_class" and y is None:

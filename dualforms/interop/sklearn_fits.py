@@ -28,6 +28,8 @@ class Fit:
     rho: float | None = None
     tol: float | None = None  # that of the solver's own stopping rule
     advice: str | None = None  # for a failure that nothing explains
+    unpenalised: bool = False  # whether the problem is meant in the limit lam = 0
+    otherwise: Fit | None = None  # the same model, read with a setting that it does not record
 
 
 # By class pair, class or target, or under None alone. Each is built when it is judged, to spare memory.
@@ -44,7 +46,9 @@ def in_textbook_scale(fit: Fit) -> Fit:
     k = problem.C
     if problem.loss.classifier:  # the model does not keep its rho, but sum alpha = nu gives it back
         assert fit.alpha is not None
-        k = problem.nu / (float(np.abs(fit.alpha).sum()) or problem.nu)
+        if not fit.alpha.any():  # at w = 0 there was no rho to divide by, and no multipliers were kept
+            return replace(fit, alpha=None, coef=fit.alpha if fit.w is None else None)
+        k = problem.nu / float(np.abs(fit.alpha).sum())
     note = f"The figures are in the textbook's scale, which is {k:.6g} times the model's own."
     return replace(
         fit,

@@ -53,7 +53,7 @@ def svc(model: Any, X: Any, y: Any, sample_weight: Any) -> Fits:
     coefficients = inputs.dense(model.dual_coef_)
     with_nu = "nu" in model.get_params()
     # LIBSVM's nu-SVC takes class weights, and does not use them.
-    weights = s if with_nu and not is_ours(model) else s * np.append(model.class_weight_, 0.0)[codes]
+    weights = s if with_nu else s * np.append(model.class_weight_, 0.0)[codes]
     state = partial(problems.nu_svm, nu=model.nu) if with_nu else partial(problems.svm, C=model.C)
     binary = len(labels) == 2
 
@@ -101,20 +101,23 @@ def kernel_ridge(model: Any, X: Any, y: Any, sample_weight: Any) -> Fits:
     offset = bool(getattr(model, "fit_intercept", False))
     X = kernel.rows(X, "X")
     n = len(model.dual_coef_)
-    _require_shape(model, X, model.X_fit_.shape)
-    if (row := _first_difference(model.X_fit_, X, np.arange(n))) is not None:
+    kept = model.X_fit_.shape[0] > 0  # ours keeps no precomputed matrix
+    _require_shape(model, X, model.X_fit_.shape if kept else (n, n))
+    if kept and (row := _first_difference(model.X_fit_, X, np.arange(n))) is not None:
         raise other_data(model, f"row {row} of X differs from the row that it stores")
-    A = model.dual_coef_.reshape(n, -1)
+    A = np.asarray(model.dual_coef_).reshape(n, -1)
     Y = targets(model, y, n, A.shape[1])
     strengths = np.broadcast_to(model.alpha, A.shape[1])
-    if not (strengths > 0).all():
+    if not ((strengths > 0).all() or is_ours(model)):
         raise InputError("This KernelRidge has alpha=0, so it has no dual. Fit it with a positive alpha.")
 
     def fit(k: int) -> Fit:
         s = row_weights(sample_weight, n)
-        problem = problems.ridge(X, Y[:, k], kernel, float(strengths[k]), sample_weight=s, offset=offset)
+        problem = problems.ridge(
+            X, Y[:, k], kernel, float(strengths[k]) or 1.0, sample_weight=s, offset=offset
+        )
         w0 = np.ravel(model.intercept_)[k] if offset else None
-        return Fit("KernelRidge", problem, A[:, k], w0, own_weights(model, k))
+        return Fit("KernelRidge", problem, A[:, k], w0, own_weights(model, k), unpenalised=not strengths[k])
 
     return {k if A.shape[1] > 1 else None: partial(fit, k) for k in range(A.shape[1])}
 

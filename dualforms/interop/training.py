@@ -16,6 +16,15 @@ from dualforms.interop.model_text import MAX_INDEX
 
 # Those of both programs.
 DEFAULTS = {"epsilon": 0.1, "nu": 0.5}
+# The options that each method takes, and its file does not hold.
+OPTIONS = {
+    "svm": ("C", "class_weight"),
+    "logistic": ("C", "class_weight"),
+    "svr": ("C", "epsilon"),
+    "nu_svm": ("nu",),
+    "nu_svr": ("C", "nu"),
+    "one_class": ("nu",),
+}
 
 
 @dataclass(frozen=True)
@@ -28,8 +37,9 @@ class Settings:
     class_weight: Mapping[Any, float] | None = None
     first_index: int = 1
 
-    def options(self, kind: str, *takes: str) -> tuple[dict[str, float], tuple[str, ...]]:
-        """The numbers that this `kind` of model `takes`, with a note for each default. Others are refused."""
+    def options(self, method: str) -> tuple[dict[str, float], tuple[str, ...]]:
+        """The numbers that the method takes, with a note for each default. Others are refused."""
+        takes = OPTIONS[method]
         if self.first_index not in (0, 1):
             raise InputError(
                 f"first_index is {self.first_index!r}. Pass 1, or 0 if the features were numbered from 0."
@@ -41,7 +51,7 @@ class Settings:
             "class_weight": self.class_weight or None,
         }
         if spare := [name for name, value in given.items() if value is not None and name not in takes]:
-            raise InputError(f"{spare[0]} does not apply to this {kind} model. Leave it out.")
+            raise InputError(f"{spare[0]} does not apply to this {method} model. Leave it out.")
         if "C" in takes and self.C is None:
             raise InputError(
                 "A model file does not hold C. Pass -C (C= in Python) as in training; the default is 1."

@@ -50,6 +50,7 @@ def encode(model: Model) -> tuple[Header, Arrays]:
         "sequences": None if machine.n_inputs else [_sequence(x) for x in machine.vectors],
         **{name: bool(getattr(machine, name)) for name in _FLAGS},
         **({"novelty": {"ball": machine.ball, "boundary": machine.boundary}} if machine.novelty else {}),
+        **({} if model._nu_scale is None else {"nu_scale": model._nu_scale}),
         "feature_names": None if model.feature_names is None else list(model.feature_names),
         "schema": None if model.schema is None else model.schema.to_dict(),
         "certificate": figures.encode(model.certificate),
@@ -99,7 +100,10 @@ def decode(header: Header, arrays: Arrays) -> Model:
     check(schema is None or d == (None if schema.kind == "sequences" else schema.n_features), "schema")
     scaling = _scaling(arrays, d or 0)
     certificate = figures.decode(field(header, "certificate", dict), _part_keys(machine))
-    return Model(machine, certificate, penalty, names and texts(names, "feature_names"), schema, scaling)
+    nu_scale = field(header, "nu_scale", float) if "nu_scale" in header else None
+    check(nu_scale is None or 0 < nu_scale < math.inf, "field 'nu_scale'")
+    names = names and texts(names, "feature_names")
+    return Model(machine, certificate, penalty, names, schema, scaling, nu_scale)
 
 
 def _scaling(arrays: Arrays, d: int) -> Scaling | None:

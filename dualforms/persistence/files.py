@@ -117,12 +117,25 @@ def _plain(model: Any) -> Model:
         parts = [part_of(model, np.arange(problem.n))]
         machine = Machine.of(parts, problem.kernel, problem.X, own.scheme, own.classes)
         machine = replace(machine, logistic=own.logistic, novelty=own.novelty, ball=own.ball)
-        return _described(machine, model.certificate, str(problem.penalty), problem.feature_names)
+        found = _described(machine, model.certificate, str(problem.penalty), problem.feature_names)
+        return replace(found, _nu_scale=_nu_scale(model))
     from dualforms.persistence._wrappers import unwrapped
 
     estimator, scaling, names = unwrapped(model)
     found = _described(estimator._fitted(), estimator.certificate_, estimator._penalty, names)
-    return replace(found, scaling=scaling)
+    return replace(found, scaling=scaling, _nu_scale=1.0 if hasattr(estimator, "nu") else None)
+
+
+def _nu_scale(solution: Solution) -> float | None:
+    """LIBSVM's one-class multipliers are up to 1, and its nu-SVM has a margin of 1."""
+    problem = solution.problem
+    if problem.nu is None:
+        return None
+    if problem.loss.novelty:
+        doubled = problem.ball and not solution._machine.ball  # it then holds a ball's value, 2 f - K(x, x)
+        cap = 1.0 if problem.slackless else problem.C
+        return 1 / (2 * cap if doubled else cap)
+    return 1 / solution.rho if solution.rho and not solution.certificate.zero_size else 1.0
 
 
 def _described(machine: Machine, certificate: Any, penalty: str, names: Any) -> Model:

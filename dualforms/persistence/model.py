@@ -60,6 +60,7 @@ class Model(Displayable):
     feature_names: tuple[str, ...] | None = None
     schema: Schema | None = None
     scaling: Scaling | None = None
+    _nu_scale: float | None = None  # for a machine stated with nu, what turns its values into LIBSVM's
 
     def decision_function(self, X: Any) -> Array:
         """The value of f at each row.

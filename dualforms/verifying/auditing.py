@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from dualforms._core.inputs import jobs, tolerance
@@ -81,9 +82,17 @@ def _built_and_audited(build: Any, tol: float) -> Certificate:
 
 
 def _audited(fit: Fit, tol: float, n_jobs: int | None) -> Certificate:
-    certificate = verify(
-        fit.problem, fit.alpha, fit.w0, fit.w, coef=fit.coef, rho=fit.rho, tol=tol, n_jobs=n_jobs
+    judge = partial(
+        verify, alpha=fit.alpha, w0=fit.w0, w=fit.w, coef=fit.coef, rho=fit.rho, tol=tol, n_jobs=n_jobs
     )
+    if fit.unpenalised:
+        from dualforms.estimators._least_squares import judged_by
+
+        certificate = judged_by(fit.problem, judge)
+    else:
+        certificate = judge(fit.problem)
+    if fit.otherwise and not passes(certificate) and passes(other := _audited(fit.otherwise, tol, n_jobs)):
+        return other
     return on_rows(
         replace(
             certificate,

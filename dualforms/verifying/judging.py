@@ -64,7 +64,7 @@ def judged(problem: Problem, gram: Gram, answer: Answer, tol: float, thorough: b
     with np.errstate(all="ignore"):  # overflow ends as an infinite bound
         if answer.unusable():
             return _no_answer(problem, gram, answer, tol)
-        optimum = cache(partial(_optimum, problem, answer.alpha)) if thorough else None
+        optimum = cache(partial(own_optimum, problem, answer.alpha)) if thorough else None
         if answer.alpha is None:
             certificate = _primal_only(problem, gram, answer, tol, optimum)
         else:
@@ -75,7 +75,7 @@ def judged(problem: Problem, gram: Gram, answer: Answer, tol: float, thorough: b
         return certificate
 
 
-def _optimum(problem: Problem, alpha: Array | None) -> Judgement | None:
+def own_optimum(problem: Problem, alpha: Array | None) -> Judgement | None:
     """Our own answer, to hold theirs against. It counts only if its own certificate is `optimal`."""
     if not problem.unprojected_gram.psd:
         return None
@@ -115,7 +115,7 @@ def _primal_only(
 
     # Margins alone do not give multipliers that every feature bounds, or whose sums nu sets.
     if problem.nu is not None or not problem.penalty.kernelised:
-        own = _optimum(problem, None) if optimum is None else optimum()
+        own = own_optimum(problem, None) if optimum is None else optimum()
         start = feasible_copy(problem, point.b)
         tries = iter([start] if own is None else [own.scales.b, start])
     else:

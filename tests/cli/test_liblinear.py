@@ -44,6 +44,12 @@ def test_the_options_of_training_are_recovered():
     assert (finding.cause, finding.value) == ("other-epsilon", 0.2)
 
 
+def test_a_one_class_model_and_an_unpenalised_bias():
+    assert verify(21, FAR[:1], nu=0.3).verdict in ("optimal", "inexact")
+    free = verify("free", TWO, C=2)
+    assert (free.verdict, "-R" in free.notes[0]) == ("optimal", True)
+
+
 def test_the_default_tolerance_stops_early():
     certificate = verify("loose", FAR, C=100)
     assert (certificate.verdict, causes(certificate)[0]) == ("suboptimal", "stopped-early")

@@ -32,6 +32,7 @@ PASSING = ("optimal", "inexact")
         (estimators.SVR(kernel=kernels.RBF(0.3) + kernels.Linear()), CODES),
         (estimators.KernelRidge(kernel="rbf", fit_intercept=True), X[:, :2] ** 2),
         (estimators.KernelRidge(), CODES),
+        (estimators.KernelRidge(0, fit_intercept=True), CODES),
         (estimators.KernelLogisticRegression(class_weight={"a": 2}), LABELS),
         (estimators.KernelLogisticRegression(kernel="linear"), CODES == 1),
     ],
@@ -45,7 +46,11 @@ def test_our_estimators_are_judged_afresh(model, y):
     assert model.certificate_ is stored
 
 
-def test_ours_on_sequences_and_on_other_data():
+def test_ours_on_a_matrix_on_sequences_and_on_other_data():
+    K = X @ X.T
+    assert (
+        dfm.audit(estimators.KernelRidge(kernel="precomputed").fit(K, CODES), K, CODES).verdict == "optimal"
+    )
     words, y = ["abc", "abd", "xyz", "xyc"], [0, 0, 1, 1]
     model = estimators.SVC(kernel=kernels.Subsequence(2)).fit(words, y)
     assert dfm.audit(model, words, y).verdict == "optimal"

@@ -5,6 +5,7 @@ import pytest
 from sklearn import svm
 
 import dualforms as dfm
+from dualforms import estimators
 from tests.family import cases
 
 X, Z, Y = cases.data(0)
@@ -122,8 +123,8 @@ def test_a_wrong_answer_raises_nothing(method, name):
 WEIGHTS = np.resize([1, 0, 2, 0.5, 1], len(X))
 
 
-@pytest.mark.parametrize("library", [svm])
-@pytest.mark.parametrize("kernel", ["rbf", "linear"])
+@pytest.mark.filterwarnings("ignore:class_weight has no effect")
+@pytest.mark.parametrize(("library", "kernel"), [(svm, "rbf"), (estimators, "rbf"), (estimators, "linear")])
 @pytest.mark.parametrize(
     ("name", "y", "options"),
     [
@@ -143,3 +144,12 @@ def test_audit(library, kernel, name, y, options):
 def test_only_a_one_class_model_needs_no_y():
     with pytest.raises(dfm.InputError, match="y is missing"):
         dfm.audit(svm.NuSVR().fit(X, Z), X)
+
+
+def test_a_fit_that_is_only_rounding_is_told_to_raise_nu():
+    mixed = np.resize([1, -1], len(X))
+    model = svm.NuSVC(nu=0.2, kernel="linear").fit(X, mixed)
+    assert found(dfm.audit(model, X, mixed)) == [("nu-too-small", 0.2)]
+    with pytest.warns(dfm.errors.DualformsWarning, match="w = 0"):
+        ours = estimators.NuSVC(nu=0.2, kernel="linear").fit(X, mixed)
+    assert dfm.audit(ours, X, mixed).verdict == "optimal"

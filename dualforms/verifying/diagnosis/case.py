@@ -13,7 +13,7 @@ from dualforms.gram import FeatureGram, Gram, KernelGram, Measured
 from dualforms.interop.sklearn_fits import with_constant
 from dualforms.kernels import Kernel, Linear
 from dualforms.losses import Loss
-from dualforms.post.bounds import bounds
+from dualforms.post.bounds import Bounds, bounds
 from dualforms.post.certificate import Certificate, Finding
 from dualforms.post.certify import TOL
 from dualforms.post.conditions import CONSTRAINT_LINE
@@ -67,10 +67,9 @@ class Case:
         return inner_values(self.problem, self.certificate)
 
     @property
-    def objective(self) -> float:
-        """The primal's, with no verdict."""
-        point = as_candidate(self.problem, self.gram, self.answer)
-        return bounds(self.problem, self.gram, point).objective
+    def bounds(self) -> Bounds:
+        """The two objectives, with no verdict."""
+        return bounds(self.problem, self.gram, as_candidate(self.problem, self.gram, self.answer))
 
     def dual_feasible(self) -> bool:
         """Whether the dual constraints hold, which takes no kernel to find out."""

@@ -13,11 +13,11 @@ from dualforms._core.verdict import Verdict
 from dualforms.errors import InputError
 from dualforms.gram import Gram, KernelGram
 from dualforms.post.certificate import Certificate, Finding
-from dualforms.post.certify import ALWAYS_COMPARED
+from dualforms.post.certify import ALWAYS_COMPARED, TOL
 from dualforms.problem import Problem
 from dualforms.problem.feasible import dual_bounds
 from dualforms.verifying.answer import Answer, own_variable
-from dualforms.verifying.diagnosis import numerics, progress
+from dualforms.verifying.diagnosis import family, numerics, progress
 from dualforms.verifying.diagnosis.case import Case, MemoisedGram, Theory
 from dualforms.verifying.diagnosis.offset import Gain, wrong_offsets
 from dualforms.verifying.diagnosis.theories import mismatches, pairs, searches, signs, theories
@@ -54,7 +54,10 @@ def diagnosed(problem: Problem, gram: Gram, answer: Answer, certificate: Certifi
 
 def _findings(case: Case, certificate: Certificate) -> tuple[Finding, ...]:
     if certificate.verdict != Verdict.UNDECIDED:
-        return (*_causes(case, certificate), *numerics.indefinite(case))
+        found = _causes(case, certificate)
+        if any(f.cause in OPEN_CAUSES for f in found) and (empty := family.no_model(case, certificate)):
+            return (empty,)
+        return (*found, *numerics.indefinite(case))
     if not case.gram.psd:
         return tuple(numerics.indefinite(case))
     evidence = "No fault is found, but no proof is possible either. The note says why."
@@ -90,6 +93,8 @@ def _mistakes(case: Case, certificate: Certificate) -> tuple[Finding, ...]:
     """The fewest mistakes under which the answer passes."""
     if found := _best(theories(case), certificate) or _best(mismatches(case), certificate):
         return found.findings
+    if case.problem.loss.accuracy:  # a numerical conjugate makes each verdict cost as much as dozens
+        return ()
     free = case.with_best_offset if case.problem.offset else case
     # A theory must now do far better than the best w0 does alone.
     beaten = certificate if free is case else free.certificate
@@ -124,7 +129,10 @@ def _violation(case: Case) -> float:
         return math.inf
     if case.certificate.verdict == Verdict.OPTIMAL:
         return 0.0
-    return _worst_residual(case.certificate) if passes(case.certificate) or not case.gram.psd else math.inf
+    # No optimum is found to compare a theory with, so a closed gap may be all the evidence that there is.
+    closed = case.certificate.verdict == Verdict.UNDECIDED and case.certificate.relative_gap <= TOL
+    fits = passes(case.certificate) or closed or not case.gram.psd
+    return _worst_residual(case.certificate) if fits else math.inf
 
 
 def _best(candidates: Iterable[Theory], certificate: Certificate) -> Theory | None:

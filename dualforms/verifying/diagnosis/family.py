@@ -12,9 +12,11 @@ import numpy as np
 from dualforms._core.types import Array
 from dualforms.errors import InputError
 from dualforms.losses.floating import MarginHinge
-from dualforms.post.certificate import Finding
-from dualforms.post.certify import ALWAYS_COMPARED
+from dualforms.post import notes
+from dualforms.post.certificate import Certificate, Finding
+from dualforms.post.certify import ALWAYS_COMPARED, TOL
 from dualforms.verifying.diagnosis.case import Case, Theory
+from dualforms.verifying.judging import own_optimum
 
 # An estimated factor is taken for a known one, such as 1 or nu n, to this relative error.
 _SAME = 1e-2
@@ -23,6 +25,17 @@ _UNCHANGED = 1e-5
 # From weights alone, C is sought within this factor either way, nu down to its inverse, and both to 5 digits.
 _RANGE = 1e4
 _LOG_TOLERANCE = 1e-5
+
+
+def no_model(case: Case, certificate: Certificate) -> Finding | None:
+    """Where the optimum is w = 0, a solver returns its own rounding, and LIBSVM divides by that."""
+    problem = case.problem
+    if not problem.offsets.anchored or problem.n > ALWAYS_COMPARED or certificate.primal < 0:
+        return None
+    own = own_optimum(problem, None)
+    if own is None or own.certificate.relative_gap > TOL or not (why := notes.no_model(own.scales)):
+        return None
+    return Finding("nu-too-small", why, problem.nu)
 
 
 def strengths(case: Case) -> Iterator[Theory]:
@@ -36,10 +49,15 @@ def strengths(case: Case) -> Iterator[Theory]:
 
 
 def searched(case: Case) -> Iterator[Theory]:
-    """Weights show their nu or C only by trial, and each trial solves the problem."""
-    if case.b is None and case.problem.n <= ALWAYS_COMPARED:
-        for name in case.problem.parameters:
-            yield from _at(case, {name: _best(case.with_best_offset, name)})
+    """Weights show their nu or C only by trial, and a trial may solve the problem."""
+    problem = case.problem
+    if case.b is not None or problem.n > ALWAYS_COMPARED:
+        return
+    if problem.offsets.anchored and not problem.ball:
+        yield from _at(case, {"nu": _by_length(case.with_best_offset)})
+        return
+    for name in problem.parameters:
+        yield from _at(case, {name: _by_gap(case.with_best_offset, name)})
 
 
 def _scales(case: Case) -> Iterator[Theory]:
@@ -54,7 +72,7 @@ def _scales(case: Case) -> Iterator[Theory]:
 def _length(case: Case) -> float:
     """The best multiple of w. At the best offsets, all of the objective but |w|^2 / 2 is linear in it."""
     norm2 = np.float64(case.gram.measure(case.w).norm2)
-    return math.nan if case.problem.ball else float(0.5 - case.with_best_offset.objective / norm2)
+    return math.nan if case.problem.ball else float(0.5 - case.with_best_offset.bounds.objective / norm2)
 
 
 def _rescaled(case: Case, k: float) -> Iterator[Theory]:
@@ -131,22 +149,35 @@ def _parameter(case: Case, name: str, value: float) -> Finding:
     return Finding("other-strength", evidence, value)
 
 
-def _best(case: Case, name: str) -> float:
-    from scipy.optimize import minimize_scalar
-
+def _range(case: Case, name: str) -> tuple[float, float]:
+    """Of the parameter's logarithm."""
     problem = case.problem
     s = problem.sample_weight
+    if name == "nu":
+        most = 1 - abs(s @ problem.y) / s.sum() if problem.loss.classifier else 1.0
+        return math.log(most / _RANGE), math.log(most) - _LOG_TOLERANCE
+    if problem.ball:  # from a C that holds every row at its bound, to one that holds none
+        return -math.log(s.sum()), -math.log(s[s > 0].min())
+    return math.log(problem.C / _RANGE), math.log(problem.C * _RANGE)
+
+
+def _by_length(case: Case) -> float:
+    """The nu at which w has its best length, which rises with nu. NaN if there is none."""
+    from scipy.optimize import brentq
+
+    def excess(log_nu: float) -> float:
+        return _length(replace(case, problem=case.problem.variant(nu=math.exp(log_nu)))) - 1
+
+    low, high = _range(case, "nu")
+    return math.exp(brentq(excess, low, high)) if excess(low) < 0 < excess(high) else math.nan
+
+
+def _by_gap(case: Case, name: str) -> float:
+    from scipy.optimize import minimize_scalar
 
     def gap(log_value: float) -> float:
         other = _changed(case, {name: math.exp(log_value)})
         found = math.inf if other is None else other.certificate.relative_gap
         return math.atan(found) if found >= 0 else math.pi / 2
 
-    if name == "nu":
-        most = 1 - abs(s @ problem.y) / s.sum() if problem.loss.classifier else 1.0
-        ends = (most / _RANGE, most)
-    elif problem.ball:  # from a C that holds every row at its bound, to one that holds none
-        ends = (1 / s.sum(), 1 / s[s > 0].min())
-    else:
-        ends = (problem.C / _RANGE, problem.C * _RANGE)
-    return math.exp(minimize_scalar(gap, bounds=np.log(ends), options={"xatol": _LOG_TOLERANCE}).x)
+    return math.exp(minimize_scalar(gap, bounds=_range(case, name), options={"xatol": _LOG_TOLERANCE}).x)

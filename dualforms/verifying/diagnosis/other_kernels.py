@@ -19,7 +19,7 @@ _MOST_ROWS = 5000
 _LEAST_GAMMA = 1e-100
 _GREATEST_GAMMA = 1e100
 # Any other gamma is sought at these multiples of the stated one, and then between the best one's neighbours.
-_MULTIPLES = np.logspace(-3, 3, 13)
+_MULTIPLES = np.logspace(-2.5, 2.5, 26)
 _LOG_TOLERANCE = 1e-6
 
 
@@ -70,9 +70,14 @@ def _best_gamma(case: Case, centre: float) -> float:
     alpha = case.problem.signs * answer.coef if answer.coef is not None else answer.alpha
     plain = case.with_best_offset.having(alpha=alpha, coef=None)
 
+    size = np.abs(plain.w).sum()
+
     def gap(log_gamma: float) -> float:
-        found = plain.with_kernel(RBF(math.exp(log_gamma))).certificate.relative_gap
-        return found if math.isfinite(found) else 1 / np.finfo(float).eps
+        """Against the spread of f, since all of f fades as gamma nears 0."""
+        other = plain.with_kernel(RBF(math.exp(log_gamma)))
+        found = other.bounds
+        spread = np.std(found.f - other.problem.y * other.problem.ball)
+        return math.atan(np.nan_to_num((found.objective - found.lower) / (size * spread), nan=np.inf))
 
     grid = np.log(centre * _MULTIPLES)
     best = min(grid, key=gap)

@@ -106,13 +106,12 @@ def _level_rows(case: Case, dual: BoxDual, b: Array, g: Array, gradient: Array) 
 
 
 def _by_a_step(case: Case, b: Array, gradient: Array, free: Indices, pairs: Indices) -> bool:
-    """Symmetry also levels rows, with equal multipliers, and a multiple of K levels a whole class."""
-    y = case.problem.y
+    """Symmetry levels rows with equal multipliers too, and a multiple of K or another tube a whole side."""
     i, j = pairs[0]
-    if case.problem.offsets.width and b[i] * b[j] < 0:  # each side has its own offset, and its own steps
-        return False
     if math.isclose(b[i], b[j], rel_tol=_EQUAL):
         return False
-    others = np.setdiff1d(free[y[free] == y[i]], pairs)
+    if b[i] * b[j] < 0:  # with a width, each side has its own offset and its own steps
+        return case.problem.offsets.width is None
+    others = np.setdiff1d(free[b[free] * b[i] > 0], pairs)
     apart = np.abs(gradient[others] - gradient[i]) > MARGIN_LINE * case.unit
-    return bool(y[i] != y[j] or 2 * apart.sum() > len(apart))
+    return bool(2 * apart.sum() > len(apart))

@@ -25,10 +25,10 @@ _LOG_RANGE = 40.0
 _LOG_TOLERANCE = 1e-10
 # The length of w is sought where f spreads over exp(-16) to exp(16) units. Below, the objective is flat.
 _LOG_SPREAD = 16.0
-# A multiplier this near to a bound, as a share of the largest, is there but for six digits of rounding.
-_AT_BOUND = 1e-5
+# A C this many times the multiplier that moves f by a unit stands for infinity.
+_AMPLE = 1e6
 # Epsilon is sought to this share of the largest residual.
-_EDGE_TOLERANCE = 1e-4
+_EDGE_TOLERANCE = 1e-6
 
 
 def implied_C(case: Case) -> float:
@@ -72,40 +72,27 @@ def implied_scale(case: Case, b: Array) -> float:
 
 
 def implied_epsilon(case: Case) -> float:
-    """The half-width of the tube that suits the answer best. NaN where it implies none."""
+    """The half-width of the tube that leaves the least gap. NaN where the answer implies none."""
     from scipy.optimize import minimize_scalar
 
     problem = case.problem
-    rows = case.certificate.rows
-    residuals = problem.y - rows.f
-    b = case.b if case.b is not None or case.gram.explicit else case.w
-    if not np.isfinite(residuals).all():
+    widest = 2 * float(np.abs(problem.y - case.f).max())
+    if case.b is None and not case.gram.explicit:  # such coefficients are near the multipliers
+        case = case.having(alpha=case.w, coef=None)
+    if not 0 < widest < math.inf or (case.b is None and problem.n > ALWAYS_COMPARED):
         return math.nan
-    if b is not None and not problem.loss.smooth:
-        return _edge(case, b, residuals)
+    if case.b is not None and case.b.any() and not problem.loss.smooth:
+        case = case.at(implied_C(case))  # so that a wrong C does not mislead
 
     def gap(epsilon: float) -> float:
-        return case.with_epsilon(epsilon).certificate.relative_gap
+        other = case.with_epsilon(epsilon)
+        if other.b is None:  # multipliers must be derived, so each trial costs a verdict
+            return other.certificate.gap
+        found = other.bounds
+        return found.objective - found.lower
 
-    if problem.n > ALWAYS_COMPARED:  # each trial costs a verdict
-        return math.nan
-    widest = float(np.abs(residuals).max())
-    return float(minimize_scalar(gap, bounds=(0, widest), options={"xatol": _EDGE_TOLERANCE * widest}).x)
-
-
-def _edge(case: Case, b: Array, residuals: Array) -> float:
-    """Free support vectors lie on the tube's edge. With none, it is between the rows inside and outside."""
-    size = np.abs(b)
-    used = size > _AT_BOUND * size.max()
-    free = used & (size < np.minimum(case.problem.costs, size.max()) * (1 - _AT_BOUND))
-    sides = [residuals[free & (sign * b > 0)] for sign in (1, -1)]
-    if case.answer.w0 is None and case.problem.offset and all(map(len, sides)):
-        return float(np.median(sides[0]) - np.median(sides[1])) / 2  # the w0 that was filled in is off
-    distances = np.abs(residuals)
-    if free.any():
-        return float(np.median(distances[free]))
-    inside = distances[~used & (case.problem.costs > 0)].max(initial=0)
-    return float(inside + distances[used].min()) / 2 if used.any() else float(inside)
+    found = minimize_scalar(gap, bounds=(0, widest), options={"xatol": _EDGE_TOLERANCE * widest}).x
+    return float(min((0.0, found), key=gap))
 
 
 def implied_length(case: Case) -> float:
@@ -123,11 +110,13 @@ def implied_length(case: Case) -> float:
         return float(1 / least)
     if not 0 < (size := float(np.ptp(g) if problem.offset else np.abs(g).max())) < math.inf:
         return math.nan
+    if problem.hard_tube:  # any C that is large enough has the same optimum, and a finite objective
+        costs = np.full(len(y), _AMPLE * unit(problem) * point.norm2 / size**2)
 
     def objective(log_k: float) -> float:
         k = math.exp(log_k)
         if problem.offsets.width:  # the tube moves with w
-            return case.with_best_offset.times(w=k).objective
+            return case.with_best_offset.times(w=k).bounds.objective
         f = k * g + (sum(problem.loss.offsets(y, k * g, costs)) / 2 if problem.offset else 0.0)
         kernelised = problem.penalty.kernelised
         penalty = k * k * point.norm2 / 2 if kernelised else problem.penalty.value(k * case.w).sum()

@@ -136,7 +136,9 @@ def _tubes(case: Case) -> Iterator[Theory]:
     # The solver's tolerance blurs the edge, and the value that was typed is likely to be short.
     for epsilon in dict.fromkeys(float(f"{edge:.{digits}g}") for digits in (2, 3, 6)):
         if 0 <= epsilon < math.inf and epsilon != loss.epsilon:
-            evidence = f"It solves the problem at epsilon = {epsilon:g}, which is svm-train's -p."
+            evidence = f"It solves the problem at epsilon = {epsilon:g}."
+            if not case.w.any():
+                evidence += " Its w is 0, so it may also be a solver that never started."
             yield theory(case.with_epsilon(epsilon), "other-epsilon", evidence, epsilon)
 
 

@@ -127,7 +127,7 @@ class FeatureGram(Gram):
         step = min(step, MOST_SUMMED)
         for start in range(0, self.n, step):
             rows = slice(start, start + step)
-            yield rows, self.Phi if step >= self.n else self.Phi[rows]
+            yield rows, self.Phi if step >= self.n else _row_range(self.Phi, rows)
 
     def sums(self, x: Array, fine: bool, transposed: bool) -> tuple[Array, Array, Array]:
         """Phi x or Phi' x for Phi as it is held, the error of each entry, and the sum of its terms' sizes."""
@@ -193,11 +193,21 @@ class FeatureGram(Gram):
         return np.asarray(np.linalg.qr(rows_and_floor, mode="r")).T.copy("F")
 
 
+def _row_range(A: Matrix, rows: slice) -> Matrix:
+    """A[rows]. SciPy's own slicing tests every entry's column, which takes longer than a product does."""
+    if not (is_sparse(A) and A.format == "csr"):
+        return A[rows]
+    starts = A.indptr[rows.start : rows.stop + 1]
+    own = slice(starts[0], starts[-1])
+    return type(A)((A.data[own], A.indices[own], starts - starts[0]), shape=(len(starts) - 1, A.shape[1]))
+
+
 def _sizes(A: Matrix, x: Array, transposed: bool) -> Array:
     """|A| |x| or |A|' |x|. A large dense |A| is made a few rows at a time, so that it stays in the cache."""
     x = np.abs(x)
     if is_sparse(A) or A.size <= CACHED_ENTRIES:
-        return np.asarray(abs(A).T @ x if transposed else abs(A) @ x)
+        sizes = A if is_sparse(A) and A.data.min(initial=0) >= 0 else abs(A)
+        return np.asarray(sizes.T @ x if transposed else sizes @ x)
     step = max(1, CACHED_ENTRIES // A.shape[1])
     parts = [slice(start, start + step) for start in range(0, len(A), step)]
     if transposed:

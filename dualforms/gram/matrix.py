@@ -31,7 +31,7 @@ from dualforms.gram.expansion import (
 from dualforms.gram.jobs import shared, shared_product
 from dualforms.gram.whole import negativity, symmetric_matrix
 from dualforms.kernels import Kernel, Precomputed
-from dualforms.kernels.base import Pairs, require_finite, width
+from dualforms.kernels.base import Pairs, Product, require_finite, width
 
 # Up to this many rows, values are worked out afresh after each move, so that no rounding builds up.
 RECOMPUTED_ROWS = 1200
@@ -173,6 +173,11 @@ class KernelGram(Gram):
         else:
             whole = self._cache.product(V, j)
         return whole if i is None else whole[i]
+
+    def rough_product(self, size: float) -> Product | None:
+        """`Pairs.rough`, where the kernel's values are computed afresh each time."""
+        afresh = not self.stored and self._n_jobs is None and self._pairs.cheap
+        return self._pairs.rough(size) if afresh else None
 
     def weights(self, b: Array) -> Array:
         return b

@@ -20,6 +20,8 @@ from dualforms.errors import InputError
 
 # Converts floats to a finer kind of number: Double or Fraction.
 Convert = Callable[[Any], Any]
+# (v, i, j) -> K[i, j] @ v
+Product = Callable[[Array, Indices, Indices], Array]
 BLOCK_ENTRIES = 2**21
 
 
@@ -344,6 +346,10 @@ class Pairs:
                 part = rows[start : start + step]
                 out[start : start + step] = self._checked(self.A[part], B, part) @ V
         return out
+
+    def rough(self, size: float) -> Product | None:
+        """A quicker `product` for A against itself, if one errs by at most `size` for each unit of |v|."""
+        return None
 
     def _checked(self, A: Rows, B: Rows, i: Indices | None) -> Array:
         with np.errstate(over="ignore", invalid="ignore"):

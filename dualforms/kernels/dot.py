@@ -17,7 +17,7 @@ from dualforms._core.columns import compact, compact_together
 from dualforms._core.double import Double, by_rows
 from dualforms._core.inputs import as_matrix, count, dense, is_sparse, number, squared_norms
 from dualforms._core.summation import summation
-from dualforms._core.types import Array, Matrix, Rows
+from dualforms._core.types import Array, Indices, Matrix, Rows
 from dualforms.kernels.base import BLOCK_ENTRIES, Convert, Kernel
 
 
@@ -138,9 +138,14 @@ class Polynomial(Kernel):
         """One column per monomial, times the root of its coefficient in the expanded kernel."""
         if not self.psd:
             return super().features(X)
-        X = np.asfortranarray(dense(as_matrix(X)))
-        columns = [self._weight(m) * X[:, m].prod(axis=1) for m in self._monomials(X.shape[1])]
-        return np.column_stack(columns)
+        X = dense(as_matrix(X))
+        factors, weights = _expansion(self, X.shape[1])
+        padded = np.column_stack([X, np.ones(len(X))])
+        Phi = padded.take(factors[0], axis=1)
+        for columns in factors[1:]:
+            Phi *= padded.take(columns, axis=1)
+        Phi *= weights
+        return Phi
 
     def feature_names(self, names: Sequence[str]) -> list[str]:
         return [_monomial_name(m, names) for m in self._monomials(len(names))]
@@ -196,6 +201,14 @@ class Sigmoid(Kernel):
 
     def formula(self) -> str:
         return f"tanh({self.gamma:g} x·z {'-' if self.coef0 < 0 else '+'} {abs(self.coef0):g})"
+
+
+@lru_cache(maxsize=4)
+def _expansion(kernel: Polynomial, d: int) -> tuple[Indices, Array]:
+    """The columns that each monomial multiplies, with column d for a factor of 1, and its weight."""
+    monomials = list(kernel._monomials(d))
+    factors = np.array([m + [d] * (kernel.degree - len(m)) for m in monomials]).T
+    return factors, np.array([kernel._weight(m) for m in monomials])
 
 
 @lru_cache(maxsize=1024)

@@ -16,7 +16,7 @@ from dualforms._core.double import Double, by_rows, two_sum
 from dualforms._core.inputs import dense, is_sparse, number, squared_norms
 from dualforms._core.summation import summation
 from dualforms._core.types import Array, Indices, Matrix, Rows
-from dualforms.kernels.base import BLOCK_ENTRIES, Convert, Kernel, Pairs, is_users
+from dualforms.kernels.base import BLOCK_ENTRIES, Convert, Kernel, Pairs, Product, is_users
 from dualforms.kernels.dot import inner, most_entries, used_columns
 
 if TYPE_CHECKING:
@@ -28,6 +28,9 @@ MOST_CANCELLATION = 1e4
 EXP_ROUNDING = 4
 # Up to this many multiplications, subtracting costs nothing that a user would notice.
 SMALL = 2e6
+# In single precision an entry errs by about this times gamma |x|^2. The worst row may err by the second.
+SINGLE_EPS = 2.0**-23
+MOST_ROUGH_ERROR = 1e-4
 
 
 @dataclass(frozen=True)
@@ -170,6 +173,14 @@ class FusedPairs(GaussianPairs):
         from dualforms.kernels._rbf_native import Fused
 
         return Fused(self.gamma, self.left, self.right)
+
+    def rough(self, size: float) -> Product | None:
+        reach = self.gamma * self.left_norms
+        if SINGLE_EPS * (1 + reach.mean()) > size or SINGLE_EPS * reach.max() > MOST_ROUGH_ERROR:
+            return None
+        from dualforms.kernels._rbf_rough_native import Rough
+
+        return Rough(self._fused).product
 
     def block(self, i: Indices | None = None, j: Indices | None = None) -> Array:
         K = self._fused.block(*self._rows(i, j))

@@ -256,7 +256,7 @@ class Loss(ABC):
         """The size of an ordinary difference in f, against which residuals are measured."""
         if self.classifier:
             return 1.0
-        return robust_unit(y) or float(np.abs(y).max()) or 1.0
+        return float(regression_unit(y, np.ones(len(y), dtype=bool)))
 
     def share(self, y: Array, f: Array, u: Array) -> tuple[Array, Array]:
         """l(y, f) + l*(y, u) - u f, which is a row's share of the gap over C, and its rounding error."""
@@ -305,15 +305,22 @@ class Loss(ABC):
         return centre, centre  # the infimum is not attained, and any w0 gives a valid upper bound
 
 
-def robust_spread(deviations: Array, tied: Array | float = 0.0) -> float:
-    """The median of the distances from a median, leaving out ties, which may well be most of them."""
-    apart = deviations[deviations > tied]
-    return median(apart) if len(apart) else 0.0
+def robust_unit(values: Array, used: Array | None = None) -> stacked.Each:
+    """The standard deviation of the `used` values, capped so that no outlier sets it."""
+    used = np.ones(values.shape, dtype=bool) if used is None else used
+    count = used.sum(axis=0)
+    centred = (values - stacked.total(values * used) / count) * used
+    deviation = stacked.root(stacked.total(centred * centred) / count)
+    distances = np.abs(values - stacked.median(values, used))
+    return stacked.lesser(deviation, SPREADS_PER_UNIT * stacked.median(distances, used & (distances > 0)))
 
 
-def robust_unit(values: Array) -> float:
-    """The standard deviation, capped so that no outlier sets it."""
-    return min(float(np.std(values)), SPREADS_PER_UNIT * robust_spread(np.abs(values - median(values))))
+def regression_unit(y: Array, used: Array) -> stacked.Each:
+    """`Loss.unit` of a regressor, which also takes a stack. Constant targets go by their size."""
+    unit = robust_unit(y, used)
+    if stacked.always(unit != 0):
+        return unit
+    return stacked.unless_zero(stacked.unless_zero(unit, stacked.largest(np.abs(y), used)), 1.0)
 
 
 def typical(b: Array, costs: Array) -> stacked.Each:

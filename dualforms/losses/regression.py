@@ -14,7 +14,8 @@ from dualforms.losses.piecewise import PiecewiseLoss
 
 
 def _between(y: Array, lower: float, upper: float) -> tuple[Array, Array]:
-    return np.full_like(y, lower, dtype=float), np.full_like(y, upper, dtype=float)
+    zeros = np.zeros(y.shape, order="F")
+    return zeros + lower, zeros + upper
 
 
 @dataclass(frozen=True)

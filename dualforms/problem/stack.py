@@ -8,11 +8,12 @@ from functools import cached_property
 
 import numpy as np
 
-from dualforms._core.stacked import Each, one_by_one
+from dualforms._core.stacked import Each
 from dualforms._core.types import Array, Indices
 from dualforms.gram import FeatureGram, KernelGram
 from dualforms.gram.stack import stacked
 from dualforms.losses import Hinge, Huber, Squared, SquaredHinge
+from dualforms.losses.base import regression_unit
 from dualforms.problem.definition import Problem
 
 # The losses whose formulas take a matrix. A subclass of one may not.
@@ -66,7 +67,7 @@ class Stack(Problem):
 
     @cached_property
     def unit(self) -> Each:
-        return 1.0 if self.loss.classifier else one_by_one(self.loss.unit, self.costs > 0, self.y)
+        return 1.0 if self.loss.classifier else regression_unit(self.y, self.costs > 0)
 
     def __str__(self) -> str:
         return f"{len(self.n):,} problems on parts of: {self.whole}"

@@ -12,10 +12,12 @@ from dataclasses import replace
 import numpy as np
 
 from dualforms._core import jit
+from dualforms._core.order import median
 from dualforms._core.resources import budget
 from dualforms._core.simd import padded
 from dualforms._core.types import Array, Indices
 from dualforms.gram import KernelGram
+from dualforms.kernels.base import Product
 from dualforms.losses.base import robust_unit
 from dualforms.polish.active_set import finish
 from dualforms.post.candidate import Candidate
@@ -40,6 +42,8 @@ ROUGH = 1e-3
 FINER = 30
 FINEST = 1e-11
 MOST_STAGES = 9
+# Until then, g may be off by about this much.
+ROUGH_ERROR = 1e-3
 # One working set cuts the violation by this factor before the other rows are looked at again.
 INNER = 0.1
 # With a record, it does less, so that the history has points enough to draw. It costs less patience too.
@@ -93,6 +97,7 @@ def _run(problem: Problem, b: Array, monitor: Monitor) -> Outcome:
     at_once = small.fits(len(state.b)) and not (problem.hard or monitor.record)
     if at_once and (candidate := state.solved_at_once()) is not None:
         return Outcome(candidate, Ending.EXACT_FINISH)
+    state.go_roughly()
     goal = ROUGH
     patience = LEAST_PATIENCE + problem.n // ROWS_PER_PATIENCE
     for _ in range(MOST_STAGES):
@@ -121,6 +126,9 @@ class Smo:
         self.dual = self.grouped.dual
         self.offsets = problem.offsets
         self.monitor = monitor
+        self.rough: Product | None = (
+            None  # what keeps g up to date, while it is only good to single precision
+        )
         self.rows = problem.n
         self._restart(self.grouped.variables(b))
         self.patience = 0.0  # working sets left before the finish is tried anyway
@@ -150,6 +158,14 @@ class Smo:
             return None
         # The finish keeps explicit weights apart from b, and with them the digits that b loses at large C.
         return self.finished(reached=True) if gram.explicit else self.candidate()
+
+    def go_roughly(self) -> None:
+        """Until the first finish, update g by a quicker product if its errors stay well within the goal."""
+        dual = self.dual
+        caps = np.maximum(dual.upper, -dual.lower)
+        length = math.sqrt(len(caps)) * median(caps[caps > 0])  # of a b with every row at an ordinary cap
+        if isinstance(self.gram, KernelGram) and not (self.offsets.anchored or self.monitor.record):
+            self.rough = self.gram.rough_product(ROUGH_ERROR * dual.unit / length)
 
     def reach(self, goal: float) -> bool:
         """Work until no row violates by `goal` units. Returns whether that was reached."""
@@ -204,7 +220,7 @@ class Smo:
         self._update(dropped, kept, self.b[kept] - before)
 
     def _update(self, rows: Indices, moved: Indices, step: Array) -> None:
-        self.g[rows] += self.gram.product(step[step != 0], rows, moved[step != 0])
+        self.g[rows] += (self.rough or self.gram.product)(step[step != 0], rows, moved[step != 0])
 
     def _choose(self, rows: Indices, low: Array, high: Array, size: int) -> Indices:
         """The worst violators in each direction, and the free rows that moved last, against zigzagging."""
@@ -254,7 +270,10 @@ class Smo:
     def finished(self, reached: bool) -> Candidate | None:
         """The optimum, if Newton steps on the free set find it. Otherwise their progress is kept."""
         free = int(self.dual.free(self.b).sum())
+        was_rough = self.rough is not None
+        self.rough = None
         if 32.0 * free**2 > budget():
+            self._restart(self.b)
             return None
         rounds = FINISH_ROUNDS + int(FINISH_OPERATIONS // (free + FINISH_OVERHEAD_ROWS) ** 3)
         low, high = self.dual.offset_intervals(self.b, self.g)
@@ -262,6 +281,9 @@ class Smo:
         # Rows far from the margin are left to the certificate, which recomputes them all anyway.
         reach = NEAR_MARGIN * self.dual.unit if reached else math.inf
         near = np.flatnonzero((low > w0 - reach) | (high < w0 + reach))
+        if was_rough:
+            support = np.flatnonzero(self.b)
+            self.g[near] = self.gram.product(self.b[support], near, support)
         candidate, done = finish(
             self.gram, self.dual, self.b, self.g, rounds=rounds, among=near, stop=self.monitor.late
         )

@@ -1,4 +1,4 @@
-"""The solver of one compiled call, and the screening of large linear problems."""
+"""The solver of one compiled call, and the short cuts that large problems take."""
 
 import numpy as np
 import pytest
@@ -8,7 +8,7 @@ import dualforms as dfm
 from dualforms import kernels, losses
 from dualforms._core import jit, routing
 from dualforms.problem.grouped import Grouped
-from dualforms.solvers import proximal, small
+from dualforms.solvers import proximal, small, smo
 
 rng = np.random.default_rng(0)
 X = rng.normal(size=(90, 3))
@@ -70,3 +70,15 @@ def test_leaving_out_rows_far_from_a_kink_changes_no_optimum(loss, C, offset, sp
     assert 0 < min(sizes) < 240
     assert (found.verdict, found.route.settings) == ("optimal", "exact finish")
     np.testing.assert_allclose(found.w, wanted.w, atol=1e-9)
+
+
+def test_single_precision_steers_smo_and_leaves_no_trace_in_the_answer(monkeypatch):
+    rows = np.random.default_rng(2).normal(size=(1600, 4))
+    problem = dfm.svm(rows, rows[:, 0] * rows[:, 1] + rows[:, 2] > 0, RBF, C=3)
+    v, some = rows[:70, 3], np.arange(70)
+    rough = problem.gram.rough_product(1e-3)
+    np.testing.assert_allclose(rough(v, some + 9, some), RBF(rows[9:79], rows[:70]) @ v, atol=2e-5)
+    found = dfm.solve(problem)
+    monkeypatch.setattr(smo, "ROUGH_ERROR", 0)
+    assert found.route.settings == "exact finish"
+    np.testing.assert_allclose(found.certificate.rows.f, dfm.solve(problem).certificate.rows.f, atol=1e-9)

@@ -13,8 +13,8 @@ STORED_ROWS = 3000
 STORED_CHEAP_ROWS = 700
 # A solver that reads the whole matrix many times stores even such a kernel, up to this many rows.
 REREAD_CHEAP_ROWS = 2000
-# A problem that is solved and certified alone costs about as much as this many entries of a shared matrix.
-ENTRIES_PER_PROBLEM = 600_000
+# A problem that computes its own rows of such a kernel costs as much as this many entries of a shared one.
+ENTRIES_PER_PROBLEM = 400_000
 
 # The RBF kernel's compiled code
 # It is not worth loading for fewer entries than this, and its tiles outgrow the cache on more columns.

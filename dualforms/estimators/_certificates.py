@@ -38,6 +38,8 @@ def abridged(certificate: Certificate, rows: Indices) -> Certificate:
 
 def of_stack(judged: Judged, chosen: Indices, names: Indices) -> list[Certificate]:
     """`abridged` for some settled problems of a stack, whose rows `names` numbers."""
+    if not len(chosen):
+        return []
     evidence = judged.evidence
     conditions = evidence.checked.conditions
     whole = certify.certificate_of(evidence, Verdict.OPTIMAL, conditions, judged.shift, ())

@@ -11,7 +11,8 @@ import numpy as np
 
 from dualforms._core import routing
 from dualforms._core.resources import budget
-from dualforms._core.types import Array, Indices
+from dualforms._core.types import Array, Indices, Rows
+from dualforms.kernels import Kernel
 from dualforms.problem.stack import side_by_side
 
 
@@ -32,14 +33,25 @@ class Batch(NamedTuple):
     share: slice = slice(None)  # of the places, that one worker takes
 
 
-def batches(tasks: Sequence[Task], n: int) -> list[Batch]:
+def batches(tasks: Sequence[Task], kernel: Kernel, X: Rows) -> list[Batch]:
     """Tasks are all on the same rows, or else they are class pairs."""
+    n = X.shape[0]
     first = tasks[0].rows
     if all(np.array_equal(task.rows, first) for task in tasks[1:]):
         return [Batch(first, list(range(len(tasks))))]
     most = min(routing.STORED_ROWS, math.sqrt(budget() / 48))  # room for a matrix, its factor and its parts
-    groups = [list(range(len(tasks)))] if n <= most else _by_classes(tasks, most)
+    groups = (
+        [list(range(len(tasks)))]
+        if n <= most or _needs_no_matrix(tasks, kernel, X)
+        else _by_classes(tasks, most)
+    )
     return [Batch(_union([tasks[k] for k in places], n), places) for places in groups]
+
+
+def _needs_no_matrix(tasks: Sequence[Task], kernel: Kernel, X: Rows) -> bool:
+    """Whether the pairs are so large, and the kernel so cheap, that each had better compute what it needs."""
+    entries = sum(len(task.rows) ** 2 for task in tasks)
+    return entries > routing.ENTRIES_PER_PROBLEM * len(tasks) and kernel.pairs(X, X).cheap
 
 
 def _union(tasks: Sequence[Task], n: int) -> Indices:

@@ -62,7 +62,7 @@ class Training:
 
     def run(self, tasks: Sequence[Task], n_jobs: int | None) -> list[Fitted]:
         """Each worker takes one share of the tasks, so that X travels once and kernel work is reused."""
-        planned = batches(tasks, self.X.shape[0])
+        planned = batches(tasks, self.kernel, self.X)
         workers = min(effective_n_jobs(n_jobs), len(tasks))
         if workers == 1:
             shares = [self._share(tasks, planned, budget())]
@@ -109,7 +109,7 @@ class Training:
             done += 1
         for part in slices(len(tasks) - done, widest):
             assert solver is not None
-            with serial_blas(widest <= routing.SERIAL_ROWS):
+            with serial_blas(widest <= routing.SERIAL_ROWS or not shared.same_rows):
                 fits = self._stacked(shared, tasks[done:][part], solver)
             yield from fits
 
@@ -122,9 +122,9 @@ class Training:
             return None
         if not (shared.same_rows or widest <= routing.COMPILED_ROWS) or not self._stacks(shared):
             return None
-        if not (shared.same_rows or shared.repays_matrix):
-            return None
-        return solver_for(shared.whole, widest, self.deadline.passed)
+        return solver_for(
+            shared.whole, widest, shared.same_rows or shared.repays_matrix, self.deadline.passed
+        )
 
     def _stacked(self, shared: Shared, tasks: list[Task], solver: Together) -> list[Fitted]:
         stack, rows = shared.stack(tasks)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -54,12 +54,12 @@ def plain_rows_times(kernel: Kernel, X: Rows, rows: Indices, V: Array) -> Array:
 
 
 def agrees_with_formula(
-    kernel: Kernel, X: Rows, used: Indices, c: Array, found: Sums, entry_error: Callable[[Array], Array]
+    kernel: Kernel, X: Rows, rows: Indices, used: Indices, c: Array, found: Sums, entry_error: Array
 ) -> bool:
-    """Whether evenly spaced rows of K c, the first and last among them, are what the plain formula gives."""
-    rows = np.unique(np.linspace(0, X.shape[0] - 1, CHECKED_ROWS).astype(np.intp))
-    plain = Pairs(kernel, X, X).product(c, rows, used)
-    allowed = 2 * entry_error(found.sizes) + EPS * summation(found.depth + len(used)) * found.sizes
+    """Whether evenly spaced `rows` of K c, from the first to the last, are what the plain formula gives."""
+    checked = np.arange(CHECKED_ROWS) * (len(rows) - 1) // (CHECKED_ROWS - 1)
+    plain = Pairs(kernel, X, X).product(c, rows[checked], used)
+    allowed = 2 * entry_error[checked] + EPS * summation(found.depth + len(used)) * found.sizes[checked]
     # The compiled exponential stops at 2^-700, where the plain one goes on down to zero.
     allowed += 2.0**-699 * np.abs(c).sum()
-    return bool((np.abs(found.values[rows] - plain) <= allowed[rows]).all())
+    return bool((np.abs(found.values[checked] - plain) <= allowed).all())

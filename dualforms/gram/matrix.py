@@ -174,6 +174,10 @@ class KernelGram(Gram):
             whole = self._cache.product(V, j)
         return whole if i is None else whole[i]
 
+    def among(self, j: Indices) -> Callable[[Indices], Array]:
+        """Gives rows of `block(j, j)`, for a solver that asks for a few at a time."""
+        return (lambda i: self.block(j[i], j)) if self.stored else self._pairs.among(j)
+
     def rough_product(self, size: float) -> Product | None:
         """`Pairs.rough`, where the kernel's values are computed afresh each time."""
         afresh = not self.stored and self._n_jobs is None and self._pairs.cheap
@@ -291,7 +295,9 @@ class KernelGram(Gram):
 
     def _confirmed(self, used: Indices, c: Array, sums: Sums, entry_error: Callable[[Array], Array]) -> bool:
         """A stored matrix is what NumPy made of the kernel's own formula. Anything else is checked."""
-        return self.stored or agrees_with_formula(self.kernel, self.X, used, c, sums, entry_error)
+        return self.stored or agrees_with_formula(
+            self.kernel, self.X, np.arange(self.n), used, c, sums, entry_error(sums.sizes)
+        )
 
     def _plain_sums(self, V: Array, used: Indices) -> Sums:
         slices = chunks(len(used), self.n)

@@ -10,9 +10,10 @@ from collections.abc import Callable
 
 import numpy as np
 
+from dualforms._core.resources import in_parallel
 from dualforms._core.types import Array, Indices
 from dualforms.gram.base import Gram
-from dualforms.gram.expansion import Sums, chunks
+from dualforms.gram.expansion import COMPILED_DEPTH, Sums, agrees_with_formula, chunks
 from dualforms.gram.features import FeatureGram
 from dualforms.gram.matrix import KernelGram
 
@@ -63,10 +64,31 @@ class KernelStack(KernelGram):
         most = int(np.count_nonzero(c, axis=0).max())
         if not most:  # the matrix need not even be computed
             return Sums(np.zeros_like(c), np.zeros_like(c), 0)
+        if self.shared.threaded:
+            return self._compiled(c, weights, entry_error)
         support = np.unique(self.layout.rows[c != 0])
         if len(support) * self.shared.n <= GATHER_COST * most * len(c):
             return self._by_one_product(c, weights, support)
         return self._by_blocks(c, weights, most)
+
+    def _compiled(self, c: Array, weights: Array, entry_error: Callable[[Array], Array]) -> Sums:
+        """For a matrix that is not worth storing. Each problem is checked as it would be alone."""
+        rows = self.layout.rows.T
+        terms = [np.flatnonzero(column) for column in c.T]
+        values = np.empty_like(c)
+        sizes = np.empty_like(c)
+
+        def work(p: int, _: int) -> None:
+            V = np.column_stack([c[terms[p], p], weights[terms[p], p]])
+            values[:, p], sizes[:, p] = self.shared.product(V, rows[p], rows[p][terms[p]], keep=False).T
+
+        in_parallel(work, len(rows), 1)
+        errors = entry_error(sizes)
+        for p, (own, used) in enumerate(zip(rows, terms, strict=True)):
+            found = Sums(values[:, p], sizes[:, p], COMPILED_DEPTH)
+            if not agrees_with_formula(self.kernel, self.X, own, own[used], c[used, p], found, errors[:, p]):
+                values[:, p] = np.nan  # which settles nothing
+        return Sums(values, sizes, COMPILED_DEPTH)
 
     def _by_one_product(self, c: Array, weights: Array, support: Indices) -> Sums:
         """For problems that each hold much of the shared matrix."""

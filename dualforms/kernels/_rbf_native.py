@@ -8,6 +8,7 @@ With few non-zeros a value costs little more than reading it from memory, and is
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -142,6 +143,17 @@ class Fused:
 
     def block(self, i: Indices, j: Indices) -> Array:
         return self._run(i, j, np.empty((0, 0)), np.empty((len(i), len(j))))
+
+    def among(self, j: Indices) -> Callable[[Indices], Array]:
+        """Gives rows of `block(j, j)`, with the columns packed once and on the thread of the caller."""
+        tiles = self._tiles(np.array(j, dtype=np.intp))
+
+        def rows(i: Indices) -> Array:
+            out = np.empty((len(i), len(j)))
+            _evaluate(self.A, np.array(j[i], dtype=np.intp), tiles, np.empty((0, 0)), out)
+            return out
+
+        return rows
 
     def product(self, V: Array, i: Indices, j: Indices) -> Array:
         weights = np.zeros((V.shape[1] if V.ndim == 2 else 1, padded(len(j))))

@@ -347,6 +347,10 @@ class Pairs:
                 out[start : start + step] = self._checked(self.A[part], B, part) @ V
         return out
 
+    def among(self, j: Indices) -> Callable[[Indices], Array]:
+        """Gives rows of `block(j, j)`, for a solver that asks for a few at a time."""
+        return lambda i: self.block(j[i], j)
+
     def rough(self, size: float) -> Product | None:
         """A quicker `product` for A against itself, if one errs by at most `size` for each unit of |v|."""
         return None

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -173,6 +173,9 @@ class FusedPairs(GaussianPairs):
         from dualforms.kernels._rbf_native import Fused
 
         return Fused(self.gamma, self.left, self.right)
+
+    def among(self, j: Indices) -> Callable[[Indices], Array]:
+        return self._fused.among(j)
 
     def rough(self, size: float) -> Product | None:
         reach = self.gamma * self.left_norms

@@ -8,7 +8,6 @@ for `judge`: one that needs more digits, a feasible copy, the residuals' word or
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
@@ -40,18 +39,16 @@ class Judged:
     shift: Each
     optimal: Array
     suboptimal: Array
+    exact: Array  # optimal, and with no more of a gap than a solver aims for
 
     @property
     def f(self) -> Array:
         return self.evidence.scales.found.f
 
-    @cached_property
-    def exact(self) -> Array:
-        """Optimal, and with no more of a gap than a solver aims for."""
-        return np.asarray(self.optimal & (self.evidence.scales.found.relative_gap <= certify.AIM))
-
     def parts(self, chosen: Indices, names: Indices) -> list[Part]:
         """The models that were judged. `names` numbers their rows."""
+        if not len(chosen):
+            return []
         scales = self.evidence.scales
         found = scales.found
         b = scales.b.T[chosen]
@@ -89,5 +86,7 @@ def judge_stack(stack: Stack, candidate: Candidate, tol: float) -> Judged:
         plain = feasible & evidence.bracketed & ~certify.wants_digits(scales, min(tol, certify.AIM))
         plain &= ~notes.has_caveat(scales, shift, tol)
         optimal, suboptimal = certify.plain_verdicts(evidence)
+        exact = plain & optimal & (scales.found.relative_gap <= certify.AIM)
     # A smooth loss's slackness is held against `objective`, so only its passes are sure here.
-    return Judged(stack, evidence, shift, plain & optimal, plain & suboptimal & (not stack.loss.smooth))
+    suboptimal &= not stack.loss.smooth
+    return Judged(stack, evidence, shift, plain & optimal, plain & suboptimal, exact)

@@ -7,7 +7,9 @@ tolerance, and Newton steps on the free set finish the job. If they do not, SMO 
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -147,7 +149,9 @@ class Smo:
         gram = self.gram
         rows = np.arange(len(self.b))
         self._measure_unit(np.flatnonzero(self.dual.lower < self.dual.upper))
-        K = gram.matrix if isinstance(gram, KernelGram) and gram.stored else lambda i: gram.block(i, rows)
+        K: Array | Callable[[Indices], Array] = partial(gram.block, j=rows)
+        if isinstance(gram, KernelGram):
+            K = gram.matrix if gram.stored else gram.among(rows)
         b, g, optimal = small.solved(self.dual, self.b, self.g, K, self.monitor.late)
         if not (np.isfinite(b).all() and np.isfinite(g).all()):
             return None

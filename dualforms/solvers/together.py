@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import cached_property
-from typing import NamedTuple
+from functools import cached_property, partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from dualforms._core import routing
-from dualforms._core.resources import budget
+from dualforms._core.resources import budget, in_parallel
 from dualforms._core.types import EPS, Array
 from dualforms.gram import FeatureGram, KernelGram
 from dualforms.losses import Hinge, Squared
@@ -43,14 +43,20 @@ class Answers(NamedTuple):
 Together = Callable[[Stack], Answers]
 
 
-def solver_for(whole: Problem, widest: int, stop: Callable[[], bool]) -> Together | None:
-    """For stacks on parts of `whole` of at most `widest` rows. None if they are better solved one by one."""
+def solver_for(whole: Problem, widest: int, stores: bool, stop: Callable[[], bool]) -> Together | None:
+    """For stacks on parts of `whole` of at most `widest` rows. None if they are better solved one by one.
+
+    `stores` says whether the whole kernel matrix is worth computing.
+    """
     gram = whole.gram
     if type(whole.loss) is Hinge:
         explicit = isinstance(gram, FeatureGram) and gram.size <= widest
         most = routing.PROXIMAL_ROWS if explicit else routing.COMPILED_ROWS
-        fits = small.fits(widest, most) and 24.0 * whole.n**2 <= budget()
-        return _BoxDuals(whole, stop) if fits else None
+        if not small.fits(widest, most):
+            return None
+        if not stores:
+            return partial(_row_by_row, stop=stop) if gram.threaded else None
+        return _BoxDuals(whole, stop) if 24.0 * whole.n**2 <= budget() else None
     if type(whole.loss) is not Squared or widest < whole.n:
         return None
     if isinstance(gram, FeatureGram) and gram.size <= whole.n:
@@ -75,6 +81,27 @@ class _BoxDuals:
         assert dual is not None
         b, done = small.solved_together(dual, self.K, stack.rows, stack.n, stop)
         return Answers(Candidate(b), done, "smo")
+
+
+def _row_by_row(stack: Stack, stop: Callable[[], bool]) -> Answers:
+    """Box duals that each compute only the rows of K that they come to need."""
+    gram = stack.whole.gram
+    dual = BoxDual.of(stack)
+    assert isinstance(gram, KernelGram)
+    assert dual is not None
+    answers = Answers.none(stack)._replace(solver="smo")
+
+    def work(p: int, _: int) -> None:
+        if stop():
+            return
+        own: Any = (slice(stack.n[p]), p)
+        zeros = np.zeros(stack.n[p])
+        b, _values, done = small.solved(dual.over(own), zeros, zeros, gram.among(stack.rows[own]), stop)
+        answers.candidate.b[own] = b
+        answers.done[p] = done
+
+    in_parallel(work, len(stack.n), 1)
+    return answers
 
 
 class _KernelTargets:

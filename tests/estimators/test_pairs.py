@@ -15,7 +15,9 @@ from sklearn.datasets import make_blobs
 import dualforms as dfm
 from dualforms._core import routing
 from dualforms.estimators import SVC, KernelLogisticRegression, KernelRidge, _platt, _training
+from dualforms.gram import KernelGram
 from dualforms.kernels import RBF, Function, Polynomial
+from dualforms.kernels._rbf_native import Fused
 from dualforms.post import machine
 from dualforms.solvers import small
 
@@ -92,6 +94,19 @@ def test_classes_that_do_not_fit_one_matrix_go_in_batches(monkeypatch):
     monkeypatch.setattr(_training, "Shared", lambda *args: sizes.append(len(args[4])) or shared(*args))
     np.testing.assert_allclose(SVC().fit(X, y).decision_function(X), wanted, atol=1e-9)
     assert max(sizes) == 320
+
+
+def test_large_pairs_compute_their_own_rows_and_those_are_checked(monkeypatch):
+    rows, labels = make_blobs(750, n_features=4, centers=3, cluster_std=5, random_state=0)
+    wanted = SVC().fit(rows, labels).dual_coef_
+    monkeypatch.setattr(routing, "ENTRIES_PER_PROBLEM", 0)
+    with monkeypatch.context() as patch:
+        patch.delattr(_training, "conclude")
+        patch.delattr(KernelGram, "matrix")
+        np.testing.assert_allclose(SVC().fit(rows, labels).dual_coef_, wanted, atol=1e-8)
+    start = Fused.__init__
+    monkeypatch.setattr(Fused, "__init__", lambda self, gamma, A, B: start(self, gamma * 1.0001, A, B))
+    np.testing.assert_allclose(SVC().fit(rows, labels).dual_coef_, wanted, atol=1e-8)
 
 
 @pytest.mark.parametrize("kernel", ["rbf", "linear"])

@@ -131,7 +131,8 @@ class Training:
         answers = solver(stack)
         judged = judge_stack(stack, answers.candidate, self.tol)
         late = self.deadline.passed()
-        settled = np.flatnonzero(judged.exact | (late & (judged.optimal | judged.suboptimal)))
+        # An answer that the solver gave up on can pass with a remnant in place of a zero.
+        settled = np.flatnonzero((judged.exact & answers.done) | (late & (judged.optimal | judged.suboptimal)))
         platts: Sequence[Array | None] = [None] * len(tasks)
         if self.calibration is not None and len(settled):
             platts = list(self._sigmoids(shared, tasks, stack, rows, judged.f, solver))

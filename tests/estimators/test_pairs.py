@@ -67,6 +67,12 @@ def test_a_wrong_compiled_answer_is_caught(fault, monkeypatch):
     np.testing.assert_allclose(SVC().fit(X, y).decision_function(X), wanted, atol=1e-7)
 
 
+def test_a_row_on_the_margin_that_is_not_needed_gets_an_exact_zero():
+    rows = [[0, 0, 0], [1, 1, 1], [2, 0, 0], [0, 0, 2], [3, 3, 3]]
+    coef = SVC(kernel="linear").fit(rows, [1, 2, 2, 2, 3]).dual_coef_
+    assert np.abs(coef[coef != 0]).min() > 1e-3
+
+
 def test_stacks_and_single_solves_give_the_same_probabilities(monkeypatch):
     rows, labels = X[:90], np.r_[y[:89], 9]  # a class of one row cannot be held out
     stacked = SVC(probability=True, random_state=0).fit(rows, labels).predict_proba(X)

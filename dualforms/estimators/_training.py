@@ -132,7 +132,9 @@ class Training:
         judged = judge_stack(stack, answers.candidate, self.tol)
         late = self.deadline.passed()
         # An answer that the solver gave up on can pass with a remnant in place of a zero.
-        settled = np.flatnonzero((judged.exact & answers.done) | (late & (judged.optimal | judged.suboptimal)))
+        settled = np.flatnonzero(
+            (judged.exact & answers.done) | (late & (judged.optimal | judged.suboptimal))
+        )
         platts: Sequence[Array | None] = [None] * len(tasks)
         if self.calibration is not None and len(settled):
             platts = list(self._sigmoids(shared, tasks, stack, rows, judged.f, solver))

@@ -11,7 +11,7 @@ import numpy as np
 
 from dualforms._core.jit import compiled
 from dualforms._core.resources import in_parallel
-from dualforms._core.singles import LANES, dot_exp2, plus, times_plus
+from dualforms._core.singles_lowering import LANES, dot_exp2, plus, times_plus
 from dualforms._core.types import Array, Indices
 from dualforms.kernels._rbf_native import SLICE, Fused, Packed
 

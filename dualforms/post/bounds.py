@@ -23,11 +23,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dualforms._core.order import clipped
 from dualforms._core.stacked import (
     Each,
     always,
-    dot,
     greater,
     is_finite,
     lesser,
@@ -42,20 +40,15 @@ from dualforms.gram import FeatureGram, Gram, Measured
 from dualforms.post import tube
 from dualforms.post.candidate import Candidate
 from dualforms.post.placing import Placement, place
+from dualforms.post.terms import SUM_EPS, dual_terms, dual_value, row_shares, shrinkage, terms_slack, weighted
 from dualforms.problem import Problem
 from dualforms.problem.feasible import (
     ALLOWED_IMBALANCE,
-    dual_bounds,
     feasible_copy,
-    floors,
     infeasibility,
     made_feasible,
 )
 
-# NumPy's pairwise sum takes a term through at most 32 additions, and each term is good to a few eps.
-SUM_EPS = 24 * EPS
-# The rounding in a total such as C nu n.
-TOTAL_EPS = 4 * EPS
 # Within this relative gap, no stretch could gain anything that matters.
 NO_STRETCH = 1e-11
 # Where b = 0 is infeasible the optimum can still be 0, with terms that cancel. A gap about 0 is held against
@@ -153,7 +146,7 @@ def _through_kernel(problem: Problem, gram: Gram, candidate: Candidate, fine: bo
     primal = gram.measure(w, fine)
     dual = primal if w is b else gram.measure_dual(b, fine)
     terms = dual_terms(problem, b)
-    lower, slack = _lower(problem, gram, b, terms, dual, _shrinkage(problem, excess))
+    lower, slack = dual_value(problem, gram, b, terms, dual, shrinkage(problem, excess))
     if w is given:
         values = primal.values
     elif b is candidate.b:
@@ -241,7 +234,7 @@ def _joined(
     error = primal.error + 2 * EPS * np.abs(f) * (primal.values != 0) + problem.target_error
     price = problem.offsets.price(w0, max(placement.width, 0.0))
     upper, stretch, unwidened = _upper(problem, penalty_at, price, f, error, dual.lower)
-    losses = _weighted(problem.costs, problem.loss.value(problem.y, f))
+    losses = weighted(problem.costs, problem.loss.value(problem.y, f))
     penalty = penalty_at(1.0)[0]
     last_digit = EPS * (primal.sizes + abs(w0) + abs(placement.width) + np.zeros_like(f))
     mend = tube.UNMENDED
@@ -285,20 +278,6 @@ def _zero_size(problem: Problem, gram: Gram, b: Array) -> float:
     return ZERO_SIZE * max(float(np.abs(b) @ gram.norms) ** 2, ordinary)
 
 
-def row_shares(problem: Problem, b: Array, f: Array) -> tuple[Array, Array]:
-    """g_i for b within its bounds, and the rounding error of each."""
-    costs = _finite_costs(problem, b)
-    shares, error = problem.loss.share(problem.y, f, _slopes(problem, b, costs))
-    return _weighted(costs, shares), _weighted(costs, error)
-
-
-def _weighted(costs: Array, losses: Array) -> Array:
-    products = costs * losses
-    if math.isnan(products.sum()):  # zero times anything is zero
-        return np.asarray(np.where((costs == 0) | (losses == 0), 0.0, products))
-    return np.asarray(products + 0.0)
-
-
 def _upper(
     problem: Problem, penalty_at: PenaltyAt, price: float, f: Array, error: Array, lower: float
 ) -> tuple[float, float, float]:
@@ -318,13 +297,13 @@ def _upper(
     def widened(s: Each) -> Each:
         reach = s * error + residual_error
         worst = np.maximum(loss.value(y, s * f - reach), loss.value(y, s * f + reach))
-        worst = _weighted(costs, worst + loss.rounding(y, s * f))
+        worst = weighted(costs, worst + loss.rounding(y, s * f))
         most = sum(penalty_at(s))
         value = most + price + total(worst) + SUM_EPS * (abs(most) + abs(price) + total(np.abs(worst)))
         return pick(value != value, math.inf, pick(s > 1, value + (s - 1) * abs(value), value))
 
     def plain(s: Each) -> Each:
-        return s * (penalty_at(s)[0] + price + total(_weighted(costs, loss.value(y, s * f))))
+        return s * (penalty_at(s)[0] + price + total(weighted(costs, loss.value(y, s * f))))
 
     upper = widened(1.0)
     close = (upper - lower <= NO_STRETCH * abs(upper)) & is_finite(upper)
@@ -335,66 +314,3 @@ def _upper(
     unwidened = plain(1.0) if always(ideal == 1) else lesser(plain(1.0), plain(ideal))
     stretched = upper if always(s == 1) else widened(s)
     return lesser(upper, stretched), pick(stretched < upper, s, 1.0), unwidened
-
-
-def _finite_costs(problem: Problem, b: Array) -> Array:
-    """The hard margin's dual is the soft margin's, for any C that holds b."""
-    return np.minimum(problem.costs, 2 * np.abs(b).max()) if problem.slackless else problem.costs
-
-
-def dual_terms(problem: Problem, b: Array) -> Array:
-    """-C_i l*(y_i, -b_i / C_i), for feasible b."""
-    costs = _finite_costs(problem, b)
-    return -_weighted(costs, problem.loss.conjugate(problem.y, _slopes(problem, b, costs)))
-
-
-def _slopes(problem: Problem, b: Array, costs: Array) -> Array:
-    """u = -b / C. A b_i at its bound gives the very end of the domain, however the division rounds."""
-    least, most = problem.loss.domain(problem.y)
-    used = costs > 0
-    u = clipped(-b / np.where(used, costs, 1.0), least, most)
-    u = np.where(used & (b == -most * costs), most, u)
-    return np.where(used & (b == -least * costs), least, u)
-
-
-def terms_slack(problem: Problem, b: Array, terms: Array, eta: Each = None) -> Each:
-    """How much less the terms may sum to, once part of b has shrunk by `eta` to be exactly feasible."""
-    eta = _shrinkage(problem, infeasibility(problem, b)) if eta is None else eta
-    # Shrinking part of b by eta moves each concave term by at most eta (|term| + |term at 0|).
-    at_zero = _weighted(_finite_costs(problem, 0 * b), problem.loss.conjugate(problem.y, np.zeros_like(b)))
-    linear = total(np.abs(terms)) + total(np.abs(at_zero))
-    linear += 0.0 if problem.loss.classifier else dot(np.abs(b), np.abs(problem.loss.reference(problem.y)))
-    return (eta + SUM_EPS + problem.loss.accuracy) * linear
-
-
-def _shrinkage(problem: Problem, excess: Each) -> Each:
-    """A total that is not zero was itself rounded, as were the costs that must reach it."""
-    return EPS + excess + (TOTAL_EPS if problem.offsets.budget else 0.0)
-
-
-def _lower(
-    problem: Problem, gram: Gram, b: Array, terms: Array, point: Measured, eta: Each
-) -> tuple[Each, Each]:
-    """D(b), and how much less it may be at a point that is feasible in exact arithmetic."""
-    size = np.abs(b)
-    moved = eta * dot(size, gram.norms)
-    shrinking = eta * dot(size, np.abs(point.values) + point.error) + moved * moved
-    slack = terms_slack(problem, b, terms, eta) + shrinking + point.norm2_error / 2
-    slack += _regrowth(problem, gram, b, point, eta) + total(size * problem.target_error)
-    return total(terms) - point.norm2 / 2, slack + SUM_EPS * abs(point.norm2)
-
-
-def _regrowth(problem: Problem, gram: Gram, b: Array, point: Measured, eta: float) -> float:
-    """The most that D can lose as multipliers grow, to make up a total that b has missed or shrunk below."""
-    lost = 0.0
-    for rows, wanted in floors(problem):
-        box = problem.loss.box(problem.y)
-        assert box is not None
-        missing = 2 * eta * abs(wanted)
-        slopes = np.abs(box.target - point.values) + point.error + problem.target_error
-        costs = missing * slopes + 2 * (missing * gram.norms) ** 2
-        lower, upper = dual_bounds(problem)
-        # One row with room can take it all. Otherwise it is spread, at no more than the worst row's cost.
-        roomy = rows & ((upper - b if wanted > 0 else b - lower) > 2 * missing)
-        lost += float(costs[roomy].min() if roomy.any() else costs[rows].max())
-    return lost

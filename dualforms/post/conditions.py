@@ -14,9 +14,10 @@ import numpy as np
 from dualforms._core.order import clipped
 from dualforms._core.stacked import Each, ever, greater, largest, lesser, pick, total, unless_zero
 from dualforms._core.types import EPS, Array
-from dualforms.post.bounds import relative, row_shares
+from dualforms.post.bounds import relative
 from dualforms.post.local import suited
 from dualforms.post.scales import ROUNDING, Scales
+from dualforms.post.terms import row_shares
 from dualforms.problem.feasible import ALLOWED_IMBALANCE, dual_bounds
 
 # The lines between `inexact` and plainly broken. docs/mathematics.md gives the reasons.

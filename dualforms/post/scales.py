@@ -15,7 +15,8 @@ from dualforms._core.stacked import Each, dot, everywhere, greater, largest, les
 from dualforms._core.summation import summation
 from dualforms._core.types import EPS, Array
 from dualforms.gram import Gram
-from dualforms.post.bounds import Bounds, dual_terms
+from dualforms.post.bounds import Bounds
+from dualforms.post.terms import dual_terms
 from dualforms.problem import Problem
 from dualforms.problem.feasible import dual_bounds
 from dualforms.problem.repeats import first_copies

@@ -15,10 +15,11 @@ from dualforms._core.stacked import Each, everywhere, total
 from dualforms._core.types import Array, Indices
 from dualforms.gram import FeatureGram
 from dualforms.post import certify, notes
-from dualforms.post.bounds import SUM_EPS, bounds
+from dualforms.post.bounds import bounds
 from dualforms.post.candidate import Candidate
 from dualforms.post.machine import Explicit, Part
 from dualforms.post.scales import Scales
+from dualforms.post.terms import SUM_EPS
 from dualforms.problem.feasible import ALLOWED_IMBALANCE, dual_bounds
 from dualforms.problem.stack import Stack
 

@@ -7,7 +7,6 @@ import math
 import numbers
 import warnings
 from collections.abc import Iterable
-from functools import partial
 from typing import Any, Literal
 
 import numpy as np
@@ -15,23 +14,22 @@ import numpy as np
 from dualforms._core import inputs, labels
 from dualforms._core.description import Block, Description, Figures, Notes, listed
 from dualforms._core.displayable import Displayable
-from dualforms._core.resources import require
-from dualforms._core.types import Array, Rows
+from dualforms._core.types import Array
 from dualforms.errors import IndefiniteKernelError, IndefiniteKernelWarning, InputError
-from dualforms.gram import FeatureGram, Gram, build
+from dualforms.gram import FeatureGram, Gram
 from dualforms.gram.balanced import balanced
-from dualforms.kernels import Kernel, Linear
+from dualforms.kernels import Linear
 from dualforms.kernels.base import width
 from dualforms.kernels.supplied import as_kernel
 from dualforms.losses import EpsilonInsensitive, Hinge, Logistic, Loss, Squared
 from dualforms.penalties import Penalty
 from dualforms.penalties.norms import as_penalty
+from dualforms.problem.arguments import checked_strength, checked_weights, column_names
 from dualforms.problem.offsets import NO_OFFSET, ONE_OFFSET, Offsets
+from dualforms.problem.representation import really_indefinite, represent
 
 Indefinite = Literal["warn", "raise"]
 _KEEP: Any = object()
-# Beyond this range the squares of multipliers leave float64.
-_LARGEST = 1e100
 # (loss, whether stated with C) -> the textbook method. A subclass of a loss may be another loss.
 _METHODS: dict[tuple[type[Loss], bool], str] = {
     (Hinge, True): "svm",
@@ -130,7 +128,7 @@ class Problem(Displayable):
         self.kernel = Linear() if kernel is None else as_kernel(kernel, X)
         self.X = self.kernel.rows(X, "X")
         self.n = int(self.X.shape[0])
-        self.feature_names = _column_names(X, feature_names, width(self.X))
+        self.feature_names = column_names(X, feature_names, width(self.X))
         self.classes: Array | None = None
         if loss.classifier:
             self.y, self.classes = labels.signs(y, self.n, one_suffices=not self.offset)
@@ -142,10 +140,9 @@ class Problem(Displayable):
         self._set_strength(C, 1.0 if lam is None and C is None else lam)
         self._set_weights(sample_weight)
         self._require_both_classes()
-        represent = build if self.penalty.kernelised else partial(_explicit, self.penalty)
         centred = self.offsets.absorbs_constants or self.ball
-        self._take_gram(represent(self.kernel, self.X, self.costs if centred else None))
-        if indefinite == "raise" and really_indefinite(self):
+        self._take_gram(represent(self.penalty, self.kernel, self.X, self.costs if centred else None))
+        if indefinite == "raise" and self.indefinite:
             raise IndefiniteKernelError(
                 f"The Gram matrix is {self.raw_gram.record}. Use a PSD kernel, or pass indefinite='warn' to "
                 "solve its projection."
@@ -180,15 +177,7 @@ class Problem(Displayable):
         return ((self.loss.classifier and kinked) or tube) and self.penalty.kernelised
 
     def _set_weights(self, sample_weight: Any) -> None:
-        s = inputs.vector(
-            np.ones(self.n) if sample_weight is None else sample_weight, "sample_weight", self.n
-        )
-        if (bad := (s < 0) | (s > _LARGEST)).any():
-            row = int(np.argmax(bad))
-            kind = "negative" if s[row] < 0 else "too large"
-            raise InputError(f"sample_weight is {kind} in row {row}: {s[row]:g}. Use 0 to leave a row out.")
-        if not s.any():
-            raise InputError("sample_weight is zero from row 0 on. Give some row a positive weight.")
+        s = checked_weights(sample_weight, self.n)
         self._weigh(s)
         costs = np.where(s > 0, self.C, 0.0) * s
         if (lost := (s > 0) & (costs == 0)).any():
@@ -337,6 +326,11 @@ class Problem(Displayable):
         return (balanced(self.raw_gram) if self.offsets.absorbs_constants else None) or self.raw_gram
 
     @property
+    def indefinite(self) -> bool:
+        """Whether projection changes the Gram matrix by more than rounding."""
+        return really_indefinite(self.raw_gram, self.unprojected_gram)
+
+    @property
     def slackless(self) -> bool:
         """Whether C is infinite, so that no row may have any loss."""
         return math.isinf(self.C)
@@ -421,43 +415,6 @@ class Svr(Problem):
     """What `svr` states, which has the textbook's forms. A `Problem` with its loss has the generic ones."""
 
 
-def checked_strength(value: Any, name: str) -> float:
-    x = inputs.number(value, name, above=0)
-    if not 1 / _LARGEST <= x <= _LARGEST:
-        raise InputError(f"{name} is {x:g}. Pass a number from {1 / _LARGEST:g} to {_LARGEST:g}.")
-    return x
-
-
-def _column_names(X: Any, given: Iterable[Any] | None, d: int | None) -> tuple[str, ...] | None:
-    if given is None:
-        columns = getattr(X, "columns", None)
-        return tuple(map(str, columns)) if columns is not None and len(columns) == d else None
-    names = tuple(map(str, given)) if np.iterable(given) and not isinstance(given, str) else ()
-    if len(names) != d:
-        raise InputError(
-            f"feature_names has {len(names)} names, but X has {d or 'no'} columns. "
-            "Pass a list with one for each."
-        )
-    return names
-
-
-def _explicit(penalty: Penalty, kernel: Kernel, X: Rows, centre_on: Array | None) -> Gram:
-    """The penalty depends on the coordinates, so no Gram matrix can stand in for the features."""
-    d = width(X)
-    size = None if d is None else kernel.n_features(d)
-    if size is None:
-        given = f"'{penalty}'" if isinstance(penalty, str) else repr(penalty)
-        raise InputError(
-            f"penalty={given} needs explicit features, and the kernel {kernel} has none. "
-            "Use kernels.Linear() or kernels.Polynomial(), or penalty='l2'."
-        )
-    if size != d:
-        what = f"Holding {size:,} features of {X.shape[0]:,} rows"
-        require(32.0 * X.shape[0] * size, what, "Use a lower degree or fewer columns")
-    with np.errstate(over="ignore", invalid="ignore"):
-        return FeatureGram(kernel, X, centre_on, narrow=True)
-
-
 def require_problem(problem: Any) -> Problem:
     if not isinstance(problem, Problem):
         raise InputError(
@@ -466,23 +423,8 @@ def require_problem(problem: Any) -> Problem:
     return problem
 
 
-def really_indefinite(problem: Problem) -> bool:
-    """A matrix from other software carries its rounding, perhaps float32's. That is repaired quietly."""
-    if problem.unprojected_gram.psd:
-        return False
-    K = problem.raw_gram.matrix
-    with np.errstate(over="ignore"):
-        single = np.array_equal(K, K.astype(np.float32))
-    # Each entry is held to its own row's scale, so that a large row cannot hide a fault among small ones.
-    sizes = np.sqrt(np.abs(np.diagonal(K)))
-    change = np.abs(problem.gram.matrix - K)
-    return bool(
-        (change > (1e-5 if single else 1e-8) * np.outer(sizes, sizes) + 1e-14 * sizes.max() ** 2).any()
-    )
-
-
 def warn_if_projected(problem: Problem) -> None:
-    if really_indefinite(problem):
+    if problem.indefinite:
         message = (
             f"The Gram matrix is indefinite: it is {problem.gram.record}. The projected problem is solved."
         )

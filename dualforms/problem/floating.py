@@ -17,7 +17,8 @@ from dualforms.errors import IndefiniteKernelError, InputError
 from dualforms.gram import FeatureGram, Gram
 from dualforms.losses import EpsilonInsensitive, Loss
 from dualforms.losses.floating import MarginHinge, Shortfall
-from dualforms.problem.definition import Problem, checked_strength, really_indefinite
+from dualforms.problem.arguments import checked_strength
+from dualforms.problem.definition import Problem
 from dualforms.problem.offsets import MARGIN, TUBE, Offsets
 
 # A nu or C this near the end of its range is at the end, as 2 / 3 and 1 / n are meant to be.
@@ -125,7 +126,7 @@ class Svdd(Floating):
 
     def __init__(self, X: Any, kernel: Any, C: float, **options: Any) -> None:
         super().__init__(X, None, Shortfall(), kernel, C=C, **options)
-        if really_indefinite(self):
+        if self.indefinite:
             raise IndefiniteKernelError(
                 f"The Gram matrix is {self.raw_gram.record}, so it gives no distances for a ball. "
                 "Use a PSD kernel, or one_class, which can solve the projection."

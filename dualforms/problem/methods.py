@@ -7,11 +7,8 @@ from typing import Any
 
 from dualforms.losses import Hinge, Logistic, Squared
 from dualforms.penalties import Penalty
-from dualforms.problem.definition import (
-    Indefinite,
-    Problem,
-    checked_strength,
-)
+from dualforms.problem.arguments import checked_strength
+from dualforms.problem.definition import Indefinite, Problem
 
 
 def given(strength: float | None, name: str) -> float:

@@ -9,8 +9,8 @@ from dualforms._core.routing import MOST_FACTORED, MOST_REFACTORED
 from dualforms._core.types import EPS, Array
 from dualforms.gram import FeatureGram, KernelGram
 from dualforms.polish.newton import Expansion, Features, Space, newton
-from dualforms.post.bounds import dual_terms
 from dualforms.post.candidate import Candidate
+from dualforms.post.terms import dual_terms
 from dualforms.problem import Problem
 from dualforms.problem.feasible import dual_bounds
 from dualforms.solvers.conjugate import IterativeExpansion, IterativeFeatures

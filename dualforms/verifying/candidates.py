@@ -9,9 +9,10 @@ import numpy as np
 from dualforms._core.summation import exact_sum
 from dualforms._core.types import EPS, Array
 from dualforms.gram import FeatureGram, Gram
-from dualforms.post.bounds import correlations, dual_terms
+from dualforms.post.bounds import correlations
 from dualforms.post.candidate import Candidate
 from dualforms.post.certify import MOST_FOR_AIM
+from dualforms.post.terms import dual_terms
 from dualforms.problem import Problem
 from dualforms.problem.feasible import imbalance
 from dualforms.verifying.answer import Answer

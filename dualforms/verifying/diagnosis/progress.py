@@ -12,9 +12,9 @@ import math
 import numpy as np
 
 from dualforms._core.types import Array, Indices
-from dualforms.post.bounds import dual_terms
 from dualforms.post.certificate import Certificate, Finding
 from dualforms.post.conditions import MARGIN_LINE
+from dualforms.post.terms import dual_terms
 from dualforms.problem.box import BoxDual
 from dualforms.problem.repeats import first_copies
 from dualforms.verifying.diagnosis.case import Case

@@ -9,10 +9,10 @@ import numpy as np
 from dualforms._core.inputs import dense
 from dualforms._core.types import Array
 from dualforms.gram import FeatureGram
-from dualforms.post.bounds import dual_terms
 from dualforms.post.certify import ALWAYS_COMPARED
 from dualforms.post.conditions import MARGIN_LINE
 from dualforms.post.local import slopes, suited
+from dualforms.post.terms import dual_terms
 from dualforms.problem.feasible import dual_bounds
 from dualforms.verifying.diagnosis.case import Case
 from dualforms.verifying.multipliers import unit

@@ -35,7 +35,7 @@ RIGHT = {
         "s, U = np.linalg.eigh(my_features @ my_features.T)\nmy_features = (U * s**0.5).round(2)",
     ],
     (8, 3): [default_solver],
-    (10, 1): ["my_rows = sorted({*my_rows, *range(10)})"],
+    (10, 1): ["my_rows = sorted({*my_rows, *range(10)})", "my_rows = np.isin(range(120), my_rows)"],
     (10, 3): [default_solver],
     (13, 1): [default_solver],
     (13, 2): [
@@ -43,6 +43,10 @@ RIGHT = {
         "my_loss = lambda y, f: 0.5 * cp.abs(y - f) + 0.4 * (y - f)",
     ],
     (13, 3): ["my_fit = line.edit({'no offset': line.variables['w0'] == 0}).solve()"],
+    (14, 3): [
+        "my_dual = cp.Problem(cp.Maximize(-b @ u), [A.T @ u <= 1, A.T @ u >= -1])",
+    ],
+    (15, 1): ["my_g = lambda lam: 4 - (lam - 4) ** 2 / 4"],
 }
 
 LINE_AT = "other = dfm.solve(problem.replace(C={}))\nmy_w, my_w0 = other.w, other.w0"
@@ -275,5 +279,54 @@ WRONG = {
         ("my_fit = line.edit({'near': line.at([[0]]) == 0.05}).solve()", "does not pass"),
         ("my_fit = line.edit({'two': line.at([[0], [1]]) == [0, 1]}).solve()", "not the best"),
         ("my_fit = monotone", "another form"),
+    ],
+    (14, 1): [
+        ("my_prices = [0, 1, 3]", "left over"),
+        ("my_prices = [0, 4, 0]", "value the stock at less"),
+        ("my_prices = [2.2, 0.6, 0]", "earns more"),
+        ("my_gain = 22", "runs out first"),
+        ("my_gain = 50", "new profit"),
+    ],
+    (14, 2): [
+        ("my_t = np.linalg.norm(X.T @ y)", "smaller t"),
+        ("my_t = np.abs(X.T @ y).max() / len(y)", "not zero"),
+        ("my_t = (X.T @ y).max()", "not zero"),
+    ],
+    (14, 3): [
+        ("my_dual = cp.Problem(cp.Maximize(b @ u), [A.T @ u <= 1])", "allows some u"),
+        ("my_dual = cp.Problem(cp.Maximize(b @ u), [cp.norm2(A.T @ u) <= 1])", "rules out"),
+        ("my_dual = cp.Problem(cp.Maximize(b @ u / 2), my_dual.constraints)", "objective"),
+    ],
+    (15, 1): [
+        ("my_g = lambda lam: 2 * lam + lam**2 / 4", "no lower bound"),
+        ("my_g = lambda lam: 2 * lam - lam**2 / 2", "not the minimum"),
+        ("my_g = lambda lam: 4", "no price"),
+        ("my_lam = 2", "infeasible"),
+    ],
+    (15, 2): [
+        ("my_best = 14", "No load"),
+        ("my_best = 5", "better load"),
+        ("my_bound = 9", "that low"),
+        ("my_bound = 13", "tighter"),
+    ],
+    (15, 3): [
+        ("my_multiplier = lambda u: u**-0.5", "not stationary"),
+        ("my_multiplier = lambda u: -0.5 * u**-0.5", "negative"),
+        ("my_multiplier = lambda u: 1 / (2 * u)", "not stationary"),
+    ],
+    (16, 1): [
+        ("my_w, my_w0 = 5 / 3, 0", "flatter"),
+        ("my_w0 = 0", "outside"),
+        ("my_alpha = [1 / 3, 0, 1 / 3]", "equality"),
+        ("my_alpha = [-1 / 2, 1 / 2, 0]", "strictly inside"),
+        ("my_alpha = [1 / 3, 0, -1 / 3]", "optimal w"),
+    ],
+    (16, 2): [("my_C = 1 / 100", "before f"), ("my_C = 1 / by_nu.rho", "averaged"), ("my_C = 1 / 30", "")],
+    (16, 3): [
+        ("my_centre = [3.25, 2]", "the mean"),
+        ("my_centre = [5, 3]", "another centre"),
+        ("my_alpha = [1 / 3, 1 / 3, 1 / 3, 0]", "not the centre"),
+        ("my_alpha = [1 / 4] * 4", "strictly inside"),
+        ("my_alpha = [3, 5, 4, 0]", "equality"),
     ],
 }

@@ -20,7 +20,8 @@ DUST = 1e-16
 def throw_rows_away(my_rows, problem):
     if not np.isin(my_rows, np.arange(problem.n)).all():
         raise Unreadable(f"should be whole numbers from 0 to {problem.n - 1}.")
-    rows = my_rows.astype(int)
+    is_mask = len(my_rows) == problem.n and my_rows.max() <= 1
+    rows = np.flatnonzero(my_rows) if is_mask else my_rows.astype(int)
     if len(set(rows)) < len(rows):
         return Mark(False, "A row is listed twice.")
     if len(set(problem.y[rows])) < 2:

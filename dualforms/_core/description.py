@@ -5,7 +5,7 @@ Every string here is text, and each renderer escapes it. Only `Math.latex` is ma
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -36,12 +36,17 @@ class Figures:
 
 @dataclass(frozen=True)
 class Table:
-    """Rows under headers. `align` has "l" or "r" for each column, and `footer` tells of rows left out."""
+    """Rows under headers. `align` has "l" or "r" for each column, and `footer` tells of rows left out.
+
+    Where it is too wide, its first `keys` columns name a row in each part, and the `minor` ones give way.
+    """
 
     headers: Sequence[str]
     rows: Sequence[Sequence[Line]]
     align: str = ""
     footer: str = ""
+    keys: int = 1
+    minor: Collection[str] = ()
 
     @property
     def sides(self) -> str:
@@ -67,7 +72,7 @@ class Labelled:
 
 @dataclass(frozen=True)
 class Math:
-    """A displayed formula. Plain text shows `plain` in its place, or else the LaTeX.
+    """A displayed formula. Plain text shows `plain` in its place, or else the formula spelt out.
 
     `latex` may be a function, so that printing need not typeset.
     """
@@ -102,6 +107,10 @@ class Description:
 
     def with_details(self) -> list[Block]:
         return [*self.blocks, *self.details()]
+
+    @property
+    def has_math(self) -> bool:
+        return any(isinstance(b, Math) or (isinstance(b, Description) and b.has_math) for b in self.blocks)
 
 
 Block: TypeAlias = Figures | Table | Notes | Math | Verbatim | Description

@@ -6,7 +6,8 @@ from importlib import import_module
 from typing import Any
 
 from dualforms._core.description import Description, Verbatim
-from dualforms._core.rendering import html, plain
+from dualforms._core.formula.fitting import NOTEBOOK
+from dualforms._core.rendering import html, latex, plain
 
 
 def display(module: str) -> Any:
@@ -31,6 +32,12 @@ class Displayable:
 
     def _repr_html_(self) -> str:
         return html.render(self._describe())
+
+    def _repr_latex_(self) -> str | None:
+        """For a notebook that is exported to LaTeX. A result with no formula goes as its text."""
+        description = self._describe()
+        typeset = isinstance(description, Description) and description.has_math
+        return latex.render(description, NOTEBOOK) if typeset else None
 
     def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
         printer.text(str(self))

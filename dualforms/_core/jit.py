@@ -129,7 +129,7 @@ def inner(function: F) -> F:
 def stop_interpreting() -> None:
     """Compile even small work from now on."""
     global _interpreted_seconds
-    _interpreted_seconds = max(_interpreted_seconds, REPAID_SECONDS)
+    _interpreted_seconds = max(_interpreted_seconds, REPAID_UNCACHED_SECONDS)
 
 
 def interprets(small: bool) -> bool:

@@ -6,6 +6,7 @@ import math
 import re
 from collections.abc import Iterable, Sequence
 from fractions import Fraction
+from itertools import chain, repeat
 from typing import Any
 
 from dualforms._core.text import printable
@@ -22,6 +23,8 @@ HALF = r"\tfrac{1}{2}"
 # Written in math mode, since the renderers disagree about escapes inside \text.
 _SPECIAL = {c: "\\" + c for c in "$_{}#%&"} | {c: "{" + c + "}" for c in "<>|"}
 _SPECIAL |= {"\\": r"{\backslash}", "~": r"{\sim}", "^": r"\hat{\ }", "·": r"{\cdot}"}
+_BEGIN = "\\begin{aligned}\n"
+_END = "\n\\end{aligned}"
 _OPENS = re.compile(r"[({]|\\l[vV]ert|\\begin")
 _CLOSES = re.compile(r"[)}]|\\r[vV]ert|\\end")
 _BREAKS = re.compile(f"([{re.escape(''.join(_SPECIAL))}])|(?<=[-`'])(?=[-`'])|(?<=[!?])(?=`)")
@@ -113,7 +116,19 @@ def grid(rows: Iterable[Iterable[str]]) -> str:
     return rf"\begin{{bmatrix}} {body} \end{{bmatrix}}"
 
 
-def aligned(rows: Iterable[Sequence[str]]) -> str:
-    """Left-aligned columns."""
-    lines = ("& " + " && ".join(row) for row in rows)
-    return "\\begin{aligned}\n" + " \\\\\n".join(lines) + "\n\\end{aligned}"
+def aligned(rows: Iterable[Sequence[str]], squeezes: Iterable[int] = ()) -> str:
+    """Left-aligned columns. `squeezes` gives the points to take from the space after each row."""
+    lines = ["& " + " && ".join(row) for row in rows]
+    gaps = chain(squeezes, repeat(0))
+    ended = [
+        line + (rf" \\[-{gap}pt]" if gap else r" \\") for line, gap in zip(lines[:-1], gaps, strict=False)
+    ]
+    return _BEGIN + "\n".join([*ended, *lines[-1:]]) + _END
+
+
+def rows_of(formula: str) -> list[Sequence[str]]:
+    """What `aligned` was given. Any other formula is one row of one cell."""
+    if not formula.startswith(_BEGIN):
+        return [(formula,)]
+    lines = re.split(r" \\\\(?:\[-\d+pt\])?\n", formula.removeprefix(_BEGIN).removesuffix(_END))
+    return [[cell.strip() for cell in line.removeprefix("&").split(" &&")] for line in lines]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from pathlib import Path
 from typing import Any
 
 import click
@@ -13,6 +14,7 @@ from dualforms.cli._program import FAILED, examples
 from dualforms.cli._recipe import Recipe
 from dualforms.cli._source import Source, sample
 from dualforms.convex import backends
+from dualforms.data import Dataset
 from dualforms.errors import InputError, TooLargeError
 from dualforms.solvers import SOLVERS
 
@@ -60,6 +62,7 @@ def compare(
     source = _options.gathered(Source, options)
     _console.check_files(report, source.data, as_json=as_json)
     recipe, dataset = _options.gathered(Recipe, options).in_own_terms().read(source, "linear", signs=True)
+    available = len(dataset.lines)
     if rows is not None:
         dataset = sample(dataset, rows)
     with _console.working():
@@ -71,12 +74,30 @@ def compare(
         except TooLargeError as error:
             error.remedy = "Take a sample with --rows 500, or use 'dualforms fit'."
             raise
-    _console.write_report(report, comparison, problem)
+    _console.write_report(report, comparison, problem, _provenance(source, dataset, available))
     if as_json:
         _console.json_result(comparison.to_dict())
     else:
         _console.result(str(comparison), aside=report == STANDARD)
     return 0 if any(run.verdict == "optimal" for run in comparison) else FAILED
+
+
+def _provenance(source: Source, dataset: Dataset, available: int) -> str:
+    """Which rows these are. A report may be passed on, so a file goes by its name without its folder."""
+    parts = ["scikit-learn's breast-cancer data"]
+    if source.data is not None:
+        parts = ["standard input" if source.data == STANDARD else Path(source.data).name]
+    if dataset.schema.kind == "table" and dataset.schema.target:
+        parts.append(f"target {dataset.schema.target}")
+    if source.classes is not None:
+        parts.append(f"only the classes {source.classes}")
+    if dataset.dropped:
+        parts.append(f"{len(dataset.dropped):,} of its rows dropped for missing values")
+    used = len(dataset.lines)
+    sampled = f"a random sample of {used:,} of the {available:,} rows, which --rows {used} draws again"
+    parts.append(sampled if used < available else f"all {used:,} rows")
+    scaled = source.data is None if source.standardize is None else source.standardize
+    return "; ".join([*parts, "standardised" if scaled else "not standardised"]) + "."
 
 
 def _installed(solvers: tuple[str, ...]) -> list[str] | None:

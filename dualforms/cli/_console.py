@@ -155,12 +155,12 @@ def check_files(path: str | None, *inputs: str | None, as_json: bool = False) ->
         raise InputError(f"{path} is an input of this command, and would be lost. Write to another file.")
 
 
-def write_report(path: str | None, subject: Any, problem: Any = None) -> None:
+def write_report(path: str | None, subject: Any, problem: Any = None, data: str | None = None) -> None:
     if path is not None:
         from dualforms._core.displayable import display
 
         with working("drawing"):
-            page = display("_page").report(subject, problem=problem)
+            page = display("_page").report(subject, problem=problem, data=data)
         write_text(path, page)
         note(f"Wrote the report to {place(path)}.")
 

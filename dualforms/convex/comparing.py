@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import math
-import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import partial
@@ -15,7 +14,8 @@ import cvxpy as cp
 from dualforms._core.description import Description, Notes, Table
 from dualforms._core.displayable import Displayable
 from dualforms._core.records import json_ready
-from dualforms.convex import backends
+from dualforms._core.timing import milliseconds, timed
+from dualforms.convex import backends, conclusions
 from dualforms.convex.algebra.emitting import Emitter
 from dualforms.convex.algebra.numbers import DOMAIN_SLACK, Evaluator
 from dualforms.convex.algebra.terms import nodes
@@ -32,7 +32,7 @@ _COLUMNS = {
     "value": ("value", "#.10g"),
     "residual": ("residual", ".0e"),
     "gap": ("gap", ".0e"),
-    "seconds": ("secs", ".3f"),
+    "seconds": ("solver ms", "f"),
     "status": ("status", ""),
 }
 _LEGEND = (
@@ -59,7 +59,7 @@ class SideRun:
     gap : float
         The distance from the other form's value on this solver, relative to it or to 1.
     seconds : float
-        The time to compile and solve.
+        The solver's own time, without importing or cvxpy's compiling. A quick run is the best of three.
     status : str
         What the solver said, or "unsupported" or "failed".
 
@@ -123,8 +123,13 @@ class DualComparison(Displayable):
     def __getitem__(self, index: int) -> SideRun:
         return self.rows[index]
 
+    @property
+    def conclusion(self) -> tuple[str, ...]:
+        """What the measurements say, in a few sentences."""
+        return tuple(conclusions.of_cvxpy_problem(self.rows))
+
     def to_dict(self) -> dict[str, Any]:
-        """The rows and notes as JSON data.
+        """The rows, notes and conclusion as JSON data.
 
         Returns
         -------
@@ -138,7 +143,8 @@ class DualComparison(Displayable):
         >>> dfm.compare(cp.Problem(cp.Minimize(x**2), [x >= 3]), "CLARABEL").to_dict()["rows"][1]["form"]
         'dual'
         """
-        return dict(json_ready({"rows": list(map(asdict, self.rows)), "notes": self.notes}))
+        rows = list(map(asdict, self.rows))
+        return dict(json_ready({"rows": rows, "notes": self.notes, "conclusion": self.conclusion}))
 
     def to_dataframe(self) -> Any:
         """The runs as a table of pandas.
@@ -163,16 +169,18 @@ class DualComparison(Displayable):
         return str(self)
 
     def _describe(self) -> Description:
-        cells = [
-            [
-                "-" if (x := getattr(run, name)) is None else format(x, style)
-                for name, (_, style) in _COLUMNS.items()
-            ]
-            for run in self.rows
-        ]
+        cells = [[_cell(run, name) for name in _COLUMNS] for run in self.rows]
         headings = [heading for heading, _ in _COLUMNS.values()]
         align = "".join("r" if style else "l" for _, style in _COLUMNS.values())
-        return Description("Comparison", [Table(headings, cells, align), Notes(_LEGEND), Notes(self.notes)])
+        table = Table(headings, cells, align, keys=2, minor=("vars", "cons", "value"))
+        ending = Notes(self.conclusion, "Conclusion")
+        return Description("Comparison", [table, Notes(_LEGEND), Notes(self.notes), ending])
+
+
+def _cell(run: SideRun, name: str) -> str:
+    if (value := getattr(run, name)) is None:
+        return "-"
+    return milliseconds(value) if name == "seconds" else format(value, _COLUMNS[name][1])
 
 
 class _Untouched(cp.Problem):  # type: ignore[misc]
@@ -220,18 +228,26 @@ def _run(form: str, make: Callable[[], Any], solver: str) -> tuple[SideRun, str]
         backends.require(solver, problem, form)
     except SolverError as error:
         return replace(run, status="unsupported"), str(error)
-    start = time.perf_counter()
-    try:
-        with contextlib.suppress(backends.NoPointError):  # the variables are not where this answer is
-            backends.run(problem, run.solver, {})
-    except SolverError as error:
-        return replace(run, seconds=time.perf_counter() - start), f"{run.solver} on the {form} {error}."
+    failure, times = timed(partial(_solve, problem, run.solver))
+    run = replace(run, seconds=times.solver)
+    if failure:
+        return run, f"{run.solver} on the {form} {failure}."
     answer = problem.solution
-    run = replace(run, seconds=time.perf_counter() - start, status=answer.status)
+    run = replace(run, status=answer.status)
     residual = _residual(problem, answer.primal_vars) if answer.primal_vars else None
     return replace(
         run, value=None if answer.opt_val is None else float(answer.opt_val), residual=residual
     ), ""
+
+
+def _solve(problem: Any, solver: str) -> str:
+    """Why the solver failed, if it did."""
+    try:
+        with contextlib.suppress(backends.NoPointError):  # the variables are not where this answer is
+            backends.run(problem, solver, {})
+    except SolverError as error:
+        return str(error)
+    return ""
 
 
 def _residual(problem: Any, values: dict[int, Any]) -> float | None:

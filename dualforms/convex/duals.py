@@ -11,6 +11,7 @@ import numpy as np
 
 from dualforms._core.description import Description, Math, Notes
 from dualforms._core.displayable import Displayable
+from dualforms._core.formula.fitting import fitted
 from dualforms._core.inputs import choice, count
 from dualforms._core.process import Lock
 from dualforms._core.types import Array
@@ -111,7 +112,7 @@ class Dual(Displayable):
         >>> print(dfm.dual(cp.Problem(cp.Minimize(x**2), [x >= 3])).latex().splitlines()[1])
         & \text{maximize} && 3 \lambda - \tfrac{1}{4} \lambda^{2} \\
         """
-        return self._written(LATEX)
+        return fitted(self._written(LATEX))
 
     def solve(self, solver: str | None = None, **options: Any) -> DualSolution:
         """Solve the dual, and recover the primal point from it.
@@ -235,7 +236,9 @@ class Dual(Displayable):
         return f"<Dual of {self._work.subject}>"
 
     def _describe(self) -> Description:
-        return Description("Dual", [Math(self.latex, self._written(TEXT)), Notes(self.notes)])
+        return Description(
+            "Dual", [Math(lambda: self._written(LATEX), self._written(TEXT)), Notes(self.notes)]
+        )
 
 
 def _derived_again(problem: Any, names: Any, factor: Any, kept: Any, notes: tuple[str, ...]) -> Dual:

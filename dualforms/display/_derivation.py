@@ -37,6 +37,10 @@ def derive(problem: Any, names: Mapping[str, Any] | None = None) -> Derivation:
     >>> [step.title for step in dfm.derive(problem).steps]
     ['Primal', 'Lagrangian', 'Stationarity', 'Substitution', 'Dual', 'KKT conditions']
     """
+    return _derivation(problem, names)._for_slides()
+
+
+def _derivation(problem: Any, names: Mapping[str, Any] | None) -> Derivation:
     if (general := in_cvxpy(problem, names)) is not None:
         from dualforms.convex.derivation import derivation
         from dualforms.convex.dualising import Dualisation

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Sequence
 from itertools import groupby
@@ -9,31 +10,83 @@ from itertools import groupby
 import numpy as np
 
 from dualforms._core import tex
+from dualforms._core.formula.fitting import SLIDE, fitted, within
+from dualforms._core.formula.measuring import SCRIPT
+from dualforms._core.inputs import dense
+from dualforms._core.types import Array
 from dualforms.display import _kernels, _relatives
 from dualforms.display._edits import with_edits
 from dualforms.display._notation import TINY, Numbers, Symbols
 from dualforms.display._statements import STATEMENTS, Constraint, Statement
-from dualforms.forms.build import literal_method
+from dualforms.forms.build import function_names, literal_method
 from dualforms.forms.edited import EditedForm
 from dualforms.forms.stated import StatedForm
 from dualforms.gram import FeatureGram
 from dualforms.problem import Problem
 
-# Roughly how many symbols fit on a line of a slide.
-LINE = 56
-# Constraints narrower than this, such as bounds, share a line.
-_SHORT = 9
+# A bound on one variable. Those that differ only in their numbers share a line.
+_BOUND = re.compile(r"-?\\?[a-z]+(\^\*)?_\{?\d+\}? \\[lg]e [^_]+")
 # Written out, a form keeps each row's own number as a subscript, and three digits are too many to read.
 _LAST_NUMBERED_ROW = 99
 _SYMBOLS = {"C": "C", "lam": r"\lambda", "nu": r"\nu"}
+_STATEMENTS = STATEMENTS | _relatives.STATEMENTS
+# A matrix whose largest entry is within this many powers of ten of 1 needs no factor before it.
+_PLAIN_POWER = 1
 Lines = list[Sequence[str]]
 
 
 def latex(form: StatedForm | EditedForm, numbers: bool = True) -> str:
     """A form as an amsmath `aligned` block, with each constraint's multiplier in brackets.
 
-    A tiny one is stated a second time with its numbers, unless `numbers` is false.
+    A tiny one is stated a second time with its numbers, unless `numbers` is false. It fits a slide.
     """
+    whole = unfitted(form, numbers)
+    stated = form.original if isinstance(form, EditedForm) else form
+    if not (numbers and _is_tiny(stated)):
+        return fitted(whole)
+    return within(whole, SLIDE._replace(smallest=SCRIPT)) or fitted(_with_matrices(form, stated))
+
+
+def _with_matrices(form: StatedForm | EditedForm, stated: StatedForm) -> str:
+    """The symbols and then the data, where the sums written out would be too small to read."""
+    problem = stated.problem
+    rows = stated.rows
+    arrays = {} if problem.loss.novelty else {"y": problem.y[rows][None]}
+    if Symbols(problem).s and not problem.slackless:
+        arrays["s"] = problem.sample_weight[rows][None]
+    if _shows_features(stated):
+        name = r"\Phi"
+        matrix = dense(problem.gram.factor)[rows]
+    else:
+        name = "K"
+        matrix = problem.gram.matrix[np.ix_(rows, rows)]
+    found = [rf"{symbol}^\top = {_compact(values)}" for symbol, values in arrays.items()]
+    found.append(f"{name} = {_compact(matrix)}")
+    remarks = [r"\Phi \text{ has the rows } \phi(x_i)"] if _shows_features(stated) else []
+    if not all(map(_is_exact, (*arrays.values(), matrix))):
+        remarks.append(rf"\text{{to {tex.DIGITS} digits of the largest entry}}")
+    if remarks:
+        found.append(r",\quad ".join(remarks))
+    symbols = tex.rows_of(unfitted(form, numbers=False))
+    return tex.aligned([*symbols, *_headed(r"\text{with}", [(line,) for line in found])])
+
+
+def _is_exact(values: Array) -> bool:
+    return all(map(tex.is_exact, values.ravel().tolist()))
+
+
+def _compact(values: Array) -> str:
+    """Rounded as a whole, with one power of ten, since a power in each entry would double its width."""
+    if _is_exact(values):
+        return tex.matrix(values)
+    power = math.floor(math.log10(np.abs(values).max()))
+    if abs(power) <= _PLAIN_POWER:
+        return tex.matrix(values.round(tex.DIGITS - 1 - power))
+    return f"10^{{{power}}}{tex.matrix((values / 10.0**power).round(tex.DIGITS - 1))}"
+
+
+def unfitted(form: StatedForm | EditedForm, numbers: bool = True) -> str:
+    """With one line for each part, however long."""
     if isinstance(form, EditedForm):
         return _block(form.original, numbers, form)
     return _block(form, numbers, None)
@@ -41,7 +94,7 @@ def latex(form: StatedForm | EditedForm, numbers: bool = True) -> str:
 
 def _block(form: StatedForm, numbers: bool, edited: EditedForm | None) -> str:
     def state(t: Symbols) -> Statement:
-        statement = (STATEMENTS | _relatives.STATEMENTS)[form._function.__name__](t)
+        statement = _STATEMENTS[form._function.__name__](t)
         return statement if edited is None else with_edits(statement, edited)
 
     problem = form.problem
@@ -52,25 +105,33 @@ def _block(form: StatedForm, numbers: bool, edited: EditedForm | None) -> str:
         filled = state(t)
         filled = filled._replace(definitions=[d for d in filled.definitions if d not in general.definitions])
         rows += [
-            ("", ""),
             (r"\text{that is}", rf"\text{{to {tex.DIGITS} digits}}" if t.rounded else ""),
             *lines(filled),
         ]
     return tex.aligned(rows)
 
 
+def both_forms(problem: Problem) -> tuple[str, str]:
+    """The primal and the dual in symbols. Neither is stated in cvxpy, so the problem may be of any size."""
+    primal, dual = (_STATEMENTS[name](Symbols(problem)) for name in function_names(problem))
+    return tex.aligned(lines(primal, data(problem, False))), tex.aligned(lines(dual, data(problem, True)))
+
+
 def _is_tiny(form: StatedForm) -> bool:
     problem = form.problem
-    shows_features = form.kind == "primal" or not problem.penalty.kernelised
     if len(form.rows) > TINY or problem.n > _LAST_NUMBERED_ROW:
         return False
-    return not shows_features or problem.gram.factor.shape[1] <= TINY
+    return not _shows_features(form) or problem.gram.factor.shape[1] <= TINY
+
+
+def _shows_features(form: StatedForm) -> bool:
+    return form.kind == "primal" or not form.problem.penalty.kernelised
 
 
 def lines(statement: Statement, known: Sequence[str] = ()) -> Lines:
     head = rf"\underset{{{statement.variables}}}{{\text{{{statement.sense}}}}}"
     return [
-        *_headed(head, [(line,) for line in _wrapped(statement.objective)]),
+        *_headed(head, [(tex.joined(statement.objective),)]),
         *_headed(r"\text{subject to}", _constraints(statement.constraints)),
         *_headed(r"\text{where}", [(line,) for line in (*statement.definitions, *known)]),
     ]
@@ -81,29 +142,18 @@ def _headed(head: str, rows: Sequence[Sequence[str]]) -> Lines:
 
 
 def _constraints(constraints: Sequence[Constraint]) -> Lines:
-    """Bounds that differ only in their numbers share a line."""
+    """Bounds that share a line have their multipliers named once, as a vector."""
     rows: Lines = []
-    for _, group in groupby(
-        constraints, lambda c: re.sub(r"[\d.]+", "", "".join(c)) if _width(c[0]) < _SHORT else c
-    ):
+    for _, group in groupby(constraints, _kind_of_bound):
         relations, names = zip(*group, strict=True)
-        rows.append((r",\quad ".join(relations), f"[{', '.join(names)}]" if any(names) else ""))
+        name = names[0] if len(names) == 1 else names[0].partition("_")[0]
+        rows.append((r",\quad ".join(relations), f"[{name}]" if name else ""))
     return rows
 
 
-def _wrapped(terms: list[str]) -> list[str]:
-    rows = [tex.joined(terms[:1])]
-    for term in terms[1:]:
-        if _width(rows[-1] + term) > LINE:
-            rows.append(rf"\quad {term}")
-        else:
-            rows[-1] += f" {term}"
-    return rows
-
-
-def _width(formula: str) -> int:
-    one_row = re.sub(r"\\\\.*\\end", "", formula)
-    return len(re.sub(r"[\s{}_^]", "", re.sub(r"\\[a-zA-Z]+(\{bmatrix\})?", "x", one_row)))
+def _kind_of_bound(constraint: Constraint) -> object:
+    relation, name = constraint
+    return (relation.split()[1], name.partition("_")[0]) if _BOUND.fullmatch(relation) else constraint
 
 
 def data(problem: Problem, dual: bool) -> list[str]:

@@ -87,6 +87,12 @@ def literal_method(problem: Problem) -> str | None:
     return None if generic else problem.method
 
 
+def function_names(problem: Problem) -> tuple[str, str]:
+    """Those that state the default primal, and the dual."""
+    _, primals, name = _functions(problem)
+    return next(iter(primals.values())), name
+
+
 def _functions(problem: Problem) -> tuple[str, dict[str | None, str], str]:
     if not require_problem(problem).penalty.kernelised:
         return FUNCTIONS["l1" if type(problem.penalty) is L1 else "penalised"]

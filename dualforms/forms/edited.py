@@ -14,7 +14,6 @@ import numpy as np
 from dualforms._core.description import Description, Math, Notes
 from dualforms._core.displayable import Displayable, display
 from dualforms._core.inputs import frozen, tolerance
-from dualforms._core.text import printable
 from dualforms._core.types import Expression
 from dualforms._core.verdict import Verdict
 from dualforms.convex import backends
@@ -26,8 +25,6 @@ from dualforms.forms.stated import StatedForm
 from dualforms.post.certify import TOL
 from dualforms.post.solution import Attempt
 from dualforms.problem import warn_if_projected
-
-_LONGEST_EDIT = 90  # characters; a longer expression, such as one that holds a matrix, prints by name
 
 
 class EditedForm(Displayable):
@@ -269,20 +266,12 @@ class EditedForm(Displayable):
         return f"<EditedForm: {self.name} of {self.original.problem}>"
 
     def _describe(self) -> Description:
-        edits = [(name, str(constraint)) for name, constraint in self._added.items()]
-        edits += [("term", str(term)) for term in self._terms]
-        lines = [f"  {printable(name)}" + _unless_long(text) for name, text in edits]
-        source = "\n".join([self.original.source, "Edited by adding:", *lines])
         return Description(
             self.name.capitalize(),
-            [Math(self.latex, plain=source)],
+            [Math(lambda: display("_typeset").unfitted(self))],
             lead=[f"of: {self.original.problem}"],
             details=lambda: [Notes(display("_typeset").remarks(self.original, edited=True))],
         )
-
-
-def _unless_long(expression: str) -> str:
-    return f": {printable(expression)}" if len(expression) <= _LONGEST_EDIT else ""
 
 
 def _rank(answer: tuple[Step, EditedSolution]) -> tuple[int, bool]:

@@ -205,7 +205,7 @@ class StatedForm(Displayable):
     def _describe(self) -> Description:
         return Description(
             f"The {self.name}",
-            [Math(self.latex, plain=self.source)],
+            [Math(lambda: display("_typeset").unfitted(self))],
             lead=[f"of: {self.problem}"],
             details=lambda: [Notes(display("_typeset").remarks(self))],
         )

@@ -49,7 +49,7 @@ def explorer(
     X: Any = None,
     y: Any = None,
     *,
-    C: float | None = None,
+    C: float = 1.0,
     kernel: str = "RBF",
     width: float | None = None,
     method: str = "svm",
@@ -64,8 +64,8 @@ def explorer(
         The rows. With no data, two moons or a noisy wave are drawn.
     y : array-like of shape (n,), optional
         Two distinct labels, of any type, or real targets. Novelty detection takes none.
-    C : float, optional
-        Where the slider for C starts. By default, at 1.
+    C : float, default 1.0
+        Where the slider for C starts, if the method has one.
     kernel : {"linear", "quadratic", "cubic", "RBF", "sigmoid"}, default "RBF"
         The kernel to start with.
     width : float, optional
@@ -129,6 +129,8 @@ def _stated(
     choice(method, "method", METHODS)
     build, parameters = METHODS[method]
     given = {name: value for name, value in settings.items() if value is not None}
+    if "C" not in parameters and number(given.get("C", 1), "C") == 1:  # the default, so it was not asked for
+        given.pop("C", None)
     if others := sorted(given.keys() - parameters):
         raise InputError(f"{method} has no {others[0]}. Pass {' or '.join(parameters)}, or another method.")
     labelled = build not in (one_class, svdd)

@@ -131,7 +131,9 @@ def test_bad_multipliers(run, content, message):
 def test_reports_are_pages_of_their_own(run, blobs, write_csv):
     data = write_csv("data.csv", *blobs(("<b>$x$</b>", "b"), n=20))
     Path("alpha").write_text("0 " * 20)
-    run.json("compare", data, "--solver", "smo,osqp", "--report", "compare.html")
+    run.json("compare", data, "--solver", "smo,osqp", "--rows", "12", "--report", "compare.html")
+    assert "data.csv; target" in Path("compare.html").read_text()
+    assert "a random sample of 12 of the 20 rows" in Path("compare.html").read_text()
     run.json("verify", data, "--alpha", "alpha", "--report", "verify.html", status=1)
     for name, word in [("compare.html", "OSQP"), ("verify.html", "suboptimal")]:
         page = Path(name).read_text()

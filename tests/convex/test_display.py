@@ -82,7 +82,7 @@ def test_the_lagrangian_and_the_conditions_of_a_derivation_hold_at_the_optimum(n
     known = symbols(
         work, work.page(LATEX), Evaluator(point), 0, work.lagrangian.dual.terms + work.primal.program.terms
     )
-    steps = {step.title: cells(step.latex) for step in dfm.derive(problem, names).steps}
+    steps = {step.title: cells(step.latex) for step in dfm.derive(problem, names)._unfitted}
     lagrangian = " ".join(steps["Lagrangian"]).removeprefix("L =")
     assert reader.value(lagrangian, known).item() == pytest.approx(result.value, rel=1e-5)
     for line in steps["Stationarity"] + steps["KKT conditions"]:

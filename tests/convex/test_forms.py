@@ -11,7 +11,7 @@ from dualforms import losses
 from dualforms.convex.duals import Dual
 from dualforms.display._any_loss import stated
 from dualforms.forms.form import every_form
-from tests.display.test_mathematics import LABELS, METHODS, TARGETS, WEIGHTS, X
+from tests.display.test_mathematics import LABELS, METHODS, TARGETS, TEXTBOOK, WEIGHTS, X
 
 # For each method, the multiplier of its primal that its literal dual's variable stands for.
 MAPPINGS = {
@@ -20,7 +20,7 @@ MAPPINGS = {
     "ridge": lambda v, p: {"alpha": p.lam * v["alpha"]},
     "logistic": lambda v, p: {"alpha": p.lam * v["alpha"]},
 }
-LOSSES = [name for name, make in METHODS.items() if name not in (*MAPPINGS, "Logistic()")]
+LOSSES = [name for name, make in METHODS.items() if name not in (*MAPPINGS, *TEXTBOOK, "Logistic()")]
 
 
 @pytest.mark.parametrize("method", [*MAPPINGS, "l1 svm", "lasso", "SquaredHinge()", "Huber with C"])
@@ -66,7 +66,7 @@ def test_the_derivation_of_a_loss_ends_in_the_solutions_alpha(method, options):
     (features,) = work.primal.problem.parameters()
     features.value = X[rows]
     dual = Dual(work)
-    assert list(dual.variables) == ["alpha"]
+    assert list(dual.variables) == (["alpha", "u"] if method == "elastic net" else ["alpha"])
     assert dual.cvxpy.solve("CLARABEL") == pytest.approx(solution.objective / problem.lam, rel=1e-5)
     dual.variables["alpha"].save_value(solution.alpha[rows])  # it need not be the only optimum
     assert dual.cvxpy.objective.value == pytest.approx(solution.objective / problem.lam, rel=1e-5)

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 import dualforms as dfm
+from dualforms.convex.writing.styles import LATEX
 from tests.convex import reader
 from tests.convex.textbook import CASES
 
@@ -129,7 +130,7 @@ def test_the_latex_reads_back_as_the_cvxpy_problem(name):
                 moved = rng.uniform(0.1, 0.9, variable.shape)
             variable.value = variable.project(moved)
         with np.errstate(all="ignore"):
-            objective, broken = read_back(dual.latex(), dual, names)
+            objective, broken = read_back(dual._written(LATEX), dual, names)
             expected = dual.cvxpy.objective.value
         assert objective == pytest.approx(expected, rel=1e-9) or (size > 0.1 and not np.isfinite(expected))
         violations = [float(np.max(np.abs(constraint.residual))) for constraint in dual.cvxpy.constraints]
@@ -139,7 +140,7 @@ def test_the_latex_reads_back_as_the_cvxpy_problem(name):
 def test_a_slip_in_the_latex_would_be_seen():
     _, names, dual = first("SVM")
     dual.cvxpy.solve("CLARABEL")
-    objective, _ = read_back(dual.latex().replace(r"\tfrac{1}{2}", ""), dual, names)
+    objective, _ = read_back(dual._written(LATEX).replace(r"\tfrac{1}{2}", ""), dual, names)
     assert objective != pytest.approx(dual.cvxpy.value, rel=0.01)
 
 

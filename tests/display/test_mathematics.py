@@ -1,4 +1,7 @@
-"""What is displayed is what is solved: the LaTeX is read back and held against cvxpy and solutions."""
+"""What is displayed is what is solved: the LaTeX is read back and held against cvxpy and solutions.
+
+These read it before its lines are broken. `test_fitting` shows that breaking them changes no symbol.
+"""
 
 import itertools
 import math
@@ -10,6 +13,7 @@ from scipy.special import expit
 
 import dualforms as dfm
 from dualforms import display, kernels, losses
+from dualforms.display._typeset import unfitted
 from dualforms.forms.build import FUNCTIONS
 from dualforms.forms.form import every_form
 from dualforms.penalties import ElasticNet
@@ -131,8 +135,8 @@ def solved(form):
     return form.cvxpy.objective.value, sides("Inequality"), sides("Equality")
 
 
-def assert_shown_as_solved(form, names, parts=(0, 1, 2)):
-    block = display.latex(form)
+def assert_shown_as_solved(form, names, parts=(0, 1, 2), block=None):
+    block = block or unfitted(form)
     general, *filled = reader.statements(block)
     names = reader.defined(general["where"], names)
     assert general["sense"] == type(form.cvxpy.objective).__name__.lower()
@@ -155,7 +159,7 @@ def test_each_form_reads_as_cvxpy_evaluates(method, options):
         if "slopes" not in form.constraints:  # that equality holds the centred features
             assert_shown_as_solved(form, given(problem) | place(form, rng, balanced=False), parts=[2])
         listed = (
-            reader.statements(form.latex())[0]["variables"].replace("\\", "").replace("_", "").split(", ")
+            reader.statements(unfitted(form))[0]["variables"].replace("\\", "").replace("_", "").split(", ")
         )
         assert sorted(listed) == sorted(SYMBOLS.get(v.name(), v.name()) for v in form.cvxpy.variables())
 
@@ -165,23 +169,22 @@ def test_the_cases_reach_every_function_that_states_a_form():
     assert reached == {name for _, primals, dual in FUNCTIONS.values() for name in (*primals.values(), dual)}
 
 
-def test_a_slip_in_the_display_would_be_seen(monkeypatch):
+def test_a_slip_in_the_display_would_be_seen():
     form = dfm.dual(METHODS["ridge"]())
     names, wrong = (
         place(form, np.random.default_rng(0), True),
-        form.latex().replace(r"\lambda}{2}", r"\lambda}{1}"),
+        unfitted(form).replace(r"\lambda}{2}", r"\lambda}{1}"),
     )
-    monkeypatch.setattr(display, "latex", lambda _: wrong)
     with pytest.raises(AssertionError):
-        assert_shown_as_solved(form, given(form.problem) | names)
+        assert_shown_as_solved(form, given(form.problem) | names, block=wrong)
 
 
 def test_a_projected_dual_shows_the_matrix_that_is_solved():
     problem = dfm.svm(X - 3, LABELS, kernels.Sigmoid(1, -1))
     form = dfm.dual(problem)
-    assert "PSD projection" in form.latex()
+    assert "PSD projection" in unfitted(form)
     names = given(problem) | place(form, np.random.default_rng(0), True)
-    assert read(reader.statements(form.latex())[1], names)[0] == pytest.approx(solved(form)[0], rel=2e-3)
+    assert read(reader.statements(unfitted(form))[1], names)[0] == pytest.approx(solved(form)[0], rel=2e-3)
 
 
 def optimum(problem):
@@ -212,7 +215,7 @@ LITERAL = [case for case in CASES if case.values[0] in (*TEXTBOOK, "Logistic()")
 def test_every_line_of_a_derivation_holds_at_the_optimum(method, options):
     problem = METHODS[method](**options)
     solution, names = optimum(problem)
-    steps = {step.title: step.latex for step in dfm.derive(problem).steps}
+    steps = {step.title: step.latex for step in dfm.derive(problem)._unfitted}
     (primal,), (dual,) = reader.statements(steps["Primal"]), reader.statements(steps["Dual"])
     names = reader.defined(primal["where"] + dual["where"], names) | {
         "b": names["b"],
@@ -233,7 +236,7 @@ def test_every_line_of_a_derivation_holds_at_the_optimum(method, options):
 @pytest.mark.parametrize("method", TEXTBOOK)
 def test_the_lagrangian_is_stationary_where_the_derivation_says(method):
     problem = METHODS[method](sample_weight=WEIGHTS)
-    steps = dfm.derive(problem).steps
+    steps = dfm.derive(problem)._unfitted
     (primal,) = reader.statements(steps[0].latex)
     names = reader.defined(primal["where"], optimum(problem)[1])
     for variable in primal["variables"].replace("\\", "").replace("_", "").split(", "):
@@ -262,7 +265,7 @@ def test_multipliers_are_what_their_names_say(method):
         if form.kind == "dual" and problem.method is None:
             continue  # the multipliers of its box have no other meaning
         form.cvxpy.solve("CLARABEL")
-        lines = reader.statements(form.latex())[0]["subject to"]
+        lines = reader.statements(unfitted(form))[0]["subject to"]
         for (_, name), constraint in zip(lines, form.constraints.values(), strict=True):
             named = np.ravel(reader.instances(name.strip("[]"), names))
             assert named == pytest.approx(np.ravel(constraint.dual_value), abs=2e-3), name
@@ -302,5 +305,5 @@ def test_an_edited_dual_shows_its_edits():
 
 def test_only_a_tiny_form_has_its_numbers():
     big = dfm.dual(dfm.svm(np.vstack([X, X]), np.tile(LABELS, 2)))
-    assert len(reader.statements(big.latex())) == 1
+    assert len(reader.statements(unfitted(big))) == 1
     assert len(reader.statements(display.latex(dfm.dual(METHODS["svm"]()), numbers=False))) == 1

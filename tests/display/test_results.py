@@ -144,7 +144,9 @@ def test_no_class_writes_its_own_html_or_text_beside_its_description():
 
 def test_the_page_shows_every_word_that_is_printed(results):
     for result in results:
-        if not hasattr(result, "cvxpy") and not isinstance(result, kernels.Kernel):  # those are typeset
+        if not hasattr(result, "cvxpy") and not isinstance(
+            result, kernels.Kernel | display.Derivation
+        ):  # typeset
             page = Page(display.html(result)).text.lower()
             words = [word for word in str(result).lower().split() if word.strip("-")]
             assert [word for word in words if word not in page] == [], type(result)

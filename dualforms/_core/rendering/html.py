@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from html import escape
 from typing import Any, assert_never
@@ -18,6 +19,7 @@ from dualforms._core.description import (
     Table,
     Verbatim,
 )
+from dualforms._core.formula.fitting import NOTEBOOK, fitted
 from dualforms._core.text import printable
 from dualforms._core.verdict import Verdict
 
@@ -25,6 +27,7 @@ _CELL = "padding: 3px 10px; border-bottom: 1px solid rgba(128, 128, 128, 0.35)"
 _NOT_MATH = 'class="mathjax_ignore tex2jax_ignore"'
 # Numbers stand on the right, and must not break at the minus sign of an exponent.
 _SIDES = {"l": "left", "r": "right; white-space: nowrap"}
+_SIGNED = re.compile(r"(?<![\w.])(?:-?\d[\d.]*e[-+]\d+|-\d[\d.]*)")  # and so must those among words
 # Each is dark enough for white text. The word carries the meaning, and the colour only repeats it.
 _NEUTRAL = "#5f6368"
 _COLOURS = {
@@ -42,7 +45,7 @@ def render(block: Block) -> str:
         case Figures(rows):
             return _table("", [_cell("th", name) + _cell("td", value) for name, value in rows])
         case Table(headers, rows):
-            body = _table(_cells("th", headers, block.sides), [_cells("td", r, block.sides) for r in rows])
+            body = _table(_cells("th", headers, block), [_cells("td", row, block) for row in rows])
             return body + _paragraph(block.footer)
         case Notes(lines, heading, footer) if lines and heading:
             items = "".join(f"<li>{_line(item)}</li>" for item in lines)
@@ -51,7 +54,8 @@ def render(block: Block) -> str:
         case Notes(lines):
             return "".join(map(_paragraph, lines))
         case Math():
-            return f'<div style="overflow-x: auto">$${escape(block.formula, quote=False)}$$</div>'
+            formula = escape(fitted(block.formula, NOTEBOOK), quote=False)
+            return f'<div style="overflow-x: auto">$${formula}$$</div>'
         case Verbatim(text):
             return f"<pre {_NOT_MATH}>" + "\n".join(map(_text, text.split("\n"))) + "</pre>"
     assert_never(block)
@@ -76,7 +80,8 @@ def _line(value: Line) -> str:
 
 def _text(value: Any) -> str:
     # MathJax never matches a delimiter across tags, so this holds even where the classes above are unknown.
-    return escape(printable(value)).replace("$", "<span>$</span>").replace("\\", "<span>\\</span>")
+    text = escape(printable(value)).replace("$", "<span>$</span>").replace("\\", "<span>\\</span>")
+    return _SIGNED.sub(r'<span style="white-space: nowrap">\g<0></span>', text)
 
 
 def _badge(word: str) -> str:
@@ -89,12 +94,14 @@ def _paragraph(value: Line) -> str:
     return f'<div {_NOT_MATH} style="margin: 6px 0">{text}</div>' if text else ""
 
 
-def _cell(tag: str, value: Line, side: str = "l") -> str:
-    return f'<{tag} style="{_CELL}; text-align: {_SIDES[side]}">{_line(value)}</{tag}>'
+def _cell(tag: str, value: Line, side: str = "l", marks: str = "") -> str:
+    return f'<{tag}{marks} style="{_CELL}; text-align: {_SIDES[side]}">{_line(value)}</{tag}>'
 
 
-def _cells(tag: str, values: Sequence[Line], sides: str) -> str:
-    return "".join(_cell(tag, value, side) for value, side in zip(values, sides, strict=True))
+def _cells(tag: str, values: Sequence[Line], table: Table) -> str:
+    """A minor cell carries its heading, so that a narrow page can set it apart from its column."""
+    marks = (f' data-minor="{escape(name)}"' if name in table.minor else "" for name in table.headers)
+    return "".join(_cell(tag, *cell) for cell in zip(values, table.sides, marks, strict=True))
 
 
 def _table(headers: str, rows: list[str]) -> str:

@@ -18,7 +18,9 @@ from dualforms._core.description import (
     Table,
     Verbatim,
 )
-from dualforms._core.rendering import plain
+from dualforms._core.formula.fitting import SLIDE, Room, pages
+from dualforms._core.rendering import layout
+from dualforms._core.rendering.layout import Part, TypeSize
 from dualforms._core.text import printable
 
 _ESCAPES = {
@@ -41,38 +43,56 @@ _ESCAPES = {
     "ᵀ": r"${}^\top$",
 }
 _LIGATURE = re.compile(r"(?<=[-`',])(?=[-`',])|(?<=[!?])(?=`)")
-# A type size, and about how many characters of it fit on a line of the article class.
-_SIZES = {r"\normalsize": 72, r"\footnotesize": 86, r"\scriptsize": 96, r"\tiny": 112}
-_GAP = 2  # between two columns, in characters
+# The ems left for the paragraph before a formula, from which TeX will not part it.
+_LEAD_IN = 7.0
 
 
-def render(block: Block) -> str:
+def render(block: Block, room: Room = SLIDE) -> str:
+    """It suits a default Beamer slide, and so an article too. `room` is for its formulas."""
+    size = layout.size_for(block)
+    body = _render(block, size, room)
+    return body if size == layout.NORMAL else f"\\begingroup{size.command}\n{body}\\par\\endgroup"
+
+
+def _render(block: Block, size: TypeSize, room: Room) -> str:
     match block:
         case Description():
-            return _description(block)
+            return _description(block, size, room)
         case Figures(rows):
-            return _figures(rows) if rows else ""
+            return _figures(rows, size) if rows else ""
         case Table():
-            return _table(block) if block.rows else ""
+            return "\n\n".join(map(_table, layout.parts(block, size)))
         case Notes(lines, heading, footer) if lines and heading:
             items = [rf"\item {_line(item)}" for item in lines]
-            title = render(Notes([Labelled(f"{heading}:", "")]))
+            title = _paragraphs([Labelled(f"{heading}:", "")])
             return "\n".join([title, *_environment("itemize", items), _text(footer)]).rstrip()
         case Notes(lines):
-            return "\n\n".join(rf"\noindent {_line(item)}" for item in lines)
+            return _paragraphs(lines)
         case Math():
-            return f"\\[\n{block.formula}\n\\]"
+            below_text = room._replace(height=room.height - _LEAD_IN)
+            return "\n\n".join(
+                f"\\[\n{page}\n\\]" for page in map(_standing, pages(block.formula, below_text))
+            )
         case Verbatim(text):
             lines = [r"\texttt{" + _text(item).replace(" ", "~") + r"}\mbox{}\\" for item in text.split("\n")]
             return "\n".join(_environment("flushleft", lines))
     assert_never(block)
 
 
-def _description(description: Description) -> str:
+def _standing(formula: str) -> str:
+    """To end a slide, Beamer counts nothing below a baseline. So blocks and tables stand on theirs."""
+    return formula.replace("\\begin{aligned}\n", "\\begin{aligned}[b]\n")
+
+
+def _paragraphs(lines: Sequence[Line]) -> str:
+    return "\n\n".join(rf"\noindent {_line(item)}" for item in lines)
+
+
+def _description(description: Description, size: TypeSize, room: Room) -> str:
     first, *others = description.lead or [""]
-    text = render(Notes([Labelled(description.title, first), *others])) if description.title else ""
+    text = _paragraphs([Labelled(description.title, first), *others]) if description.title else ""
     for block in description.with_details():
-        if part := render(block):
+        if part := _render(block, size, room):
             gap = "\n" if isinstance(block, Math) else "\n\n"  # a formula belongs to its paragraph
             text = text + gap + part if text else part
     return text
@@ -92,31 +112,34 @@ def _text(value: Any) -> str:
     return _LIGATURE.sub(r"\\kern0pt ", escaped)
 
 
-def _figures(rows: Sequence[tuple[str, Line]]) -> str:
-    # The values may be whole sentences, so they wrap in what the names leave of the line.
-    names = max(len(name) for name, _ in rows) + _GAP
-    share = 1 - names / _SIZES[r"\normalsize"]
-    return _tabular(rf"lp{{{share:.2f}\linewidth}}", [_row(row) for row in rows], r"\normalsize")
+def _figures(rows: Sequence[tuple[str, Line]], size: TypeSize) -> str:
+    shares = [None, layout.share_for_values(rows, size)]
+    return _tabular("ll", [_row(row, shares) for row in rows], size)
 
 
-def _table(block: Table) -> str:
-    columns = zip(block.headers, *block.rows, strict=True)
-    width = sum(max(len(plain.line(cell)) for cell in column) + _GAP for column in columns)
-    size = next((size for size, fitting in _SIZES.items() if width <= fitting), r"\tiny")
-    rows = [r"\hline", _row(block.headers), r"\hline", *map(_row, block.rows), r"\hline"]
-    return _tabular(block.sides, rows, size, block.footer)
+def _table(part: Part) -> str:
+    table = part.table
+    headers, *rows = (_row(row, part.shares) for row in (table.headers, *table.rows))
+    return _tabular(table.sides, [r"\hline", headers, r"\hline", *rows, r"\hline"], part.size, table.footer)
 
 
-def _row(cells: Sequence[Line]) -> str:
-    return " & ".join(map(_line, cells)) + r" \\"
+def _row(cells: Sequence[Line], shares: Sequence[float | None]) -> str:
+    """A cell with a share of the line wraps within it."""
+    written = (
+        text if share is None else rf"\parbox[t]{{{share:.2f}\linewidth}}{{\raggedright\strut {text}\strut}}"
+        for text, share in zip(map(_line, cells), shares, strict=True)
+    )
+    return " & ".join(written) + r" \\"
 
 
-def _tabular(columns: str, rows: list[str], size: str, footer: str = "") -> str:
-    lines = [rf"{size}\setlength{{\tabcolsep}}{{0.4em}}"]
-    lines += _environment("tabular", rows, f"{{@{{}}{columns}@{{}}}}")
+def _tabular(columns: str, rows: list[str], size: TypeSize, footer: str = "") -> str:
+    lines = [rf"{size.command}\setlength{{\tabcolsep}}{{{layout.GAP / 2}em}}"]
+    lines += _environment("tabular", rows, f"[b]{{@{{}}{columns}@{{}}}}")
     if footer:
         lines.append(rf"\par {_text(footer)}")
-    return "\n".join(_environment("flushleft", lines))
+    return "\n".join(
+        [r"\begingroup\par\smallskip\noindent" + lines[0] + "%", *lines[1:], r"\par\smallskip\endgroup"]
+    )
 
 
 def _environment(name: str, lines: list[str], argument: str = "") -> list[str]:

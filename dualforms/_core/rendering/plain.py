@@ -15,6 +15,7 @@ from dualforms._core.description import (
     Table,
     Verbatim,
 )
+from dualforms._core.formula.plain import as_text
 from dualforms._core.text import printable, table
 
 _SIDES = {"l": "left", "r": "right"}
@@ -34,7 +35,7 @@ def render(block: Block) -> str:
         case Notes(lines):
             return "\n".join(map(line, lines))
         case Math():
-            return _verbatim(block.formula if block.plain is None else block.plain)
+            return _verbatim(as_text(block.formula) if block.plain is None else block.plain)
         case Verbatim(text):
             return _verbatim(text)
     assert_never(block)

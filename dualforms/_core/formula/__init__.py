@@ -1,0 +1,1 @@
+"""Our own LaTeX, read back: to write it as plain text or MathML, to measure it, and to make it fit."""

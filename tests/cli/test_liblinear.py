@@ -21,7 +21,8 @@ def causes(certificate):
 
 
 @pytest.mark.parametrize("solver", [0, 1, 2, 3, 5, 6, 7, 11, 12, 13])
-def test_each_solver_passes_at_its_own_options_alone(solver):
+def test_each_solver_passes_at_its_own_options_alone(solver, monkeypatch):
+    monkeypatch.setattr("dualforms.verifying.verification.diagnosed", lambda *arguments: arguments[-1])
     data, options = (TWO, {"class_weight": {-1: 3}}) if solver < 11 else (CURVE, {"epsilon": 0.2})
     assert verify(solver, data, C=2, **options).verdict in ("optimal", "inexact")
     assert verify(solver, data, C=0.05, **options).verdict == "suboptimal"

@@ -63,6 +63,7 @@ MODELS = [
 @pytest.mark.parametrize(
     ("form", "weights"), [(np.array, None), (np.array, WEIGHTS), (sparse.csr_matrix, WEIGHTS)]
 )
+@pytest.mark.usefixtures("no_diagnosis")
 def test_an_honest_fit_passes_and_a_changed_one_fails(model, form, weights):
     model = clone(model).fit(form(X), y, sample_weight=weights)
     certificate = dfm.audit(model, form(X), y, weights)

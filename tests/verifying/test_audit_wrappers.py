@@ -37,6 +37,7 @@ PASSING = ("optimal", "inexact")
         (estimators.KernelLogisticRegression(kernel="linear"), CODES == 1),
     ],
 )
+@pytest.mark.usefixtures("no_diagnosis")
 def test_our_estimators_are_judged_afresh(model, y):
     model = clone(model).fit(X, y, WEIGHTS)
     stored = model.certificate_
@@ -72,6 +73,7 @@ def test_each_class_against_the_rest(model, y, keys):
     assert list(certificate.parts) == keys
 
 
+@pytest.mark.usefixtures("no_diagnosis")
 def test_the_faulty_class_is_found():
     model = OneVsRestClassifier(LogisticRegression(tol=1e-8)).fit(X, LABELS)
     model.estimators_[1].intercept_ += 1
@@ -80,6 +82,7 @@ def test_the_faulty_class_is_found():
     assert "'b' against the rest" in certificate.problem
 
 
+@pytest.mark.usefixtures("no_diagnosis")
 def test_each_fold_of_a_calibration_is_judged_on_its_own_rows():
     folds = KFold(2, shuffle=True, random_state=0)
     model = CalibratedClassifierCV(SVC(), cv=folds).fit(X, LABELS, WEIGHTS)

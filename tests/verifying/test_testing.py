@@ -38,6 +38,7 @@ def test_libsvm_fails_only_for_its_float32_cache():
     assert {failure.certificate.diagnosis[0].cause for failure in report.failures} == {"float32"}
 
 
+@pytest.mark.usefixtures("no_diagnosis")
 def test_a_threshold_is_caught():
     def thresholded(X, y, C):
         alpha = dfm.solve(dfm.svm(X, y, C=C)).alpha

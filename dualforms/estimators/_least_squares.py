@@ -16,13 +16,13 @@ import numpy as np
 from dualforms._core.types import Array
 from dualforms._core.verdict import Verdict
 from dualforms.gram import FeatureGram
-from dualforms.losses import EpsilonInsensitive
 from dualforms.polish.process import conclude
 from dualforms.post.certificate import Certificate
 from dualforms.post.conditions import Condition
 from dualforms.post.solution import Attempt, Solution
 from dualforms.problem import Problem
 from dualforms.problem.span import Span
+from dualforms.problem.tube import FittedValues
 from dualforms.solvers.interpolation import Interpolation
 
 # The residuals may correlate with a feature by this much, relative to the targets. Rounding leaves far less.
@@ -34,7 +34,7 @@ def least_squares(problem: Problem, targets: list[Array], tol: float) -> Iterato
     interpolation = Interpolation(problem)
     for y in targets:
         values, candidate = interpolation.fit(y)
-        exact = problem.variant(loss=EpsilonInsensitive(0), y=values, C=math.inf)
+        exact = FittedValues(problem, values)
         solution = conclude(exact, candidate, Attempt("svd", "primal"), tol, is_polished=True)
         certificate = _of_least_squares(solution.certificate, problem, y, interpolation.span)
         yield replace(solution, certificate=certificate)
@@ -44,7 +44,7 @@ def judged_by(problem: Problem, judge: Callable[[Problem], Certificate]) -> Cert
     """For an answer from elsewhere, which `judge` holds against the problem of meeting the fitted values."""
     interpolation = Interpolation(problem)
     values, _ = interpolation.fit(problem.y)
-    exact = problem.variant(loss=EpsilonInsensitive(0), y=values, C=math.inf)
+    exact = FittedValues(problem, values)
     return _of_least_squares(judge(exact), problem, problem.y, interpolation.span)
 
 
@@ -67,7 +67,7 @@ def _of_least_squares(certificate: Certificate, problem: Problem, y: Array, reac
             "rounding, and the fit uses those. Use an alpha above 0."
         )
     elif not reach.independent:
-        note += f" The rows span {len(reach.lengths):,} dimensions, and the rest counts as rounding."
+        note += f" The rows have rank {len(reach.lengths):,}, to rounding."
     verdict = certificate.verdict
     if not normal.holds and verdict != Verdict.INFEASIBLE:
         verdict = Verdict.SUBOPTIMAL

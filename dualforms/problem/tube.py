@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import math
+
 import numpy as np
 
 from dualforms._core.description import listed
 from dualforms._core.types import EPS, Array, Indices
 from dualforms.errors import NotSeparableError
+from dualforms.losses import EpsilonInsensitive
 from dualforms.problem.definition import Problem
 from dualforms.problem.repeats import first_copies
 from dualforms.problem.span import affordable, span
@@ -16,6 +19,13 @@ PLAINLY = 1e-9
 # The linear program takes about a second on this many entries. Past that, least squares alone is tried.
 MOST_ENTRIES = 200_000
 SHOWN_ROWS = 8
+
+
+class FittedValues(Problem):
+    """The least |w| that gives a least-squares fit's values. Some f takes those, before they are rounded."""
+
+    def __init__(self, ridge: Problem, values: Array) -> None:
+        vars(self).update(vars(ridge.variant(loss=EpsilonInsensitive(0), y=values, C=math.inf)))
 
 
 def require_no_contradiction(problem: Problem, rows: Indices) -> None:

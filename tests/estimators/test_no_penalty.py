@@ -101,3 +101,18 @@ def test_no_penalty_interpolates_the_means_of_copies_beside_a_penalised_target()
 def test_a_fit_that_rounding_cut_short_is_not_certified(X, y, kernel):
     with pytest.warns(ConvergenceWarning):
         assert KernelRidge(0, kernel=kernel).fit(X, y).certificate_.verdict != "optimal"
+
+
+def test_dependent_rows_at_the_edge_are_certified_if_the_tube_has_room():
+    grid = np.array([[i, j] for i in range(3) for j in range(3)])
+    solution = dfm.solve(dfm.svr(grid, grid[:, 0], C=math.inf, epsilon=0.5))
+    assert solution.verdict == "optimal"
+    assert solution.certificate.dual <= 1 / 8 <= solution.certificate.primal
+
+
+def test_no_bound_is_claimed_where_a_last_digit_decides_the_optimum():
+    # Only the second feature tells the rows apart, so a last digit of y calls for a weight near 1e6 on it.
+    problem = dfm.svr([[1, 0], [1, 2**-72]], [1, 1 + 2**-52], C=math.inf, epsilon=0, offset=False)
+    with pytest.warns(dfm.NotCertifiedWarning):
+        solution = dfm.solve(problem)
+    assert solution.certificate.primal >= solution.exact().objective > 1e11

@@ -35,6 +35,7 @@ KINDS = {
     "input that scikit-learn refuses is accepted": [
         r"test_(bad_input|sparse_precomputed|linearsvc_parameters|svr_errors)\b.*DID NOT RAISE"
     ],
+    "`coef_` is a copy that can be written to": [r"test_immutable_coef_property.*DID NOT RAISE"],
     "a negative weight is an error": [r"test_negative_\w+.*sample_weight is negative"],
     "the error has other words": [
         r"test_negative_sample_weights_mask_all.*Every sample_weight is zero",

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from dualforms._core.inputs import frozen, is_sparse
+from dualforms._core.inputs import is_sparse
 from dualforms._core.types import Array
 from dualforms._core.verdict import Verdict
 from dualforms.estimators._base import Data, KernelEstimator
@@ -60,7 +60,8 @@ class LibsvmEstimator(KernelEstimator):
 
     @property
     def coef_(self) -> Array:
-        return self._as_fitted(frozen(super().coef_.view()))
+        """A copy, which a caller may rescale in place without changing the certified model."""
+        return self._as_fitted(super().coef_.copy())
 
     def _as_fitted(self, values: Array) -> Array:
         return values.view(Coefficients) if is_sparse(self._machine.vectors) else values

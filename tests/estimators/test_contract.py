@@ -245,5 +245,6 @@ def test_coefficients_after_a_sparse_fit_read_as_dense_or_as_sparse(kind):
         assert found[0].shape == plain[0].shape
         assert repr(found) == repr(plain)
     np.testing.assert_allclose(rows @ model.coef_.T, X[::5] @ wanted.coef_.T, atol=1e-9)
-    with pytest.raises(ValueError, match="read-only"):
-        model.coef_[0, 0] = 0
+    weights = model.coef_
+    weights /= 2
+    np.testing.assert_array_equal(model.coef_, 2 * weights)

@@ -42,7 +42,7 @@ def of_stack(judged: Judged, chosen: Indices, names: Indices) -> list[Certificat
         return []
     evidence = judged.evidence
     conditions = evidence.checked.conditions
-    whole = certify.certificate_of(evidence, Verdict.OPTIMAL, conditions, judged.shift, ())
+    whole = certify.certificate_of(evidence, Verdict.OPTIMAL, conditions, judged.shift, "", ())
     worst = ranking(conditions, whole.rows.gap, judged.stack.real)[0][:KEPT_ROWS]
 
     def each(values: Each) -> list[Each]:

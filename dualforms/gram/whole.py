@@ -82,7 +82,7 @@ def _averaged(K: Array, out: Array, checked: bool) -> Array:
         out[j, i] = lower.T
 
     tiles = list(_tiles(len(K)))
-    in_parallel(lambda a, b: [average(i, j, checked) for i, j in tiles[a:b]], len(tiles), 4)
+    in_parallel(lambda k, _: average(*tiles[k], checked), len(tiles), 1)
     if doubted:
         _require_symmetric(K)
     for i, j in doubted:

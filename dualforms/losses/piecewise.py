@@ -59,7 +59,7 @@ class PiecewiseLoss(Loss):
 
     def value(self, y: Array, f: Array) -> Array:
         box, r, t = self._maximiser(y, f)
-        return np.asarray(t * (r - box.curvature * t / 2))
+        return np.asarray(t * (r - box.curvature * t / 2) + 0.0)  # never -0
 
     def slope(self, y: Array, f: Array) -> Array:
         return -self._maximiser(y, f)[2]

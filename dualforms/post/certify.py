@@ -253,7 +253,7 @@ def _certificate(evidence: Evidence, verdict: Verdict, conditions: tuple[Conditi
         *notes.assumptions(scales),
         *notes.caveats(scales, verdict, shift, evidence.tol),
     )
-    return certificate_of(evidence, verdict, conditions, shift, said)
+    return certificate_of(evidence, verdict, conditions, shift, str(scales.problem), said)
 
 
 def certificate_of(
@@ -261,6 +261,7 @@ def certificate_of(
     verdict: Verdict,
     conditions: tuple[Condition, ...],
     shift: Each,
+    name: str,
     said: tuple[str, ...],
 ) -> Certificate:
     """The figures in the user's units. For a Stack each is a vector, still to be dealt out."""
@@ -275,7 +276,7 @@ def certificate_of(
 
     return Certificate(
         verdict=verdict,
-        problem=str(problem),
+        problem=name,
         primal=lam * found.upper,
         dual=lam * found.lower,
         objective=lam * found.objective,

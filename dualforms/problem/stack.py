@@ -69,8 +69,8 @@ class Stack(Problem):
     def unit(self) -> Each:
         return 1.0 if self.loss.classifier else regression_unit(self.y, self.costs > 0)
 
-    def __str__(self) -> str:
-        return f"{len(self.n):,} problems on parts of: {self.whole}"
+    def __repr__(self) -> str:
+        return f"<Stack: {len(self.n):,} problems on parts of {self.whole!r}>"
 
     def names(self) -> list[str]:
         """Each problem in words. Only the number of rows and whether they are weighted can differ."""

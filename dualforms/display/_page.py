@@ -48,9 +48,11 @@ tr:has([data-minor]) > * {{ white-space: nowrap; padding: 3px 8px !important }}
   tr:has([data-minor]) {{ display: flex; flex-wrap: wrap; align-items: baseline; padding: 4px 0;
     border-bottom: 1px solid rgba(128, 128, 128, 0.35) }}
   tr:has([data-minor]) > * {{ flex: none; width: 13%; padding: 0 !important; border: 0 !important }}
-  tr:has([data-minor]) > :is(:nth-child(1), :nth-child(2)) {{ width: 19%; white-space: normal }}
+  tr:has([data-minor]) > :nth-child(1) {{ width: 14%; margin-right: 1%; white-space: normal }}
+  tr:has([data-minor]) > :nth-child(2) {{ width: 18%; white-space: normal }}
+  tr:has([data-minor]) span {{ padding-inline: 4px !important }}
   tr:has([data-minor]) > th {{ white-space: normal !important; font-size: 0.85em; align-self: flex-end }}
-  tr:has([data-minor]) > :last-child {{ width: 20%; margin-left: 2.9%;
+  tr:has([data-minor]) > :last-child {{ width: 26%; margin-left: 1.9%;
     overflow-wrap: anywhere; white-space: normal }}
   tr > td[data-minor] {{ order: 1; width: auto; margin: 3px 1em 0 0; opacity: 0.7 }}
   td[data-minor]::before {{ content: attr(data-minor) " " }}

@@ -214,9 +214,9 @@ WRONG = {
         ("my_rows = [*my_rows, my_rows[0]]", "twice"),
     ],
     (10, 2): [
-        ("my_alpha = whole.alpha[50]", "another C"),
-        ("my_alpha = 0.25 * whole.alpha[50] + 0.75 * whole.alpha[51]", "another C"),
-        ("my_alpha = (whole.alpha[50] + whole.alpha[51]) / 2", "another C"),
+        ("my_alpha = whole.alpha[k]", "another C"),
+        ("my_alpha = share * whole.alpha[k - 1] + (1 - share) * whole.alpha[k]", "another C"),
+        ("my_alpha = (whole.alpha[k - 1] + whole.alpha[k]) / 2", "another C"),
     ],
     (10, 3): [
         ("my_alpha = fits['l2'].alpha", ""),

@@ -36,9 +36,9 @@ def throw_rows_away(my_rows, problem):
 
 
 @marks(10, 2, my_alpha=vector(120))
-def between_the_breakpoints(my_alpha, whole, between):
-    truth = whole.at(between).alpha
-    ends = whole.alpha[np.searchsorted(whole.breakpoints, between) + np.array([-1, 0])]
+def between_the_breakpoints(my_alpha, whole):
+    truth = whole.at(7).alpha
+    ends = whole.alpha[np.searchsorted(whole.breakpoints, 7) + np.array([-1, 0])]
     on_path = "These are optimal at another C, on the same piece of the path."
     step = ends[1] - ends[0]
     along = np.clip((my_alpha - ends[0]) @ step / (step @ step), 0, 1)

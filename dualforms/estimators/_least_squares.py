@@ -64,7 +64,7 @@ def _of_least_squares(certificate: Certificate, problem: Problem, y: Array, reac
     if not reach.has_rank:
         note += (
             f" float64 has run out: only {len(reach.lengths):,} directions of the kernel stand above "
-            "rounding, and the fit uses those. Use an alpha above 0."
+            "rounding, and the fit uses those. Use an alpha above 0, or standardise the features."
         )
     elif not reach.independent:
         note += f" The rows have rank {len(reach.lengths):,}, to rounding."

@@ -6,8 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from dualforms._core.columns import compact
 from dualforms._core.inputs import dense
 from dualforms._core.resources import budget, require
+from dualforms._core.spectrum import unit_columns
 from dualforms._core.types import EPS, Array, Indices
 from dualforms.gram import FeatureGram, Gram
 from dualforms.kernels.base import width
@@ -62,8 +64,10 @@ def span(gram: Gram, rows: Indices, offset: bool, roots: Array | None = None) ->
         power = 0.5
     kept = values > 2 * level
     smallest = float(values[kept].min(initial=np.inf))
-    independent = bool(kept.sum() + offset >= n)
-    has_rank = independent or (smallest > CLEAR_GAP * level and _may_have_low_rank(gram))
+    rank = int(kept.sum()) + offset
+    independent = rank >= n
+    clear = smallest > CLEAR_GAP * level
+    has_rank = independent or _has_rank(gram, rows, offset, rank, clear, right is not None)
     least = (smallest - level) ** power
     weights = None if right is None else right[kept]
     return Span(vectors[:, kept], values[kept] ** power, weights, least, independent, has_rank, constant)
@@ -82,6 +86,29 @@ def _of_matrix(K: Array, constant: Array) -> tuple[Array, Array, float]:
     half = means - mean / 2 * constant
     values, vectors = np.linalg.eigh(K - np.outer(constant, half) - np.outer(half, constant))
     return vectors, values, len(K) * EPS * float(np.abs(values).max() + abs(mean))
+
+
+def _has_rank(gram: Gram, rows: Indices, offset: bool, rank: int, clear: bool, of_features: bool) -> bool:
+    """`clear` says whether all that was kept stands far above the rounding of the whole.
+
+    Beside a feature as large as a timestamp, a real direction can be near that rounding, or below it.
+    """
+    d = width(gram.X)
+    size = None if d is None else gram.kernel.n_features(d)
+    if isinstance(gram, FeatureGram):
+        size = gram.size
+    if size is None or BYTES_PER_ENTRY * len(rows) * size > budget() or (clear and rank == size + offset):
+        return clear and _may_have_low_rank(gram)
+    scaled = _scaled_rank(gram, rows, offset)
+    return scaled <= rank if clear else of_features and scaled == rank
+
+
+def _scaled_rank(gram: Gram, rows: Indices, offset: bool) -> int:
+    """The rank with each feature on its own scale. Centring would magnify the rounding of a constant one."""
+    Phi = dense(compact(gram.kernel.features(gram.X[rows])))
+    Z = unit_columns(np.column_stack([Phi, np.full(len(rows), float(offset))]))
+    values = np.linalg.svd(Z, compute_uv=False)
+    return int((values > CLEAR_GAP * max(Z.shape) * EPS * values.max()).sum())
 
 
 def _may_have_low_rank(gram: Gram) -> bool:

@@ -61,10 +61,11 @@ def require_tube(problem: Problem, rows: Indices) -> None:
     needed = float(mix @ residuals / np.abs(mix).sum())
     if _too_narrow(problem, needed):
         found = "No f" if reach.has_rank else "No f that float64 can find"
+        other = "a richer kernel" if reach.has_rank else "standardised features"
         raise NotSeparableError(
             f"{found} stays within epsilon = {problem.tube:g} of every y: each is off by {needed:.6g} or "
             f"more in one of rows {listed(sorted(rows[mix != 0].tolist()), SHOWN_ROWS)}, counted from 0.",
-            remedy="Use a finite C, a larger epsilon or a richer kernel.",
+            remedy=f"Use a finite C, a larger epsilon or {other}.",
         )
 
 

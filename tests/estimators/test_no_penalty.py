@@ -116,3 +116,26 @@ def test_no_bound_is_claimed_where_a_last_digit_decides_the_optimum():
     with pytest.warns(dfm.NotCertifiedWarning):
         solution = dfm.solve(problem)
     assert solution.certificate.primal >= solution.exact().objective > 1e11
+
+
+def test_a_feature_that_a_timestamp_drowns_is_not_taken_for_rounding():
+    x = data(0)[0][:, 0]
+    X = np.column_stack([1.7e9 + x, np.ones(len(x))])  # y = x is in their span
+    with pytest.warns(ConvergenceWarning):
+        model = KernelRidge(alpha=0).fit(X, x)
+    assert "standardise the features" in model.certificate_.notes[0]
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+def test_least_squares_passes_on_features_of_very_different_sizes():
+    X, y, _ = data(0)
+    scaled = X * [1e6, 1, 1e-6]
+    model = KernelRidge(alpha=0).fit(scaled, y)
+    assert model.certificate_.verdict in ("optimal", "inexact")
+    np.testing.assert_allclose(model.predict(scaled), X @ np.linalg.lstsq(X, y, rcond=None)[0], atol=1e-8)
+
+
+def test_a_tube_is_not_called_impossible_for_want_of_digits():
+    X = data(0)[0]
+    with pytest.raises(dfm.NotSeparableError, match=r"No f that float64 can find.*standardised"):
+        dfm.solve(dfm.svr(X * [1e9, 1, 1e-9], X @ [1, 2, 3], C=math.inf, epsilon=0))

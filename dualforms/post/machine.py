@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
@@ -263,11 +264,17 @@ def _joined(parts: Sequence[Part], kernel: Kernel, X: Rows) -> Explicit | None:
     used = [own.columns for own in given if own.columns is not None]
     columns = np.unique(np.concatenate(used)) if len(used) == len(parts) else None
     size = kernel.n_features(X.shape[1]) or 0
-    centre = given[0].on(columns, size).centre
-    each = [(part.explicit or _as_explicit(part, kernel, X, 0 * centre)).on(columns, size) for part in parts]
+    each = [(part.explicit or _as_explicit(part, kernel, X)).on(columns, size) for part in parts]
+    centre = functools.reduce(_nearer_zero, (own.centre for own in each))
     intercept = [own.intercept + own.weights @ (centre - own.centre) for own in each]
     return Explicit(np.array([own.weights for own in each]), centre, np.array(intercept), columns)
 
 
-def _as_explicit(part: Part, kernel: Kernel, X: Rows, origin: Array) -> Explicit:
-    return Explicit(dense(kernel.features(X[part.support]).T @ part.coef), origin, np.array(part.w0))
+def _nearer_zero(one: Array, other: Array) -> Array:
+    """A part that moves to this centre loses only what the last digits of its own features are worth."""
+    return np.where(np.abs(other) < np.abs(one), other, one)
+
+
+def _as_explicit(part: Part, kernel: Kernel, X: Rows) -> Explicit:
+    weights = dense(kernel.features(X[part.support]).T @ part.coef)
+    return Explicit(weights, np.zeros(len(weights)), np.array(part.w0))

@@ -14,7 +14,7 @@ from sklearn.datasets import make_blobs
 
 import dualforms as dfm
 from dualforms._core import routing
-from dualforms.estimators import SVC, KernelLogisticRegression, KernelRidge, _platt, _training
+from dualforms.estimators import SVC, KernelLogisticRegression, KernelRidge, NuSVC, _platt, _training
 from dualforms.gram import KernelGram
 from dualforms.kernels import RBF, Function, Polynomial
 from dualforms.kernels._rbf_native import Fused
@@ -189,3 +189,15 @@ def test_325_pairs_pickle_small():
     rows, labels = make_blobs(2600, n_features=8, centers=26, cluster_std=5, random_state=0)
     ours, theirs = (len(pickle.dumps(kind().fit(rows, labels))) for kind in (SVC, svm.SVC))
     assert ours < theirs + 325 * 2000
+
+
+@pytest.mark.parametrize(("columns", "far"), [(2, 1e6), (50, 1e7)])
+def test_a_far_class_does_not_cost_the_other_pairs_their_digits(columns, far):
+    y = np.arange(18) % 3
+    X = np.random.default_rng(0).normal(size=(18, columns)) + np.where(y == 0, far, y)[:, None]
+    X = X[:13]  # the far class has most of the rows of each of its pairs, and so gives their centre
+    y = y[:13]
+    settings = {"kernel": "poly", "degree": 2, "gamma": 0.3, "coef0": 1, "decision_function_shape": "ovo"}
+    together = NuSVC(nu=0.3, **settings).fit(X, y).decision_function(X[y > 0])[:, 2]
+    alone = NuSVC(nu=0.3, **settings).fit(X[y > 0], y[y > 0]).decision_function(X[y > 0])
+    np.testing.assert_allclose(together, -alone, atol=1e-8)

@@ -128,6 +128,15 @@ def test_when_time_runs_out_the_bounds_still_hold(loss):
     assert low <= solved(problem).objective < high
 
 
+@pytest.mark.parametrize("penalty", ["l1", dfm.penalties.ElasticNet(0.5)], ids=str)
+@pytest.mark.parametrize("method", [dfm.ridge, dfm.svm, dfm.logistic])
+def test_a_stopped_solve_hands_back_a_feasible_point(method, penalty):
+    X, y = regression(100, 20)
+    with pytest.warns(dfm.NotCertifiedWarning, match="time ran out"):
+        solution = dfm.solve(method(X, np.sign(y - np.median(y)), penalty=penalty), max_time=1e-9)
+    assert solution.verdict == "suboptimal"
+
+
 def test_a_kinked_loss_with_no_box_goes_to_cvxpy():
     problem = dfm.Problem(*regression(20, 8), automatic(losses.Quantile(0.3)), penalty="l1")
     assert dfm.solve(problem).solver == "CLARABEL"

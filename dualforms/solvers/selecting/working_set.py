@@ -16,7 +16,7 @@ from dualforms._core.types import EPS, Array
 from dualforms.post.candidate import Candidate
 from dualforms.post.local import slopes
 from dualforms.problem import Problem
-from dualforms.problem.feasible import dual_bounds
+from dualforms.problem.feasible import dual_bounds, feasible_copy
 from dualforms.solvers.monitor import Monitor
 from dualforms.solvers.outcome import Ending, Outcome
 from dualforms.solvers.selecting import system
@@ -75,7 +75,16 @@ def run(problem: Problem, start: Candidate, monitor: Monitor) -> Outcome:
         search.advance(grew, count)
         monitor.note(search.candidate())
     ended = search.settled and search.full_step and not (search.failures or grew)
-    return Outcome(search.candidate(), Ending.EXACT_FINISH if ended else Ending.NO_FINISH)
+    if ended:
+        return Outcome(search.candidate(), Ending.EXACT_FINISH)
+    return Outcome(_feasible(problem, search.candidate()), Ending.NO_FINISH)
+
+
+def _feasible(problem: Problem, candidate: Candidate) -> Candidate:
+    """Short of the optimum, the multipliers break the dual's constraints. Shrunk, they meet them."""
+    b = feasible_copy(problem, candidate.b)
+    steepest = float(np.abs(problem.gram.coordinates.T @ b).max())
+    return Candidate(b / max(steepest / problem.penalty.bound, 1.0), candidate.w)
 
 
 def _is_quadratic(problem: Problem) -> bool:

@@ -27,7 +27,7 @@ from dualforms.post.certify import AIM, TOL
 from dualforms.post.solution import Attempt, Solution
 from dualforms.problem import Problem, require_problem, warn_if_projected
 from dualforms.problem.feasible import feasible_copy
-from dualforms.problem.separability import require_separable, require_separable_quickly
+from dualforms.problem.separability import require_separable_by, require_separable_quickly
 from dualforms.solvers.monitor import Monitor
 from dualforms.solvers.outcome import Ending, Outcome
 
@@ -110,13 +110,13 @@ def solve_quietly(
         installed()  # loads cvxpy, off the clock
         return solve_form(_form(problem), solver, True, tol, {}, deadline)
     if problem.hard:
-        require_separable_quickly(problem)
+        require_separable_quickly(problem, deadline)
     serial = problem.n <= SERIAL_ROWS or problem.gram.threaded
     with contextlib.closing(Monitor(problem, deadline, progress, record)) as monitor, serial_blas(serial):
         found = [_run(problem, native[0], start, monitor, tol)]
         if not (found[0].finished or monitor.late()):
             if problem.hard and problem.n <= FALLBACK_ROWS:
-                require_separable(problem)
+                require_separable_by(problem, deadline)
             if solver is None:
                 found += _fallbacks(problem, native[0], found[0], monitor, tol)
     attempts = tuple(attempt for run in found for attempt in run.solution.attempts)

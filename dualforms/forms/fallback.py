@@ -20,7 +20,7 @@ from dualforms.polish.process import at_limit, certified, conclude, polished, ra
 from dualforms.post.candidate import Candidate
 from dualforms.post.solution import Attempt, Solution
 from dualforms.problem.feasible import feasible_copy
-from dualforms.problem.separability import require_separable
+from dualforms.problem.separability import require_separable_by
 
 
 def solve_form(
@@ -35,7 +35,7 @@ def solve_form(
     problem = form.problem
     named = backends.chosen(solver, options, form.cvxpy, form.name)
     if problem.hard:
-        require_separable(problem)
+        require_separable_by(problem, deadline)
 
     found: list[Solution] = []
 

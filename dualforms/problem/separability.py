@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 
-from dualforms._core import spectrum
+from dualforms._core import clock, spectrum
 from dualforms._core.columns import MOST_FEATURES, scattered
 from dualforms._core.inputs import dense
 from dualforms._core.resources import budget
@@ -21,6 +22,8 @@ from dualforms.problem.tube import require_no_contradiction, require_tube
 # The full test takes well under a second on this many rows, or on any number with this many features.
 QUICK_ROWS = 300
 QUICK_FEATURES = 500
+# Twice the rows take up to this many times as long, as an eigendecomposition does.
+DOUBLING_COST = 8
 # Non-negative least squares takes a few iterations a row. This many mean that it is cycling.
 ITERATIONS_PER_ROW = 10
 # A row whose share of the mix is below this, beside the largest, is there by rounding.
@@ -70,12 +73,40 @@ def require_separable(problem: Problem, rows: Indices | None = None) -> None:
         raise _error(problem, _proved_witness(problem, rows, witness) or witness)
 
 
-def require_separable_quickly(problem: Problem) -> None:
+def require_separable_by(problem: Problem, deadline: float) -> None:
+    """The full test, or as much of it as half the time until this reading of `clock.now` allows.
+
+    The test cannot be interrupted. But what some rows rule out, all do, so it takes ever more of them.
+    """
+    if deadline == math.inf:
+        require_separable(problem)
+        return
+    rows = np.flatnonzero(problem.costs)
+    mixed = np.random.default_rng(0).permutation(rows)
+    halfway = (clock.now() + deadline) / 2
+    count = QUICK_ROWS
+    while True:
+        started = clock.now()
+        require_separable(problem, np.sort(mixed[:count]))
+        if count >= len(rows):
+            return
+        if clock.now() + DOUBLING_COST * (clock.now() - started) > halfway:
+            break
+        count *= 2
+    _require_no_contradiction(problem)
+
+
+def require_separable_quickly(problem: Problem, deadline: float) -> None:
     """The full test where it is cheap. Otherwise only a row that occurs in both classes is looked for."""
     gram = problem.gram
     if problem.n <= QUICK_ROWS or (isinstance(gram, FeatureGram) and gram.size <= QUICK_FEATURES):
-        require_separable(problem)
-    elif problem.hard_tube:
+        require_separable_by(problem, deadline)
+    else:
+        _require_no_contradiction(problem)
+
+
+def _require_no_contradiction(problem: Problem) -> None:
+    if problem.hard_tube:
         require_no_contradiction(problem, np.flatnonzero(problem.costs))
     elif (witness := _contradiction(problem, np.flatnonzero(problem.costs))) is not None:
         raise _error(problem, witness)

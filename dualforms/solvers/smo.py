@@ -105,7 +105,7 @@ def _run(problem: Problem, b: Array, monitor: Monitor) -> Outcome:
     for _ in range(MOST_STAGES):
         state.patience = patience
         reached = state.reach(goal)
-        if problem.hard and not reached:
+        if problem.hard and not (reached or monitor.late()):
             heaviest = np.argsort(-np.abs(state.b))[: min(WITNESS_ROWS, np.count_nonzero(state.b))]
             require_separable(problem, heaviest)
         if not monitor.late() and (candidate := state.finished(reached)) is not None:

@@ -12,6 +12,7 @@ import dualforms as dfm
 from dualforms import kernels
 from dualforms._core import clock, jit
 from dualforms.convex import backends
+from dualforms.problem import separability
 from dualforms.solvers import orthogonal
 from tests.problems import blobs
 from tests.support import ROOT
@@ -149,3 +150,24 @@ def test_out_of_time_every_route_gives_a_true_bracket(solver, monkeypatch):
     monkeypatch.setattr(orthogonal, "_crossover", None)  # it would factor a matrix of all the rows
     low, high = dfm.solving.solve_quietly(problem, solver, max_time=1e-9).certificate.bracket
     assert low - 1e-9 <= optimum <= high + 1e-9
+
+
+@pytest.mark.parametrize(("seconds", "sizes"), [(1, [300]), (25, [300, 600]), (1000, [300, 600, 700])])
+def test_the_separability_test_takes_the_rows_that_there_is_time_for(watch, monkeypatch, seconds, sizes):
+    """Here 300 rows take a second."""
+    tested = []
+
+    def timed(_, rows):
+        tested.append(len(rows))
+        watch.append(len(rows) / 300)
+
+    monkeypatch.setattr(separability, "require_separable", timed)
+    line = np.arange(700.0)
+    separability.require_separable_by(dfm.svm(line[:, None], line > 9, C=np.inf), clock.now() + seconds)
+    assert tested == sizes
+
+
+def test_under_a_time_limit_overlapping_classes_are_still_refused():
+    line = np.arange(700.0)
+    with pytest.raises(dfm.NotSeparableError):
+        dfm.solve(dfm.svm(line[:, None], line % 2, C=np.inf), max_time=1e-9)

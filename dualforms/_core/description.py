@@ -1,6 +1,6 @@
 """What a result says about itself, before it is written as plain text, HTML or LaTeX.
 
-Every string here is text, and each renderer escapes it. Only `Math.latex` is markup.
+Every string here is text, and each renderer escapes it. Only `Math.latex` and `Inline.latex` are markup.
 """
 
 from __future__ import annotations
@@ -9,7 +9,7 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
-# A value shown by its `str`, a `Verdict`, a `State`, a `Labelled`, or a list of those to be run together.
+# A value shown by its `str`, a `Verdict`, a `State`, a `Labelled`, an `Inline`, or a list run together.
 Line: TypeAlias = Any
 
 
@@ -31,7 +31,7 @@ class State:
 class Figures:
     """Named values, one to a line."""
 
-    rows: Sequence[tuple[str, Line]]
+    rows: Sequence[tuple[Line, Line]]
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ class Table:
     Where it is too wide, its first `keys` columns name a row in each part, and the `minor` ones give way.
     """
 
-    headers: Sequence[str]
+    headers: Sequence[Line]
     rows: Sequence[Sequence[Line]]
     align: str = ""
     footer: str = ""

@@ -2,9 +2,6 @@
 
 from __future__ import annotations
 
-import math
-from collections import Counter
-from collections.abc import Iterator
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
@@ -12,25 +9,23 @@ from typing import Any
 
 import numpy as np
 
-from dualforms._core.description import Description, Figures, Table, listed, more
+from dualforms._core.description import Description
 from dualforms._core.displayable import Displayable
-from dualforms._core.inputs import dense
-from dualforms._core.rational import fraction_text, rational, rationals
+from dualforms._core.rational import fraction_text, rational
 from dualforms._core.records import record
-from dualforms._core.resources import require
+from dualforms._core.rendering import latex
 from dualforms._core.types import Indices
 from dualforms._core.verdict import Verdict
+from dualforms.exact import key
+from dualforms.exact.optima import Optima, box_rows
+from dualforms.exact.polytope import Interval
+from dualforms.exact.rational_dual import rational_gram
 from dualforms.exact.vector import Ratios
+from dualforms.exact.weights import moments
 from dualforms.kernels import Linear, Polynomial
 from dualforms.losses import EpsilonInsensitive
 from dualforms.problem import Problem
 from dualforms.problem.offsets import MARGIN, TUBE
-
-# An end that is open is the float infinity.
-Interval = tuple[Fraction | float, Fraction | float]
-
-_SHOWN = 30
-_WIDTHS = {"rho": "rho", "squared_radius": "R^2", "epsilon": "epsilon"}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -66,6 +61,7 @@ class ExactSolution(Displayable):
     _widths: Interval = (Fraction(0), Fraction(0))
     _slacks: Ratios | None = None
     _half_norms: Ratios | None = None
+    _K: Ratios | None = None
 
     @property
     def verdict(self) -> Verdict:
@@ -91,8 +87,19 @@ class ExactSolution(Displayable):
         >>> dfm.solve(dfm.svm([[0], [3]], [0, 1], C=10)).exact().to_dict()["w"]
         ['2/3']
         """
-        widths = [name for name in _WIDTHS if getattr(self, name) is not None]
-        return record(self, "problem", "objective", "alpha", "w", "w0", "w0_interval", "support", *widths)
+        widths = [name for name in key.WIDTHS if getattr(self, name) is not None]
+        return record(
+            self,
+            "problem",
+            "objective",
+            "alpha",
+            "w",
+            "w0",
+            "w0_interval",
+            "support",
+            "alpha_unique",
+            *widths,
+        )
 
     @cached_property
     def alpha(self) -> tuple[Fraction, ...]:
@@ -103,6 +110,18 @@ class ExactSolution(Displayable):
     def _alpha(self) -> Ratios:
         return self._b * Ratios.of(self.problem.signs.astype(int))
 
+    @cached_property
+    def alpha_unique(self) -> bool:
+        """Whether no other multipliers are optimal, decided in exact arithmetic."""
+        return not self._optima.multipliers.varies(range(self.problem.n))
+
+    @cached_property
+    def _optima(self) -> Optima:
+        K = self._K or rational_gram(self.problem)  # an earlier release's pickle has none
+        f = (self._g + self.w0).fractions()
+        rows = box_rows(self.problem, K, list(self._b.fractions()), list(f), self._width)
+        return Optima(self.problem, K, rows, self.w0, self._width)
+
     @property
     def support(self) -> Indices:
         return np.flatnonzero(self._b.top)
@@ -110,8 +129,12 @@ class ExactSolution(Displayable):
     @cached_property
     def f(self) -> tuple[Fraction, ...]:
         """The decision value of each training row: f(x_i), or for a ball R^2 - |phi(x_i) - centre|^2."""
+        return tuple(self._f.fractions())
+
+    @property
+    def _f(self) -> Ratios:
         f = self._g + self.w0
-        return tuple((f if self._half_norms is None else (f - self._half_norms) * 2).fractions())
+        return f if self._half_norms is None else (f - self._half_norms) * 2
 
     @property
     def rho(self) -> Fraction | None:
@@ -143,12 +166,19 @@ class ExactSolution(Displayable):
         """|w|^2, which is rational even where w is not."""
         return self._b.dot(self._g)
 
+    @property
+    def squared_margin(self) -> Fraction | None:
+        """The square of 1 / |w|, or of rho / |w|. None unless this is a classifier with w != 0."""
+        if not (self.problem.loss.classifier and self.squared_norm):
+            return None
+        return (Fraction(1) if self.rho is None else self.rho**2) / self.squared_norm
+
     @cached_property
     def w(self) -> tuple[Fraction, ...] | None:
         """The weights for the linear kernel, else None. Polynomial ones carry roots: see `coefficients`."""
         if type(self.problem.kernel) is not Linear:
             return None
-        return tuple((self._b[self.support] @ self._rows).fractions())
+        return tuple(weight for _, weight in moments(self.problem, self._b))
 
     @cached_property
     def coefficients(self) -> dict[str, Fraction] | None:
@@ -156,57 +186,28 @@ class ExactSolution(Displayable):
         kernel = self.problem.kernel
         if type(kernel) not in (Linear, Polynomial):
             return None
-        d = self.problem.X.shape[1]
-        names = [f"x{k}" for k in range(d)]
-        if not isinstance(kernel, Polynomial):
-            return dict(zip(names, self.w or (), strict=True))
-        size = kernel.n_features(d) or math.comb(d + kernel.degree, d)
-        require(size * (400.0 + self._b.bottom.bit_length() / 4), f"Listing {size:,} monomials", "Use alpha")
-        values = (self._coefficient(kernel, monomial) for monomial in kernel._monomials(d))
-        return dict(zip(kernel.feature_names(names), values, strict=True))
+        values = [factor * moment for factor, moment in moments(self.problem, self._b)]
+        names = kernel.feature_names([f"x{k}" for k in range(self.problem.X.shape[1])])
+        return dict(zip(names, values, strict=True))
 
-    @cached_property
-    def _rows(self) -> Ratios:
-        return Ratios.of(rationals(dense(self.problem.X[self.support])))
+    def latex(self) -> str:
+        r"""The answer key, for a Beamer frame or an article that loads amsmath.
 
-    def _coefficient(self, kernel: Polynomial, monomial: list[int]) -> Fraction:
-        order = len(monomial)
-        rest = kernel.degree - len(monomial)
-        X = self._rows
-        repeats = math.prod(math.factorial(k) for k in (rest, *Counter(monomial).values()))
-        weight = rational(kernel.gamma) ** order * rational(kernel.coef0) ** rest
-        moment = self._b[self.support].dot(Ratios(X.top[:, monomial].prod(axis=1), X.bottom**order))
-        return math.factorial(kernel.degree) // repeats * weight * moment
+        Returns
+        -------
+        str
+            Paragraphs and tables. A small problem's fit one slide.
+
+        Examples
+        --------
+        >>> import dualforms as dfm
+        >>> r"\tfrac{2}{3}" in dfm.solve(dfm.svm([[0], [3]], [0, 1], C=10)).exact().latex()
+        True
+        """
+        return latex.render(self._describe())
 
     def __repr__(self) -> str:
         return f"<ExactSolution: objective {fraction_text(self.objective)}>"
 
-    def _offset_figures(self) -> Iterator[tuple[str, str]]:
-        novelty = self.problem.loss.novelty
-        if not novelty:
-            yield "w0", fraction_text(self.w0) + _others(self.w0_interval)
-        low, high = self.w0_interval
-        others = ", one of a range that is optimal" if novelty and low < high else _others(self._widths)
-        for name, label in _WIDTHS.items():
-            if self.problem.nu is not None and (value := getattr(self, name)) is not None:
-                yield label, fraction_text(value) + others
-
     def _describe(self) -> Description:
-        figures = [
-            ("problem", str(self.problem)),
-            ("proof", "every KKT condition holds in exact arithmetic"),
-            ("objective", fraction_text(self.objective)),
-            *self._offset_figures(),
-        ]
-        if self.w is not None:
-            figures.append(("w", listed(self.w, _SHOWN, fraction_text)))
-        figures.append(("support", f"{len(self.support):,} of {self.problem.n:,} rows"))
-        alpha = self._alpha
-        rows = [(i, fraction_text(alpha.at(i))) for i in self.support[:_SHOWN]]
-        table = Table(("row", "alpha"), rows, footer=more(len(self.support), len(rows)))
-        return Description("Exact solution", [Figures(figures), table])
-
-
-def _others(interval: Interval) -> str:
-    low, high = (fraction_text(end) if isinstance(end, Fraction) else str(end) for end in interval)
-    return f", or any from {low} to {high}" if interval[0] < interval[1] else ""
+        return key.described(self)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from fractions import Fraction
 from typing import Any
 
 import numpy as np
@@ -29,6 +30,23 @@ def solve(A: Array, rhs: Ratios) -> Ratios:
     x: Any = _integer_matrix(A).solve(_integer_matrix(rhs.top[:, None]))
     top, bottom = x.numer_denom()
     return Ratios(each(int, to_array(top)[:, 0]), int(bottom) * rhs.bottom)
+
+
+def null_space(A: Array) -> dict[int, dict[int, Fraction]]:
+    """For each column that the earlier ones span, the entries of an x with A x = 0 that is 1 there."""
+    size = A.shape[1]
+    if not A.size:
+        return {j: {j: Fraction(1)} for j in range(size)}
+    if len(independent(A, next(primes()))) == size:  # the usual case, which is far quicker modulo a prime
+        return {}
+    reduced, bottom, rank = _integer_matrix(A).rref()
+    rows = each(int, to_array(reduced))[:rank]
+    leading = [int(np.flatnonzero(row)[0]) for row in rows]
+    return {
+        j: {j: Fraction(1)}
+        | {k: Fraction(-row[j], int(bottom)) for k, row in zip(leading, rows, strict=True) if row[j]}
+        for j in sorted(set(range(size)) - set(leading))
+    }
 
 
 def _integer_matrix(A: Array) -> fmpz_mat:

@@ -11,7 +11,8 @@ import numpy as np
 from dualforms._core.types import Array
 from dualforms.errors import SolverError
 from dualforms.exact import pivoting
-from dualforms.exact.answer import ExactSolution, Interval
+from dualforms.exact.answer import ExactSolution
+from dualforms.exact.polytope import Interval
 from dualforms.exact.rational_dual import RationalDual, half_norms
 from dualforms.exact.vector import Ratios
 from dualforms.problem import Problem
@@ -53,6 +54,7 @@ def checked(problem: Problem, dual: RationalDual, x: Ratios) -> ExactSolution:
         _widths=widths,
         _slacks=None if problem.loss.smooth else _slacks(problem, dual, excess),
         _half_norms=half_norms(dual.K) if problem.ball else None,
+        _K=dual.K,
     )
 
 

@@ -71,7 +71,7 @@ class RationalDual:
     @classmethod
     def of(cls, problem: Problem) -> RationalDual:
         _box(problem)  # its refusal is the cheaper
-        return cls.on(problem, _gram(problem), rational)
+        return cls.on(problem, rational_gram(problem), rational)
 
     @classmethod
     def on(cls, problem: Problem, K: Ratios, read: Reading) -> RationalDual:
@@ -155,7 +155,7 @@ def _convert(values: Any) -> Any:
     return exact.view(_Table) if isinstance(exact, np.ndarray) else exact
 
 
-def _gram(problem: Problem) -> Ratios:
+def rational_gram(problem: Problem) -> Ratios:
     kernel = problem.kernel
     if problem.gram.was_projected:
         raise InputError(f"The Gram matrix is indefinite, and its projection is not rational. {_INSTEAD}")

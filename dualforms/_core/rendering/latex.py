@@ -19,6 +19,7 @@ from dualforms._core.description import (
     Verbatim,
 )
 from dualforms._core.formula.fitting import SLIDE, Room, pages
+from dualforms._core.inline import Inline
 from dualforms._core.rendering import layout
 from dualforms._core.rendering.layout import Part, TypeSize
 from dualforms._core.text import printable
@@ -101,6 +102,8 @@ def _description(description: Description, size: TypeSize, room: Room) -> str:
 def _line(value: Line) -> str:
     if isinstance(value, list):
         return "{}".join(map(_line, value))
+    if isinstance(value, Inline):
+        return f"${value.latex}$"
     if isinstance(value, Labelled):
         return rf"\textbf{{{_text(value.label)}}} {_line(value.text)}"
     return _text(value.word if isinstance(value, State) else value)
@@ -112,7 +115,7 @@ def _text(value: Any) -> str:
     return _LIGATURE.sub(r"\\kern0pt ", escaped)
 
 
-def _figures(rows: Sequence[tuple[str, Line]], size: TypeSize) -> str:
+def _figures(rows: Sequence[tuple[Line, Line]], size: TypeSize) -> str:
     shares = [None, layout.share_for_values(rows, size)]
     return _tabular("ll", [_row(row, shares) for row in rows], size)
 

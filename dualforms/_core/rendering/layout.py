@@ -95,7 +95,7 @@ def _count_lines(part: Part) -> int:
     return 1 + bool(part.table.footer) + sum(max(map(_lines, row, widths)) for row in part.table.rows)
 
 
-def share_for_values(rows: Sequence[tuple[str, Line]], size: TypeSize) -> float:
+def share_for_values(rows: Sequence[tuple[Line, Line]], size: TypeSize) -> float:
     """Values may be whole sentences, so they wrap in what the names leave of the line."""
     names = max(_length(name) for name, _ in rows) + GAP
     return max(0.98 - names * size.scale / SLIDE.width, _LEAST_WRAPPED / SLIDE.width)

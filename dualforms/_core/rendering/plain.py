@@ -26,7 +26,7 @@ def render(block: Block) -> str:
         case Description():
             return _description(block)
         case Figures(rows):
-            return table([(name, line(value)) for name, value in rows])
+            return table([(line(name), line(value)) for name, value in rows])
         case Table():
             return _table(block)
         case Notes(lines, heading, footer) if lines and heading:

@@ -11,6 +11,7 @@ import numpy as np
 from dualforms._core.description import Block, Description, Figures, Notes, Table, more
 from dualforms._core.displayable import Displayable
 from dualforms._core.records import record
+from dualforms._core.rendering import latex
 from dualforms._core.types import Array
 from dualforms._core.verdict import Verdict, worst
 from dualforms.errors import InputError
@@ -222,6 +223,25 @@ class KKTReport(Displayable):
         'global'
         """
         return record(self, *(own.name for own in fields(self) if not own.name.startswith("_")), "gap")
+
+    def latex(self) -> str:
+        r"""The report, for a Beamer frame or an article that loads amsmath.
+
+        Returns
+        -------
+        str
+            Paragraphs and tables. A small problem's fit one slide.
+
+        Examples
+        --------
+        >>> import cvxpy as cp
+        >>> import dualforms as dfm
+        >>> x = cp.Variable(name="x")
+        >>> report = dfm.kkt(cp.Problem(cp.Minimize(x), [3 * x >= 1]), at={x: 1})
+        >>> r"\begin{tabular}" in report.latex()
+        True
+        """
+        return latex.render(self._describe())
 
     def __repr__(self) -> str:
         counts = f"constraints={len(self.constraints)}, variables={len(self.variables)}"

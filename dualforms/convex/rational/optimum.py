@@ -9,10 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from dualforms._core.description import Description, Figures, Notes, Table, listed, more
+from dualforms._core.description import Description, Figures, Line, Notes, Table, more
 from dualforms._core.displayable import Displayable
+from dualforms._core.inline import fraction
 from dualforms._core.rational import fraction_text
 from dualforms._core.records import record
+from dualforms._core.rendering import latex
 from dualforms._core.verdict import Verdict
 
 _SHOWN = 30
@@ -77,13 +79,32 @@ class ExactOptimum(Displayable):
         """Only names survive a pickle, since the objects that they stood for do not."""
         return ExactOptimum, (self.objective, dict(self.x), dict(self.multipliers), self.notes)
 
+    def latex(self) -> str:
+        r"""The answer key, for a Beamer frame or an article that loads amsmath.
+
+        Returns
+        -------
+        str
+            Paragraphs and tables. A small problem's fit one slide.
+
+        Examples
+        --------
+        >>> import cvxpy as cp
+        >>> import dualforms as dfm
+        >>> x = cp.Variable(name="x")
+        >>> report = dfm.kkt(cp.Problem(cp.Minimize(x), [3 * x >= 1]), at={x: 1})
+        >>> "1/3" in report.exact().latex()
+        True
+        """
+        return latex.render(self._describe())
+
     def __repr__(self) -> str:
         return f"<ExactOptimum: {fraction_text(self.objective)}>"
 
     def _describe(self) -> Description:
-        figures = [
+        figures: list[tuple[str, Line]] = [
             ("proof", "every KKT condition holds in exact arithmetic"),
-            ("objective", fraction_text(self.objective)),
+            ("objective", fraction(self.objective)),
         ]
         tables = [
             _table(("variable", "value"), self.x),
@@ -97,5 +118,8 @@ def _table(headers: tuple[str, str], values: Mapping[Any, Any]) -> Table:
     return Table(headers, rows, footer=more(len(values), len(rows)))
 
 
-def _text(value: Any) -> str:
-    return f"[{listed(list(value), _ENTRIES_SHOWN, _text)}]" if np.ndim(value) else fraction_text(value)
+def _text(value: Any) -> Line:
+    if not np.ndim(value):
+        return fraction(value)
+    entries = [part for entry in value[:_ENTRIES_SHOWN] for part in (", ", _text(entry))][1:]
+    return ["[", *entries, ", ...]" if len(value) > _ENTRIES_SHOWN else "]"]

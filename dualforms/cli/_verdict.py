@@ -29,6 +29,8 @@ def text(certificate: Certificate, dataset: Dataset) -> str:
 
 def with_lines(certificate: Certificate, dataset: Dataset) -> Certificate:
     """The certificate with a note of where its worst rows are in the file."""
+    if certificate.given:  # its rows are named in the diagnosis
+        return replace(certificate, notes=(*certificate.notes, "Rows count from 0."))
     lines = [str(dataset.lines[row.index]) for row in certificate.worst() if row.condition]
     if not lines or certificate.verdict == Verdict.OPTIMAL:
         return certificate

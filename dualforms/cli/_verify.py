@@ -35,6 +35,7 @@ NUMBER = _options.Number("a number", lambda _: True)
         "verify heart_scale --model heart_scale.model -C 1",
         "verify cpusmall --model svr.model -C 10 --epsilon 0.5 --json",
         "verify normal.txt --model one_class.model --nu 0.1",
+        "verify points.csv -C 10 --w w.txt --w0=-1.67 --decimals 2",
         "verify points.csv -C inf --alpha alpha.txt --w0=-1/3",
     ),
 )
@@ -52,6 +53,12 @@ NUMBER = _options.Number("a number", lambda _: True)
 )
 @click.option("--rho", type=NUMBER, help="The margin of nu_svm or one_class. [default: the best one]")
 @click.option("--radius", type=NUMBER, help="The R of svdd. [default: the best one]")
+@click.option(
+    "--decimals",
+    type=click.IntRange(0, 15),
+    metavar="N",
+    help="Take the answer as rounded to N places, and pass it if some optimum rounds to it.",
+)
 @click.option("--prove", is_flag=True, help="Also bound the optimum by ball arithmetic, which is slower.")
 @_options.problem("linear")
 @_options.data
@@ -67,7 +74,8 @@ def verify(model: str | None, prove: bool, as_json: bool, report: str | None, **
     """
     source = _options.gathered(Source, options)
     recipe = _options.gathered(Recipe, options)
-    answer = {name: options[name] for name in (*VECTORS, "w0", "rho", "radius") if options[name] is not None}
+    parts = (*VECTORS, "w0", "rho", "radius", "decimals")
+    answer = {name: options[name] for name in parts if options[name] is not None}
     _console.check_files(report, source.data, model, *map(options.get, VECTORS), as_json=as_json)
     how = {"tol": options["tol"], "n_jobs": options["jobs"]}
     with _console.working("verifying", options["jobs"]):
@@ -90,7 +98,8 @@ def _plain(
 ) -> Judged:
     from dualforms import verifying
 
-    if answer.keys().isdisjoint(VECTORS):
+    has_offset = answer.keys() - {"decimals"} or (recipe.method == "nu_svr" and recipe.epsilon is not None)
+    if answer.keys().isdisjoint(VECTORS) and not ("decimals" in answer and has_offset):
         raise InputError(
             "There is no answer to judge. Pass --model FILE, --alpha FILE, --w FILE or --coef FILE."
         )
@@ -119,7 +128,7 @@ def _plain(
     certificate = verifying.verify(problem, **answer, **how)
     # A proof bounds the optimum, so it can do without the parts that it does not take.
     claim = {name: answer[name] for name in ("alpha", "w0", "w") if name in answer}
-    if "coef" in answer:
+    if not claim.keys() & {"alpha", "w"} or "coef" in answer:
         claim = {"alpha": certificate.rows.alpha}
     return certificate, dataset, problem, {None: verifying.prove(problem, **claim)} if prove else {}
 

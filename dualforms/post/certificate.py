@@ -20,8 +20,10 @@ from dualforms._core.description import (
     Table,
 )
 from dualforms._core.displayable import Displayable
+from dualforms._core.inline import Inline
 from dualforms._core.inputs import count
 from dualforms._core.records import record
+from dualforms._core.rendering import latex
 from dualforms._core.types import Array, Indices
 from dualforms._core.verdict import Verdict
 from dualforms.errors import InputError
@@ -29,6 +31,27 @@ from dualforms.losses import Loss
 from dualforms.post.bounds import relative
 from dualforms.post.conditions import Condition
 from dualforms.post.scales import ROUNDING
+
+# The statements that are formulas. Any other is shown as its text.
+_LATEX = {
+    "|w - w*|": r"\lVert w - w^*\rVert",
+    "w0 = 0": "w_0 = 0",
+    "every (w, w0) is feasible": r"\text{every } (w, w_0) \text{ is feasible}",
+    "y_i f_i >= 1": r"y_i f_i \ge 1",
+    "|y_i - f_i| <= epsilon": r"\lvert y_i - f_i\rvert \le \varepsilon",
+    "|phi(x_i) - centre| <= R": r"\lVert\phi(x_i) - \text{centre}\rVert \le R",
+    "rho >= 0": r"\rho \ge 0",
+    "epsilon >= 0": r"\varepsilon \ge 0",
+    "alpha within its bounds": r"\alpha \text{ within its bounds}",
+    "y.alpha = 0": r"\sum_i y_i \alpha_i = 0",
+    "sum alpha = 0": r"\sum_i \alpha_i = 0",
+    "sum alpha = 1": r"\sum_i \alpha_i = 1",
+    "sum alpha >= nu": r"\sum_i \alpha_i \ge \nu",
+    "sum |alpha| <= C nu n": r"\sum_i \lvert\alpha_i\rvert \le C \nu n",
+    "w = sum b_i phi(x_i)": r"w = \sum_i b_i \phi(x_i)",
+    "b_i = -C_i l'(y_i, f_i)": r"b_i = -C_i \ell'(y_i, f_i)",
+    "each alpha_i suits its row's margin": r"\text{each } \alpha_i \text{ suits its row's margin}",
+}
 
 
 @dataclass(frozen=True)
@@ -154,6 +177,8 @@ class Certificate(Displayable):
         For a model of several problems, the Certificate of each class pair, class or target.
     zero_size : float
         Where the optimum is 0 to rounding, as a nu machine's is at w = 0, what the gap is held against.
+    given : tuple of str
+        For a hand answer that fails and was rounded or incomplete, its parts. The report blames no others.
 
     Examples
     --------
@@ -183,6 +208,7 @@ class Certificate(Displayable):
     diagnosis: tuple[Finding, ...] = ()
     parts: dict[Any, Certificate] = field(default_factory=dict)  # one per class pair or target
     zero_size: float = 0.0
+    given: tuple[str, ...] = ()
 
     @property
     def gap(self) -> float:
@@ -288,19 +314,39 @@ class Certificate(Displayable):
             parts=self.parts,
         )
 
+    def latex(self) -> str:
+        r"""The certificate, for a Beamer frame or an article that loads amsmath.
+
+        Returns
+        -------
+        str
+            Paragraphs and tables. A small problem's fit one slide.
+
+        Examples
+        --------
+        >>> import dualforms as dfm
+        >>> problem = dfm.svm([[0], [1], [3], [4]], [0, 0, 1, 1], C=10)
+        >>> r"\begin{tabular}" in dfm.verify(problem, alpha=[0, 0.5, 0.5, 0]).latex()
+        True
+        """
+        return latex.render(self._describe())
+
     def __repr__(self) -> str:
         return f"<Certificate: {self.verdict}, relative gap {self.relative_gap:.1e}>"
 
     def _describe(self) -> Description:
-        figures = [
+        figures: list[tuple[Line, Line]] = [
             ("verdict", self.verdict),
             ("problem", self.problem),
             ("primal", f"{self.primal:.12g}"),
             ("dual", f"{self.dual:.12g}"),
             ("relative gap", f"{self.relative_gap:.1e} (tol {self.tol:g})"),
-            ("|w - w*|", f"at most {self.distance:.1e}" if math.isfinite(self.distance) else "no bound"),
+            (
+                _typeset("|w - w*|"),
+                f"at most {self.distance:.1e}" if math.isfinite(self.distance) else "no bound",
+            ),
         ]
-        conditions = [(c.name, c.statement, f"{c.residual:.1e}", _state(c)) for c in self.conditions]
+        conditions = [(c.name, _typeset(c.statement), _residual(c), _state(c)) for c in self._shown()]
         parts = [(key, part.verdict, f"{part.relative_gap:.1e}") for key, part in self.parts.items()]
         remarks = [Labelled("Diagnosis:", finding) for finding in self.diagnosis]
         remarks += [Labelled("Note:", note) for note in self.notes]
@@ -313,10 +359,19 @@ class Certificate(Displayable):
         ]
         return Description("Certificate", blocks)
 
+    def _shown(self) -> list[Condition]:
+        """For a hand answer, those that rest on nothing filled in. Its diagnosis tells of the rest."""
+        if not self.given:
+            return list(self.conditions)
+        own = {"rounding", "no offset"}
+        if "alpha" in self.given:
+            own |= {"dual feasibility", "dual equality", "nu bound", "feature bound", "stationarity"}
+        return [c for c in self.conditions if c.name in own]
+
     def _worst_table(self) -> Table:
         rows = [
             (row.index, f"{row.alpha:z.6g}", f"{row.margin:z.6g}", f"{row.residual:.1e}", row.condition)
-            for row in (self.worst() if self.verdict != Verdict.OPTIMAL else [])
+            for row in (self.worst() if self.verdict != Verdict.OPTIMAL and not self.given else [])
             if row.condition
         ]
         return Table(("worst rows", "alpha", self.rows.margin_name, "residual", "condition"), rows)
@@ -333,6 +388,14 @@ def ranking(
     worst = severity.max(axis=0)
     order = np.lexsort((-gap, -worst if real is None else np.where(real, -worst, np.inf)), axis=0)
     return order, residuals, severity.argmax(axis=0)
+
+
+def _typeset(statement: str) -> Line:
+    return Inline(statement, _LATEX[statement]) if statement in _LATEX else statement
+
+
+def _residual(condition: Condition) -> str:
+    return "unknown" if math.isnan(condition.residual) else f"{condition.residual:.1e}"
 
 
 def _state(condition: Condition) -> Line:

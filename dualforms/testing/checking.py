@@ -19,9 +19,9 @@ from dualforms.post.certificate import Certificate
 from dualforms.post.certify import TOL
 from dualforms.problem import Problem
 from dualforms.testing.battery import Trial, battery
-from dualforms.verifying import verify
 from dualforms.verifying.answer import own_variable
 from dualforms.verifying.judging import passes
+from dualforms.verifying.verification import verify_solver
 
 # Arrays are copies, so a solver that writes to them cannot change what it is judged on.
 ARGUMENTS: dict[str, Callable[[Any], Any]] = {
@@ -282,7 +282,7 @@ def _run(fn: Callable[..., Any], names: list[str], trial: Trial, tol: float) -> 
     except Exception as error:
         return Outcome(*trial, error=error)
     try:
-        return Outcome(*trial, verify(trial.problem, **answer, tol=tol))
+        return Outcome(*trial, verify_solver(trial.problem, **answer, tol=tol))
     except InputError as error:
         return Outcome(*trial, error=error)
 

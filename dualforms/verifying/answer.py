@@ -42,19 +42,24 @@ class Answer:
     def read(
         cls,
         problem: Problem,
-        alpha: Any,
-        w0: Any,
-        w: Any,
+        alpha: Any = None,
+        w0: Any = None,
+        w: Any = None,
         coef: Any = None,
         support_vectors: Any = None,
         dual_coef: Any = None,
+        any_part: bool = False,
         **widths: Any,
     ) -> Answer:
-        """A wrong shape is bad input. A NaN is only a wrong answer, and is kept to be judged."""
+        """A wrong shape is bad input. A NaN is only a wrong answer, and is kept to be judged.
+
+        With `any_part`, an offset or a width will do by itself.
+        """
         signed = support_vectors is not None or dual_coef is not None
         if signed:
             alpha = problem.signs * _on_rows(problem, alpha, support_vectors, dual_coef)
-        if alpha is None and w is None and coef is None:
+        offsets = _offsets(problem, {"w0": w0, **widths})
+        if alpha is None and w is None and coef is None and not (any_part and offsets):
             raise InputError(
                 "Neither alpha nor w is given, so there is nothing to judge. Pass one or both, or coef, or "
                 "support_vectors with dual_coef."
@@ -68,7 +73,7 @@ class Answer:
             coef=None if coef is None else _numbers(coef, "coef", problem.n, "one per row of X"),
             balanced=alpha is not None and _balanced(alpha, problem.signs),
             signed=signed,
-            **_offsets(problem, {"w0": w0, **widths}),
+            **offsets,
         )
 
     @property

@@ -14,7 +14,7 @@ from dualforms.verifying.diagnosis import OPEN_CAUSES
 from dualforms.verifying.judging import passes
 from dualforms.verifying.parts import on_rows, overall
 from dualforms.verifying.stopping import own_stop
-from dualforms.verifying.verification import verify
+from dualforms.verifying.verification import verify_solver
 
 OTHER_DATA = Finding(
     "other-data",
@@ -83,7 +83,7 @@ def _built_and_audited(build: Any, tol: float) -> Certificate:
 
 def _audited(fit: Fit, tol: float, n_jobs: int | None) -> Certificate:
     judge = partial(
-        verify, alpha=fit.alpha, w0=fit.w0, w=fit.w, coef=fit.coef, rho=fit.rho, tol=tol, n_jobs=n_jobs
+        verify_solver, alpha=fit.alpha, w0=fit.w0, w=fit.w, coef=fit.coef, rho=fit.rho, tol=tol, n_jobs=n_jobs
     )
     if fit.unpenalised:
         from dualforms.estimators._least_squares import judged_by

@@ -10,7 +10,9 @@ from dualforms.post.certify import TOL
 from dualforms.problem import Problem, require_problem
 from dualforms.verifying.answer import Answer
 from dualforms.verifying.diagnosis import diagnosed
+from dualforms.verifying.diagnosis.case import Case
 from dualforms.verifying.judging import gram_for, judged, on_gram
+from dualforms.verifying.marking import explained, marked
 
 
 def verify(
@@ -25,12 +27,14 @@ def verify(
     rho: Any = None,
     epsilon: Any = None,
     radius: Any = None,
+    decimals: int | None = None,
     tol: float = TOL,
     n_jobs: int | None = None,
 ) -> Certificate:
     """Judge multipliers, weights or both, from any solver.
 
-    The answer is judged as given, on the raw Gram matrix, and is never repaired.
+    The answer is judged as given, on the raw Gram matrix, and is never repaired. With `decimals`, it is
+    taken as rounded.
 
     Parameters
     ----------
@@ -51,6 +55,9 @@ def verify(
     rho, epsilon, radius : float, optional
         The margin of `nu_svm` or `one_class`, the tube of `nu_svr`, or the R of `svdd`, all in the textbook's
         scale. By default, the best for the rest of the answer.
+    decimals : int, optional
+        To how many places the answer was rounded. It then passes exactly when one optimum rounds to all its
+        numbers, and the certificate is that optimum's. A tie may go either way.
     tol : float, default 1e-6
         The relative duality gap that counts as optimal, above 0 and below 1.
     n_jobs : int, optional
@@ -71,12 +78,32 @@ def verify(
     suboptimal
     >>> print(dfm.verify(problem, support_vectors=[[3], [1]], dual_coef=[0.5, -0.5], w0=-2).verdict)
     optimal
+    >>> print(dfm.verify(dfm.svm([[0], [3]], [0, 1]), alpha=[0.22, 0.22], w=[0.67], decimals=2).verdict)
+    optimal
     """
     widths = {"rho": rho, "epsilon": epsilon, "radius": radius}
-    answer = Answer.read(require_problem(problem), alpha, w0, w, coef, support_vectors, dual_coef, **widths)
+    parts = (alpha, w0, w, coef, support_vectors, dual_coef)
+    answer = Answer.read(require_problem(problem), *parts, any_part=decimals is not None, **widths)
     tol = tolerance(tol)
+    n_jobs = n_jobs if n_jobs is None else jobs(n_jobs)
+    if decimals is not None:
+        return marked(problem, answer, decimals, tol)
+    case = _case(problem, answer, n_jobs)
+    return explained(case, _diagnosed(case, tol))
+
+
+def verify_solver(problem: Problem, *, tol: float, n_jobs: int | None = None, **parts: Any) -> Certificate:
+    """`verify` for an answer that is known to be a program's, however short its numbers are."""
+    return _diagnosed(_case(problem, Answer.read(problem, **parts), n_jobs), tol)
+
+
+def _case(problem: Problem, answer: Answer, n_jobs: int | None) -> Case:
     gram = gram_for(problem, answer)
     if n_jobs is not None:
-        gram = gram.with_jobs(jobs(n_jobs))
-    problem = on_gram(problem, gram)
-    return diagnosed(problem, gram, answer, judged(problem, gram, answer, tol))
+        gram = gram.with_jobs(n_jobs)
+    return Case(on_gram(problem, gram), gram, answer)
+
+
+def _diagnosed(case: Case, tol: float) -> Certificate:
+    parts = (case.problem, case.gram, case.answer)
+    return diagnosed(*parts, judged(*parts, tol))

@@ -16,7 +16,8 @@ from dualforms.post.certificate import Finding
 from dualforms.post.conditions import CONSTRAINT_LINE, MARGIN_LINE
 from dualforms.verifying.diagnosis import family, offset, other_kernels
 from dualforms.verifying.diagnosis.case import Case, Theory, theory
-from dualforms.verifying.diagnosis.strength import implied_C, implied_epsilon, implied_length, implied_scale
+from dualforms.verifying.diagnosis.rescaling import lengths
+from dualforms.verifying.diagnosis.strength import implied_C, implied_epsilon, implied_scale
 from dualforms.verifying.multipliers import unit
 
 # A C this many times larger stands for no upper bound on alpha.
@@ -68,13 +69,13 @@ def theories(case: Case) -> Iterator[Theory]:
     yield from offsets
     yield from offset.filled_in(case)
     if case.problem.hard_margin:  # where a short w often suits some finite C as well
-        yield from _lengths(case)
+        yield from lengths(case)
     yield from _strengths(case)
     yield from _problems(case, offsets)
     yield from _kernels(case)
     yield from _tubes(case)
     if not case.problem.hard_margin:
-        yield from _lengths(case)
+        yield from lengths(case)
 
 
 def pairs(case: Case) -> Iterator[Theory]:
@@ -140,21 +141,6 @@ def _tubes(case: Case) -> Iterator[Theory]:
             if not case.w.any():
                 evidence += " Its w is 0, so it may also be a solver that never started."
             yield theory(case.with_epsilon(epsilon), "other-epsilon", evidence, epsilon)
-
-
-def _lengths(case: Case) -> Iterator[Theory]:
-    """The right direction at a wrong length, with or without the offset and the multipliers scaled alike."""
-    name = case.answer.primal
-    if name is None or case.problem.offsets.anchored or not 0 < (k := implied_length(case)) < math.inf:
-        return
-    for alpha in dict.fromkeys((1.0, k) if case.answer.alpha is not None else (1.0,)):
-        for w0 in dict.fromkeys((k, 1.0) if case.answer.w0 else (1.0,)):
-            scaled = [name, *(part for part, factor in (("w0", w0), ("alpha", alpha)) if factor != 1)]
-            evidence = (
-                f"{name} has the right direction, at {1 / k:.6g} times the right length. "
-                f"Multiply {' and '.join(scaled)} by {k:.6g}."
-            )
-            yield theory(case.times(alpha, w0, k), "w-scale", evidence, 1 / k)
 
 
 def _strength(case: Case, C: float) -> tuple[str, float]:

@@ -14,6 +14,7 @@ from dualforms.errors import InputError
 from dualforms.forms.edited_solution import EditedSolution
 from dualforms.kernels import Linear, Precomputed
 from dualforms.kernels.base import width
+from dualforms.plot import _marking
 from dualforms.plot._style import (
     ALPHA,
     BLUE,
@@ -236,7 +237,7 @@ def data(problem: Problem, ax: Axes | None = None) -> Axes:
     return finish(ax, names(problem)[0], label, keys, beside=True)
 
 
-def boundary(solution: Any, ax: Axes | None = None) -> Axes:
+def boundary(solution: Any, ax: Axes | None = None, *, answer: Any = None, labels: Any = False) -> Axes:
     """Draw f = 0 and the margins, with rows marked by KKT role and sized by alpha.
 
     The margins are f = ±1, or ±rho for `nu_svm`. For `one_class` and `svdd`, the inliers' region is shaded.
@@ -247,6 +248,11 @@ def boundary(solution: Any, ax: Axes | None = None) -> Axes:
         Of a classifier or of novelty detection, on two columns.
     ax : matplotlib.axes.Axes, optional
         Where to draw. By default, on a new figure.
+    answer : dict, optional
+        Another answer to draw, as `verify` takes it: some of `alpha`, `w`, `coef`, `w0`, `rho` and `radius`.
+        A missing offset is the best for the rest.
+    labels : bool or {"rows", "alpha"}, default False
+        Write each row's number, or each multiplier that is not zero, or with True both.
 
     Returns
     -------
@@ -259,9 +265,12 @@ def boundary(solution: Any, ax: Axes | None = None) -> Axes:
     >>> from dualforms import plot
     >>> problem = dfm.svm([[0, 0], [2, 2], [2, 0], [3, 0]], [0, 0, 1, 1], C=10)
     >>> ax = plot.boundary(dfm.solve(problem))
+    >>> ax = plot.boundary(dfm.solve(problem), answer={"w": [1, -2], "w0": -1}, labels=True)
     """
     problem = _problem_of(solution, classifier=True)
     X = _points(problem, 2)
+    given = None if answer is None else _marking.read_answer(problem, answer)
+    labels = _marking.read_labels(problem, labels)
     ax = axes(ax)
     grid = _surface(solution, X)
     sides = [GREY, BLUE] if problem.loss.novelty else [CLASSES[-1], CLASSES[1]]
@@ -271,6 +280,10 @@ def boundary(solution: Any, ax: Axes | None = None) -> Axes:
         margin = solution.rho or 1.0
         words = "margins, f = ±1" if solution.rho is None else f"margins, f = ±{RHO} = ±{margin:.3g}"
         lines += _level(ax, grid, [-margin, margin], words, linestyle="--", linewidth=0.9)
+    if given is not None:
+        margins = problem.loss.classifier and _has_margin(problem)
+        lines += _marking.draw_answer(ax, problem, given, grid[0], grid[1], margins)
+    _marking.draw_labels(ax, X, labels, solution.alpha, None if given is None else given.alpha)
     if (centre := _centre(solution)) is not None:
         ax.plot(*centre, "+", color=text_colour(), markersize=10, zorder=4, label="centre")
     _equal_aspect(ax, np.column_stack([grid[0].ravel(), grid[1].ravel()]))

@@ -46,8 +46,17 @@ def test_nothing_overflows_a_default_beamer_slide(tmp_path):
     derivation = dfm.derive(TUBE)
     formulas = [form.latex() for form in forms] + [step.latex for step in derivation.steps]
     results = [dfm.solve(SVM), dfm.verify(SVM, alpha=WEIGHTS), SVM.gram, dfm.path(SVM, C=[1, 2])]
+    named = dfm.svm(X[:, :2].round(), Y, kernels.Polynomial(2), feature_names=["a_$%&", r"\input{x}"])
+    report = dfm.kkt(cp.Problem(cp.Minimize(cp.sum(x)), [3 * x >= 1]), at={x: 1 / 3})
+    keys = [
+        dfm.solve(named).exact(),
+        dfm.verify(FOUR, [0.25, 0.5, 0.75, 0], decimals=2),
+        report,
+        report.exact(),
+    ]
     long = [derivation, dfm.compare(FOUR, ["CLARABEL", "smo"]), dfm.path(FOUR, C=[1] * 30)]
     frames = [("", rf"\[{formula}\]") for formula in formulas] + [("", display.latex(r)) for r in results]
+    frames += [("", key.latex()) for key in keys]
     frames += [("[allowframebreaks]", display.latex(result)) for result in long]
     frames.append(
         ("", rf"\[{unfitted(forms[5])}\]")

@@ -73,6 +73,25 @@ def test_the_boundary_and_margins_lie_where_the_hand_solution_puts_them(ax):
     assert marks["margin"].get_sizes().min() > marks["outside"].get_sizes().max()
 
 
+@pytest.mark.parametrize("answer", [{"w": [2, 0], "w0": -3}, {"alpha": [1, 0, 1, 0], "w0": -3}])
+def test_a_given_answer_is_drawn_where_it_lies(answer, ax):
+    plot.boundary(dfm.solve(FOUR), ax, answer=answer, labels=True)
+    lines = {c.get_gid(): c.get_paths() for c in ax.collections}
+    for line, x in zip([*lines["given boundary"], *lines["given margins"]], (1.5, 1, 2), strict=True):
+        assert line.vertices[:, 0] == pytest.approx(x)
+    given = "\ngiven 1" * ("alpha" in answer)
+    half = f"\N{GREEK SMALL LETTER ALPHA} = 0.5{given}"
+    assert [text.get_text() for text in ax.texts] == [f"0: {half}", "1", f"2: {half}", "3"]
+
+
+@pytest.mark.parametrize(
+    "options", [{"answer": [1, 0]}, {"answer": {"b": 1}}, {"answer": {"w": [np.nan, 0]}}, {"labels": "all"}]
+)
+def test_a_bad_answer_or_label_is_refused(options, ax):
+    with pytest.raises(dfm.InputError):
+        plot.boundary(dfm.solve(FOUR), ax, **options)
+
+
 def test_an_edited_solution_draws_its_own_boundary(ax):
     form = dfm.primal(FOUR)
     plot.boundary(form.edit(form.at([[0.5, 0]]) >= 0).solve(), ax)

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from dualforms._core.description import Block, Description, Figures, Notes, Table, more
+from dualforms._core.description import Block, Description, Figures, Labelled, Notes, Table, more
 from dualforms._core.displayable import Displayable
 from dualforms._core.records import record
 from dualforms._core.rendering import latex
@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 
 _TABLE_ROWS = 20
 _IN_FULL = 10
+_PRICES_ON_A_SLIDE = 3
+_MINOR = ("kind", "residual", "sign", "slackness", "relative")
 # Beside the largest of its array, a number this small is printed as zero.
 _NOISE = 1e-7
 
@@ -241,13 +243,14 @@ class KKTReport(Displayable):
         >>> r"\begin{tabular}" in report.latex()
         True
         """
-        return latex.render(self._describe())
+        description = self._describe(_PRICES_ON_A_SLIDE)
+        return latex.render(replace(description, blocks=[*map(_for_a_slide, description.blocks)]))
 
     def __repr__(self) -> str:
         counts = f"constraints={len(self.constraints)}, variables={len(self.variables)}"
         return f"KKTReport(verdict='{self.verdict}', objective={self.objective:.8g}, {counts})"
 
-    def _describe(self) -> Description:
+    def _describe(self, most_prices: int = _TABLE_ROWS) -> Description:
         findings = self.findings[:_TABLE_ROWS]
         columns = ["constraint", "kind", "active", "residual", "multiplier", "sign", "slackness"]
         constraints = [*self.constraints.values(), *self.attributes.values()]
@@ -259,12 +262,24 @@ class KKTReport(Displayable):
             Figures(self._summary),
             Notes(findings, "Findings", more(len(self.findings), len(findings))),
             Notes([] if passed else _largest_shares(self.shares), "Shares of the gap"),
-            Notes(prices[:_TABLE_ROWS], "Prices", more(len(prices), _TABLE_ROWS)),
+            Notes(prices[:most_prices], "Prices", more(len(prices), most_prices)),
             Notes(self.unjudged, "Not judged"),
             Notes(self.notes, "Notes"),
         ]
         outcome = [self.verdict, f" (tol {self.tol:g}), objective {self.objective:.8g}"]
         return Description("KKT conditions:", blocks, lead=[outcome, *self.lagrangian.splitlines()])
+
+
+def _for_a_slide(block: Block) -> Block:
+    """A table without its minor columns, whose faults the findings tell of, and a list as one paragraph."""
+    if isinstance(block, Table):
+        kept = [k for k, header in enumerate(block.headers) if header not in _MINOR]
+        headers, *rows = ([row[k] for k in kept] for row in (block.headers, *block.rows))
+        return Table(headers, rows, footer=block.footer)
+    if not (isinstance(block, Notes) and block.lines and block.heading):
+        return block
+    items = [str(line).removesuffix(".") for line in (*block.lines, block.footer) if line]
+    return Notes([Labelled(f"{block.heading}:", "; ".join(items) + ".")])
 
 
 def numbers(values: Any, digits: int = 4) -> str:

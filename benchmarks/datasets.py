@@ -37,6 +37,12 @@ def load(name):
     return X, y
 
 
+def letters():
+    """The standardised rows of letter recognition, with all 26 labels."""
+    frame = pd.read_csv(located("letter-recognition.data"), header=None)
+    return np.ascontiguousarray(scale(frame.iloc[:, 1:].to_numpy(float))), frame[0].to_numpy(str)
+
+
 def sample(X, y, n):
     rows = np.random.default_rng(0).permutation(len(y))[:n]
     return X[rows], y[rows]

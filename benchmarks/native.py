@@ -1,30 +1,31 @@
-"""The native solvers beside their peers: the speed table, the scale runs and the plot against n.
+"""The tables of docs/performance.md that set our fits beside their peers', in the page's own layout.
 
-    python benchmarks/native.py [speed] [scale] [plot] [compile]
+    python benchmarks/native.py [panel] [sweep] [rbf] [others] [scale] [strings] [--cpu]
 
-With no argument, all four run. Times are from raw arrays to the answer, after a warm-up that compiles. A run
-of under ten seconds is repeated and the best time kept, for peers as for us.
+With no part named, all but `strings` run, in about five minutes. Times are from raw arrays to the answer,
+after a warm-up that compiles. A short run is repeated and its best time kept, for peers as for us.
 """
 
 import json
-import os
 import resource
 import subprocess
 import sys
-import tempfile
 import time
 import warnings
+from functools import partial
 from pathlib import Path
 
 import datasets
 import numpy as np
+import panel
 from scipy import sparse
 from sklearn.kernel_ridge import KernelRidge
+from sklearn.model_selection import LeaveOneOut, cross_val_score
 from sklearn.svm import SVC, LinearSVC
 from tabulate import tabulate
 
 import dualforms as dfm
-from dualforms import kernels
+from dualforms import estimators, kernels
 from dualforms._core import resources
 
 RBF_WORK = {
@@ -35,17 +36,20 @@ RBF_WORK = {
     "w8a": (5, 0.05),
 }
 CACHE_MB = resources.budget() / 2**20
+SWEEP_FITS = 40
+SWEEP_SHOWN = 3
+# A run is repeated only while it has had fewer seconds than this.
+SECONDS = 2
+clock = time.process_time if "--cpu" in sys.argv else time.perf_counter
 
 
 def timed(work, repeats=3):
-    best = np.inf
-    for _ in range(repeats):
-        start = time.perf_counter()
+    times = []
+    while len(times) < repeats and sum(times) < SECONDS:
+        start = clock()
         result = work()
-        best = min(best, time.perf_counter() - start)
-        if best > 10:
-            break
-    return best, result
+        times.append(clock() - start)
+    return min(times), result
 
 
 def ours(build, repeats=3):
@@ -62,77 +66,104 @@ def peer_svm(model, X, y, problem, repeats=2):
     return seconds, f"{seconds:.3g} ({gap:.0e})"
 
 
+def everyday():
+    timings = [panel.timed(fit, clock) for fit in panel.panel()]
+    print(panel.table(timings, timings), end="\n\n", flush=True)
+
+
+def sweep():
+    timings = [panel.timed(panel.drawn(0, k), clock) for k in range(SWEEP_FITS)]
+    timings.sort(key=lambda timing: timing.ratio)
+    print(panel.table(timings, timings[:SWEEP_SHOWN] + timings[-SWEEP_SHOWN:]), end="\n\n", flush=True)
+
+
 def rbf_row(name, C, gamma):
     from sklearnex.svm import SVC as IntelSVC
 
     X, y = datasets.load(name)
     seconds, solution, shown = ours(lambda: dfm.svm(X, y, kernels.RBF(gamma), C))
     problem, settings = solution.problem, {"C": C, "gamma": gamma, "cache_size": CACHE_MB}
-    floor = timed(lambda: problem.gram.values(solution.alpha))[0]
+    floor = timed(lambda: problem.gram.values(solution.alpha), 1)[0]
     stock = peer_svm(SVC(**settings), X, y, problem)
     layouts = [X, X.toarray()] if sparse.issparse(X) else [X]  # intelex gets whichever suits it
-    intel = min(
-        peer_svm(IntelSVC(**settings), layout, y, problem, repeats=1 + (len(layouts) == 1))
-        for layout in layouts
-    )
+    intel = min(peer_svm(IntelSVC(**settings), layout, y, problem) for layout in layouts)
     return [name, shown, f"{floor:.2g}", stock[1], intel[1], stock[0] / seconds, intel[0] / seconds]
 
 
-def linear_rows():
-    X, y = datasets.load("a9a")
-    seconds, solution, shown = ours(lambda: dfm.svm(X, y, C=0.05))
-    stock = peer_svm(SVC(kernel="linear", C=0.05, cache_size=CACHE_MB), X, y, solution.problem)
-    yield "linear SVM, a9a", shown, "SVC", stock[1], stock[0] / seconds
-    easier, model = timed(lambda: LinearSVC(C=0.05).fit(X, y))
-    yield (
-        "the same",
-        shown,
-        "LinearSVC",
-        f"{easier:.3g} ({dfm.audit(model, X, y).relative_gap:.0e})",
-        easier / seconds,
-    )
-
-
-def smooth_rows():
-    X, y = datasets.sample(*datasets.load("magic04"), 8000)
-    peer, model = timed(lambda: KernelRidge(alpha=0.1, kernel="rbf", gamma=0.1).fit(X, y))
-    peer_shown = f"{peer:.3g} ({dfm.audit(model, X, y).relative_gap:.0e})"
-    for method in (dfm.ridge, dfm.logistic):
-        seconds, _, shown = ours(lambda method=method: method(X, y, kernels.RBF(0.1), lam=0.1))
-        yield f"{method.__name__}, n = 8,000", shown, "KernelRidge", peer_shown, peer / seconds
-
-    def small():
-        return dfm.logistic(X[:1000], y[:1000], kernels.RBF(0.1), lam=0.1)
-
-    seconds, _, shown = ours(small)
-    peer, form = timed(lambda: dfm.dual(small()).solve("CLARABEL", polish=False, verbose=False))
-    peer_shown = f"{peer:.3g} ({form.certificate.relative_gap:.0e})"
-    yield "logistic, n = 1,000", shown, "cvxpy entropy dual", peer_shown, peer / seconds
-
-
-def other_rows():
-    from strkernels import SubsequenceStringKernel
-
-    strings = np.array(datasets.splice(600))
-    seconds = timed(lambda: kernels.Subsequence(4, 0.5)(strings))[0]
-    peer = timed(
-        lambda: SubsequenceStringKernel(normalizer=None, maxlen=4, ssk_lambda=0.5)(strings, strings), 2
-    )[0]
-    yield "subsequence Gram", f"{seconds:.3g}", "strkernels", f"{peer:.3g}", peer / seconds
-    X, y = datasets.sample(*datasets.load("magic04"), 200)
-    seconds, solution, shown = ours(lambda: dfm.svm(X, y, kernels.RBF(0.1), 10), 50)
-    peer = peer_svm(SVC(C=10, gamma=0.1), X, y, solution.problem, 50)
-    yield "RBF SVM, n = 200", shown, "SVC", peer[1], peer[0] / seconds
-
-
-def speed():
+def rbf():
     rows = [rbf_row(name, *settings) for name, settings in RBF_WORK.items()]
     means = np.exp(np.log([row[-2:] for row in rows]).mean(axis=0))
     headers = ["RBF SVM", "ours, s (gap)", "floor, s", "SVC", "intelex", "times SVC", "times intelex"]
     show([*rows, ["geometric mean", "", "", "", "", *means]], headers)
+
+
+def beside(work, own, peer, theirs, repeats=3):
+    """A row of the table, from our work and the peer's."""
+    seconds, peer_seconds = (timed(each, repeats)[0] for each in (own, theirs))
+    return work, seconds, peer, peer_seconds, peer_seconds / seconds
+
+
+def linear_rows():
+    X, y = datasets.load("a9a")
+    for C in (0.05, 1):
+        own = partial(lambda C: dfm.solve(dfm.svm(X, y, C=C)), C)
+        theirs = partial(LinearSVC(loss="hinge", C=C, random_state=0).fit, X, y)
+        yield beside(f"linear SVM, a9a, C = {C}", own, '`LinearSVC(loss="hinge")`', theirs, 5)
+
+
+def letter_rows():
+    X, y = datasets.letters()
+    own, theirs = estimators.SVC(), SVC()
+    fits = (partial(model.fit, X[:16_000], y[:16_000]) for model in (own, theirs))
+    yield beside("fit 26 classes on 16,000 rows of letter", next(fits), "`SVC`", next(fits))
+    yield beside(
+        "predict the other 4,000",
+        partial(own.predict, X[16_000:]),
+        "`SVC`",
+        partial(theirs.predict, X[16_000:]),
+    )
+
+
+def magic_rows():
+    X, y = datasets.sample(*datasets.load("magic04"), 6000)
+    kernel = kernels.RBF(0.1)
+    theirs = partial(KernelRidge(alpha=0.1, kernel="rbf", gamma=0.1).fit, X, y)
+    yield beside(
+        "ridge, 6,000 rows", lambda: dfm.solve(dfm.ridge(X, y, kernel, lam=0.1)), "`KernelRidge`", theirs
+    )
+    model = SVC(C=10, gamma=0.1)
+    for n in (6000, 200):
+        fit = partial(model.fit, X[:n], y[:n])
+        yield beside(
+            f"audit an `SVC`, {n:,} rows", partial(dfm.audit, fit(), X[:n], y[:n]), "fitting it", fit, 30
+        )
+    X, y = X[:500], y[:500]
+    yield beside("SVM, 200 rows", lambda: dfm.solve(dfm.svm(X[:200], y[:200], kernel, 10)), "`SVC`", fit, 30)
+    theirs = partial(cross_val_score, model, X, y, cv=LeaveOneOut())
+    yield beside(
+        "leave-one-out, 500 rows",
+        lambda: dfm.leave_one_out(dfm.svm(X, y, kernel, 10)),
+        "`cross_val_score`",
+        theirs,
+    )
+
+
+def others():
     show(
-        [*linear_rows(), *smooth_rows(), *other_rows()],
-        ["work", "ours, s (gap)", "peer", "peer, s (gap)", "times"],
+        [*linear_rows(), *letter_rows(), *magic_rows()],
+        ["Work", "ours, s", "peer", "peer, s", "times as fast"],
+    )
+
+
+def strings():
+    from strkernels import SubsequenceStringKernel
+
+    rows = np.array(datasets.splice(600))
+    own = partial(kernels.Subsequence(4, 0.5), rows)
+    theirs = partial(SubsequenceStringKernel(normalizer=None, maxlen=4, ssk_lambda=0.5), rows, rows)
+    show(
+        [beside("subsequence Gram", own, "strkernels", theirs)],
+        ["Work", "ours, s", "peer", "peer, s", "times as fast"],
     )
 
 
@@ -151,8 +182,6 @@ WORK = {
     "RBF SVM": (10, lambda X, y: dfm.solve(dfm.svm(X, y, kernels.RBF(0.1)), progress=False)),
     "RBF ridge": (10, lambda X, y: dfm.solve(dfm.ridge(X, y, kernels.RBF(0.1), lam=0.1), progress=False)),
     "linear SVM": (20, lambda X, y: dfm.solve(dfm.svm(X, y), progress=False)),
-    "SVC": (10, lambda X, y: SVC(gamma=0.1, cache_size=CACHE_MB).fit(X, y)),
-    "KernelRidge": (10, lambda X, y: KernelRidge(alpha=0.1, kernel="rbf", gamma=0.1).fit(X, y)),
 }
 
 
@@ -165,60 +194,40 @@ def peak_gib():
 
 def measure_here(name, n):
     d, work = WORK[name]
-    first = timed(lambda: work(*generated(1600, d)), 1)[0]
+    work(*generated(3200, d))
     X, y = generated(int(n), d)
-    seconds, result = timed(lambda: work(X, y), 1)
-    gap = result.certificate.relative_gap if isinstance(result, dfm.Solution) else None
-    print(json.dumps({"seconds": seconds, "peak": peak_gib(), "gap": gap, "first": first}))
-
-
-def measure(name, n, **env):
-    """In a process of its own, so that the peak memory is this run's."""
-    command = [sys.executable, __file__, "--one", name, str(n)]
-    return json.loads(subprocess.check_output(command, env=os.environ | env))
+    seconds, solution = timed(lambda: work(X, y), 1)
+    print(json.dumps([seconds, peak_gib(), f"{solution.certificate.relative_gap:.0e}"]))
 
 
 def scale():
-    sizes = {"RBF SVM": 100_000, "RBF ridge": 50_000, "linear SVM": 1_000_000}
-    runs = {f"{name}, {n:,} x {WORK[name][0]}": measure(name, n) for name, n in sizes.items()}
-    rows = [(name, run["seconds"], run["peak"], f"{run['gap']:.0e}") for name, run in runs.items()]
-    show(rows, ["work", "seconds", "peak GiB", "gap"])
+    """Each in a process of its own, so that the peak memory is that run's."""
+    rows = []
+    for name, n in {"RBF SVM": 100_000, "RBF ridge": 20_000, "linear SVM": 1_000_000}.items():
+        command = [
+            sys.executable,
+            __file__,
+            "--one",
+            name,
+            str(n),
+            *(["--cpu"] if "--cpu" in sys.argv else []),
+        ]
+        rows.append([f"{name}, {n:,} x {WORK[name][0]}", *json.loads(subprocess.check_output(command))])
+    show(rows, ["Work", "seconds", "peak GiB", "gap"])
 
 
-def plot():
-    import matplotlib.pyplot as plt
-
-    sizes = np.array([2000, 4000, 8000, 16000, 32000])
-    figure, axes = plt.subplots(1, 2, figsize=(9, 3.6), layout="constrained")
-    lines = {"RBF SVM": "C0o-", "SVC": "C0s--", "RBF ridge": "C1^-", "KernelRidge": "C1v--"}
-    for name, style in lines.items():
-        ns = sizes[:3] if name == "KernelRidge" else sizes
-        runs = [measure(name, n) for n in ns]
-        for ax, key in zip(axes, ("seconds", "peak"), strict=True):
-            ax.loglog(
-                ns, [run[key] for run in runs], style, label=f"dualforms {name}" if "RBF" in name else name
-            )
-    for ax, label in zip(axes, ("seconds", "peak memory of the process, GiB"), strict=True):
-        ax.set(xlabel="rows", ylabel=label)
-        ax.set_xticks(sizes, [f"{n:,}" for n in sizes])
-        ax.set_xticks([], minor=True)
-    axes[1].set(yscale="linear", ylim=(0, None))
-    figure.legend(*axes[0].get_legend_handles_labels(), loc="outside upper center", ncols=4)
-    figure.savefig(Path(__file__).resolve().parents[1] / "docs" / "images" / "scaling.png", dpi=100)
-
-
-def compiling():
-    with tempfile.TemporaryDirectory() as cache:
-        cold, warm = (measure("RBF SVM", 100, NUMBA_CACHE_DIR=cache)["first"] for _ in range(2))
-    print(f"First solve after install: {cold:.1f} s. First solve of a later process: {warm:.1f} s.\n")
+def warm_up():
+    panel.warm_up()
+    for name in ("RBF SVM", "linear SVM"):
+        WORK[name][1](*generated(3200, 10))
 
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
     if sys.argv[1:2] == ["--one"]:
-        measure_here(*sys.argv[2:])
+        measure_here(*sys.argv[2:4])
     else:
-        parts = {"speed": speed, "scale": scale, "plot": plot, "compile": compiling}
-        WORK["RBF SVM"][1](*generated(1600, 10))
-        for part in sys.argv[1:] or parts:
-            parts[part]()
+        parts = {"panel": everyday, "sweep": sweep, "rbf": rbf, "others": others, "scale": scale}
+        warm_up()
+        for part in [word for word in sys.argv[1:] if word != "--cpu"] or parts:
+            (parts | {"strings": strings})[part]()

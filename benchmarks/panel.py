@@ -24,10 +24,10 @@ from dualforms import estimators
 PEERS = {"SVC": svm.SVC, "SVR": svm.SVR, "KernelRidge": kernel_ridge.KernelRidge}
 MOST_SLOWER = 4
 # A fit is repeated until it has had this many seconds or this many turns, and its best time is kept.
-SECONDS = 0.6
+SECONDS = 0.3
 MOST_TURNS = 15
 # Past this, LIBSVM has lost anyway. The time that it is charged then flatters it.
-MOST_PEER_ITERATIONS = 2_000_000
+MOST_PEER_ITERATIONS = 200_000
 
 
 class Fit(NamedTuple):

@@ -1,6 +1,7 @@
 """Losses from one line of cvxpy."""
 
 import math
+from decimal import Decimal
 from dataclasses import replace
 
 import cvxpy as cp
@@ -62,6 +63,18 @@ def test_the_derived_conjugate_is_cvxpys_support_function():
     assert ours == pytest.approx(support.value, abs=1e-6)
 
 
+def true_conjugate(loss, y, u):
+    """Poisson's own formula can be ten roundings off, which is more than is asked of the numerical one."""
+    if not isinstance(loss, losses.Poisson):
+        return loss.conjugate(y, u)
+
+    def entropy(m):
+        return m * m.ln() - m if m else m
+
+    pairs = zip(map(Decimal, y), map(Decimal, u), strict=True)
+    return np.array([float(entropy(count + slope) - entropy(count)) for count, slope in pairs])
+
+
 @given(st.sampled_from(BUILT_IN), st.integers(0, 1000), st.sampled_from([1e-6, 1, 1e6]))
 def test_the_numerical_conjugate_is_never_below_the_true_one(loss, seed, scale):
     y = data(loss, seed=seed)[1] * (1 if loss.classifier else scale)
@@ -69,7 +82,7 @@ def test_the_numerical_conjugate_is_never_below_the_true_one(loss, seed, scale):
     assert np.array(AUTOMATIC[loss].domain(y)) == pytest.approx(np.array([least, most]), rel=1e-15)
     # Clipping puts many on the edge of the domain, and rounding puts some at zero.
     u = np.clip(np.random.default_rng(seed).normal(size=len(y)).round(1), least, most)
-    true, size = loss.conjugate(y, u), 1 + np.abs(y) * (1 + np.abs(np.log(np.abs(y) + 1e-300)))
+    true, size = true_conjugate(loss, y, u), 1 + np.abs(y) * (1 + np.abs(np.log(np.abs(y) + 1e-300)))
     excess = (AUTOMATIC[loss].conjugate(y, u) - true) / size
     assert excess.min() >= -4e-16
     assert excess.max() <= 1e-12

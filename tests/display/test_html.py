@@ -56,7 +56,7 @@ SHOWS = {
     "problem": (lambda: dfm.svm(X, NAMED, feature_names=["a", "<i>"]), [LABEL, "a, <i>", "10 rows"]),
     "solution": (lambda: dfm.solve(dfm.svm(X, NAMED)), [LABEL, "optimal", "margin"]),
     "certificate": (
-        lambda: dfm.verify(dfm.svm(X, Y, own_kernel), alpha=np.ones(10) / 9),
+        lambda: dfm.verify(dfm.svm(X, Y, own_kernel), alpha=np.ones(10) / 9, w0=0),
         [LABEL, "worst rows"],
     ),
     "comparison": (lambda: dfm.compare(dfm.logistic(X, Y), ["CLARABEL", "OSQP"]), ["optimal", "unsupported"]),
@@ -140,7 +140,7 @@ def test_a_number_reads_back_to_the_digits_claimed(x):
 
 REPORTS = {
     "comparison": (lambda p: display.report(dfm.compare(p, "CLARABEL")), 4, ["CLARABEL", "Certificate"]),
-    "certificate": (lambda p: display.report(dfm.verify(p, alpha=np.ones(10)), p), 2, ["worst rows"]),
+    "certificate": (lambda p: display.report(dfm.verify(p, np.ones(10), w0=0), p), 2, ["worst rows"]),
     "no answer": (lambda p: display.report(dfm.compare(p, "NONE")), 1, ["unsupported"]),
 }
 

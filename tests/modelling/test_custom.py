@@ -1,8 +1,8 @@
 """Losses from one line of cvxpy."""
 
 import math
-from decimal import Decimal
 from dataclasses import replace
+from decimal import Decimal
 
 import cvxpy as cp
 import numpy as np

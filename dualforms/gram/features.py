@@ -28,7 +28,7 @@ class FeatureGram(Gram):
     """With an offset, dense features are centred, which changes no answer and saves digits.
 
     With `narrow`, very wide sparse features are held on the `columns` in use, and so are the weights. That
-    will not do for a user's own weights, which may lie on any column.
+    will not do for a user's own weights if some lie on another column.
     """
 
     explicit = True

@@ -24,6 +24,8 @@ BALANCED = 16 * EPS
 def as_candidate(problem: Problem, gram: Gram, answer: Answer) -> Candidate:
     """Missing multipliers are left at zero."""
     b = np.zeros(problem.n) if answer.alpha is None else problem.signs * answer.alpha
+    if answer.w is not None and gram.columns is not None:  # `gram_for` saw that the other weights are zero
+        answer = replace(answer, w=answer.w[gram.columns])
     point = (_on_ball if problem.ball else _on_plane)(problem, gram, answer, b)
     return replace(point, width=answer.width)
 

@@ -43,8 +43,10 @@ def passes(certificate: Certificate) -> bool:
 
 def gram_for(problem: Problem, answer: Answer) -> Gram:
     """The raw Gram matrix, held as explicit features if the answer has weights on them."""
-    if answer.w is not None and problem.raw_gram.columns is not None:  # w may lie on the other columns too
-        return FeatureGram(problem.kernel, problem.X, None)
+    w = answer.w
+    columns = problem.raw_gram.columns
+    if w is not None and columns is not None and np.count_nonzero(w) > np.count_nonzero(w[columns]):
+        return FeatureGram(problem.kernel, problem.X, None)  # some weight is on a column that no row uses
     if answer.w is None or problem.raw_gram.explicit:
         return problem.unprojected_gram
     what = f"Holding {len(answer.w):,} features of {problem.n:,} rows"

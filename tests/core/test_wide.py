@@ -13,6 +13,8 @@ import dualforms as dfm
 from dualforms import estimators, kernels
 from dualforms.cli import main
 from dualforms.data import Scaling
+from dualforms.verifying.answer import Answer
+from dualforms.verifying.judging import gram_for
 
 HUGE = 10**14  # no machine could give each column a byte
 LARGEST_IN_A_FILE = 10**8
@@ -145,6 +147,16 @@ def test_those_who_ask_get_every_column():
         ours, theirs = (model.fit(X, CLASSES).coef_ for X in (wide, narrow))
         np.testing.assert_allclose(ours, placed(theirs), atol=1e-7)
     np.testing.assert_allclose(Scaling.fit(wide).scale, placed(Scaling.fit(narrow).scale, 1.0))
+
+
+@pytest.mark.usefixtures("few_are_many")
+@pytest.mark.parametrize("name", ["linear", "l1", "ball"])
+def test_weights_on_the_used_columns_are_judged_on_those_alone(name):
+    problem = PROBLEMS[name](spread(DENSE[TRAIN], 200))
+    w = dfm.solve(problem).w
+    assert gram_for(problem, Answer(w=w)).size <= DENSE.shape[1]
+    assert dfm.verify(problem, w=w).verdict == "optimal"
+    assert dfm.verify(problem, w=w / 2).verdict == "suboptimal"
 
 
 @pytest.mark.usefixtures("few_are_many")

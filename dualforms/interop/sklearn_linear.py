@@ -122,7 +122,8 @@ def logistic_regression(model: Any, X: Any, y: Any, sample_weight: Any) -> Fits:
 
 def linear_svc(model: Any, X: Any, y: Any, sample_weight: Any) -> Fits:
     """Each class against the rest. A class's weight then counts only in its own problem."""
-    if model.multi_class != "ovr":
+    joint = model.multi_class != "ovr"
+    if joint and len(model.classes_) > 2:
         raise _unsupported(model, f"multi_class={model.multi_class!r}", "a joint loss over the classes")
     X = _rows(model, X)
     codes = class_codes(model, y, X.shape[0])
@@ -133,7 +134,9 @@ def linear_svc(model: Any, X: Any, y: Any, sample_weight: Any) -> Fits:
     def state(k: int, X: Matrix, offset: bool) -> Problem:
         weights = s * np.where(binary | (codes == k), by_class[codes], 1.0)
         options: Any = {"C": model.C, "sample_weight": weights, "offset": offset, "penalty": model.penalty}
-        if model.loss == "hinge":
+        if joint:  # the two classes' weights are w/2 and -w/2, so their penalty is a quarter of |w|^2
+            options |= {"C": 2 * model.C, "penalty": "l2"}
+        if joint or model.loss == "hinge":
             return problems.svm(X, codes == k, **options)
         return Problem(X, codes == k, losses.SquaredHinge(), **options)
 

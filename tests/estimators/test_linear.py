@@ -65,6 +65,7 @@ def test_crammer_and_singer_on_two_classes():
     X, y, _ = data(0, 2)
     options = {"multi_class": "crammer_singer", "class_weight": {0: 2}, "C": 0.3}
     assert_same(LinearSVC(**options).fit(X, y), svm.LinearSVC(**options, **TIGHT).fit(X, y), X)
+    assert dfm.audit(LinearSVC(**options).fit(X, y), X, y).verdict == "optimal"
 
 
 def test_the_l1_penalty_selects_features_from_the_least_c_on():

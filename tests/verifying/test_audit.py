@@ -148,7 +148,7 @@ def test_a_pipeline_inside_a_search():
         (GridSearchCV(SVC(), {}), "not fitted"),
         (GridSearchCV(SVC(), {}, refit=False), "refit=False"),
         (LogisticRegressionCV(), "does not know"),
-        (LinearSVC(multi_class="crammer_singer").fit(X, y), "crammer_singer"),
+        (LinearSVC(multi_class="crammer_singer").fit(X, np.arange(63) % 3), "crammer_singer"),
         (LogisticRegression(C=np.inf).fit(X, y), "no penalty"),
         (LogisticRegression().fit(X, np.arange(63) % 3), "3 classes"),
         (Ridge(positive=True).fit(X, y), "positive=True"),

@@ -11,8 +11,13 @@ MOVED = {
     "dualforms.estimators._classifiers": "dualforms.estimators",
     "dualforms.estimators._regressors": "dualforms.estimators",
     "dualforms.optimality.report": "dualforms.convex.optimality.report",
+    "dualforms.post.model": __name__,
     "dualforms.verdict": "dualforms._core.verdict",
 }
+
+
+class Predictor:
+    """What a released Solution cached for predicting. It is read, and then dropped."""
 
 
 class _Forwarding(ModuleType):

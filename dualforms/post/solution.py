@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
@@ -30,7 +31,7 @@ from dualforms.post import support
 from dualforms.post.bounds import Bounds
 from dualforms.post.candidate import Candidate
 from dualforms.post.certificate import Certificate
-from dualforms.post.certify import Judgement
+from dualforms.post.certify import Judgement, judge
 from dualforms.post.features import feature_weights
 from dualforms.post.local import pieces
 from dualforms.post.machine import Machine
@@ -94,6 +95,20 @@ class Solution(Displayable):
     _polish: Callable[[Solution], Solution]  # handed in, since this package imports no optimiser
     attempts: tuple[Attempt, ...] = ()
     history: tuple[Iteration, ...] = ()
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Release 0.1 kept only the bounds. Its point is measured again, and its certificate stays."""
+        vars(self).update(state)
+        if (old := vars(self).pop("_found", None)) is not None:
+            if self.certificate.projected and not self.problem.gram.was_projected:
+                raise InputError(
+                    "This Solution was pickled by a release that projected its Gram matrix, which is now "
+                    "solved as it is. Solve the problem again, or use dfm.save in that release."
+                )
+            point = Candidate(self._candidate.b, old.w, vars(old)["w0"])
+            # The polish only gives `exact` a nearer start, so it can be done without.
+            vars(self).update(_judgement=judge(self.problem, point, self.certificate.tol), _polish=copy.copy)
+            vars(self).pop("_predictor", None)
 
     @property
     def verdict(self) -> Verdict:

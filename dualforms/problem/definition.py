@@ -16,7 +16,7 @@ from dualforms._core.description import Block, Description, Figures, Notes, list
 from dualforms._core.displayable import Displayable
 from dualforms._core.types import Array
 from dualforms.errors import IndefiniteKernelError, IndefiniteKernelWarning, InputError
-from dualforms.gram import FeatureGram, Gram
+from dualforms.gram import FeatureGram, Gram, KernelGram
 from dualforms.gram.balanced import balanced
 from dualforms.kernels import Linear
 from dualforms.kernels.base import width
@@ -149,8 +149,12 @@ class Problem(Displayable):
             )
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        """Release 0.1 pickled the penalty as its name."""
+        """Release 0.1 pickled the penalty as its name, its `method`, and a KernelGram of other fields."""
         vars(self).update(state, penalty=as_penalty(state["penalty"]))
+        if "method" in state:
+            del vars(self)["method"]
+            if not state["raw_gram"].explicit:
+                self._take_gram(KernelGram(state["kernel"], state["X"]))
 
     def _take_gram(self, gram: Gram) -> None:
         self.raw_gram = gram

@@ -116,6 +116,23 @@ def fitted():
     }
 
 
+def solved():
+    rbf = kernels.RBF(1.0)
+    problems = [
+        dfm.svm(X + 5, TWO),
+        dfm.svm(X, TWO, rbf),
+        dfm.ridge(X, TARGETS[:, 1], penalty="l1", lam=0.1),
+        dfm.logistic(X, TWO, rbf, offset=False),
+    ]
+    return [dfm.solve(problem) for problem in problems]
+
+
+def record_solutions(folder):
+    """Each with its values, which also leaves in it what predicting caches."""
+    pairs = [(solution, solution.decision_function(X + 0.1)) for solution in solved()]
+    (folder / "solutions.pkl").write_bytes(pickle.dumps(pairs))
+
+
 def outputs(model):
     methods = [name for name in ("predict", "decision_function", "predict_proba") if hasattr(model, name)]
     found = {name: getattr(model, name)(X[:4] + 0.1).tolist() for name in methods}
@@ -129,6 +146,7 @@ def record(docs, folder):
         f"{json.dumps([group, name, entry])}\n" for group in found for name, entry in found[group].items()
     ]
     (folder / "interface.jsonl").write_text("".join(lines), "utf-8")
+    record_solutions(folder)
     for name, model in fitted().items():
         (folder / f"{name}.pickle").write_bytes(pickle.dumps(model))
         expected = {"outputs": outputs(model), "bracket": model.certificate_.bracket}

@@ -95,6 +95,15 @@ def test_a_released_pickle_predicts_and_shows_its_certificate(file, tmp_path):
         assert np.array_equal(dfm.load(tmp_path / "model.npz").predict(record.X), model.predict(record.X))
 
 
+@pytest.mark.parametrize("file", sorted(HERE.glob("*/solutions.pkl")), ids=lambda file: file.parent.name)
+def test_a_released_solution_predicts_and_its_problem_solves(file):
+    for solution, values in pickle.loads(file.read_bytes()):
+        np.testing.assert_allclose(solution.decision_function(record.X + 0.1), values, atol=1e-12)
+        assert solution.to_dict()["verdict"] == "optimal"
+        again = dfm.solve(solution.problem, warm_start=solution)
+        assert again.objective == pytest.approx(solution.objective)
+
+
 def test_a_released_pickle_loads_before_dualforms_is_imported():
     load = "str(pickle.load(open(file, 'rb')).certificate_.verdict)"
     code = f"import pickle, sys; print({{{load} for file in sys.argv[1:]}})"

@@ -134,7 +134,7 @@ def _primal_only(
     )
     if optimum is not None and _in_doubt(problem, best) and (own := optimum()) is not None:
         best = _second_opinion(best, attempt(own.scales.b), own.certificate)
-    note = "No multipliers were given. Those shown were derived here, for the lower bound alone."
+    note = "No multipliers were given. Some were derived here, for the lower bound alone."
     return replace(best, notes=(*best.notes, note))
 
 

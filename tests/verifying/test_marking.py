@@ -224,3 +224,11 @@ def test_bad_decimals_are_refused(decimals):
 def test_a_large_problem_is_refused():
     with pytest.raises(dfm.InputError, match="up to 500 rows"):
         dfm.verify(dfm.ridge(np.ones((501, 1)), np.ones(501)), w=[0], decimals=2)
+
+
+def test_a_very_long_w_is_not_marked_as_if_by_hand():
+    problem = dfm.svdd(np.eye(3, 2000))
+    w = np.eye(1, 2000)[0]
+    assert dfm.verify(problem, w=w).verdict == "suboptimal"
+    with pytest.raises(dfm.InputError, match="up to 1,000 features"):
+        dfm.verify(problem, w=w, decimals=2)

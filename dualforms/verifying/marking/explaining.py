@@ -21,6 +21,7 @@ from dualforms.verifying.marking.faults import Worked, number
 
 # Nobody works more rows than this by hand, or writes a longer denominator. A solver's floats have one.
 _MOST_ROWS = 30
+_MOST_WEIGHTS = 100
 _LONGEST = 10**4
 # A factor nearer to 1 than this is no change of scale.
 _OTHER_SCALE = 0.1
@@ -60,6 +61,8 @@ def _numbers(answer: Answer) -> list[float]:
 
 def _by_hand(problem: Problem, answer: Answer) -> bool:
     if problem.n > _MOST_ROWS or answer.unusable() or not problem.unprojected_gram.psd:
+        return False
+    if answer.w is not None and len(answer.w) > _MOST_WEIGHTS:
         return False
     numbers = _numbers(answer)
     return any(numbers) and all(rational(x).denominator <= _LONGEST for x in numbers)

@@ -83,6 +83,8 @@ def _require_decidable(problem: Problem, answer: Answer) -> None:
     remedy = "Leave decimals out, and pass the numbers in full"
     if problem.n > MOST_ROWS:
         raise InputError(f"decimals is for up to {MOST_ROWS} rows, and X has {problem.n:,}. {remedy}.")
+    if answer.w is not None and len(answer.w) > MOST_FEATURES:
+        raise InputError(f"decimals is for up to {MOST_FEATURES:,} features, and w has more. {remedy}.")
     if problem.penalty.kernelised:
         return
     if (problem.kernel.n_features(problem.X.shape[1]) or 0) > MOST_FEATURES:

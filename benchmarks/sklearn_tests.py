@@ -30,7 +30,9 @@ KINDS = {
     SPARSE: [r".*: passes but for issparse$", r"test_sparse_fit_support_vectors_empty.*'memoryview'"],
     "the multipliers of a dense and a sparse fit differ in their last digits": [
         r"test_\w+\[\w+-sigmoid.*Not equal to tolerance.* among violations: [\d.]+e-(0[5-9]|1\d) ",
-        r"test_svc\[\w+-linear.*Not equal to tolerance.* among violations: [\d.]+e-1[5-9] ",
+    ],
+    "a point exactly between two classes gets either": [
+        r"test_svc\[\w+-linear-X_train1.*Mismatch at index: \[2\]: [23] .ACTUAL., [23] "
     ],
     "input that scikit-learn refuses is accepted": [
         r"test_(bad_input|sparse_precomputed|linearsvc_parameters|svr_errors)\b.*DID NOT RAISE"

@@ -217,3 +217,15 @@ def test_a_number_does_not_break_however_narrow_its_place(browser):
     page.close()
     assert numbers
     assert all(lines < 2 for *_, lines in numbers)
+
+
+def test_a_comparisons_verdicts_stay_in_view_in_a_narrow_notebook(browser):
+    page = browser.new_page()
+    comparison = dfm.compare(dfm.svm([[0], [2]], [0, 1]), ["CLARABEL"])
+    page.set_content(f'<div style="width: {NARROW}px">{display.html(comparison)}</div>')
+    boxes = [cell.bounding_box() for cell in page.locator("tr:has([data-minor]) > :last-child").all()]
+    width = page.locator("table").first.bounding_box()["width"]
+    page.close()
+    assert width > NARROW
+    assert len(boxes) == 4
+    assert all(box["x"] + box["width"] < NARROW + 10 for box in boxes)

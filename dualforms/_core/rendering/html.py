@@ -27,7 +27,9 @@ _CELL = "padding: 3px 10px; border-bottom: 1px solid rgba(128, 128, 128, 0.35)"
 _NOT_MATH = 'class="mathjax_ignore tex2jax_ignore"'
 # Numbers stand on the right, and must not break at the minus sign of an exponent.
 _SIDES = {"l": "left", "r": "right; white-space: nowrap"}
-_SIGNED = re.compile(r"(?<![\w.])(?:-?\d[\d.]*e[-+]\d+|-\d[\d.]*)")  # and so must those among words
+_SIGNED = re.compile(r"(?<![\w.])(?:-?\d[\d.]*e[-+]\d+|-\d[\d.]*)")  # nor may those among words
+# The last column of a wide table is its verdict, which stays in view while the rest scrolls.
+_SIDES["pinned"] = "left; position: sticky; right: 0; background: var(--jp-layout-color0, transparent)"
 # Each is dark enough for white text. The word carries the meaning, and the colour only repeats it.
 _NEUTRAL = "#5f6368"
 _COLOURS = {
@@ -101,7 +103,8 @@ def _cell(tag: str, value: Line, side: str = "l", marks: str = "") -> str:
 def _cells(tag: str, values: Sequence[Line], table: Table) -> str:
     """A minor cell carries its heading, so that a narrow page can set it apart from its column."""
     marks = (f' data-minor="{escape(name)}"' if name in table.minor else "" for name in table.headers)
-    return "".join(_cell(tag, *cell) for cell in zip(values, table.sides, marks, strict=True))
+    sides = [*table.sides[:-1], "pinned"] if table.minor and table.sides[-1] == "l" else table.sides
+    return "".join(_cell(tag, *cell) for cell in zip(values, sides, marks, strict=True))
 
 
 def _table(headers: str, rows: list[str]) -> str:

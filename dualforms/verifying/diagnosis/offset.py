@@ -16,6 +16,8 @@ from dualforms.verifying.diagnosis.case import Case, Theory, theory
 
 # An offset is named as a cause of its own if the best one would remove this share of the gap.
 _MATERIAL = 0.5
+# A share below this would print as 0%.
+_NEGLIGIBLE = 0.005
 
 
 class Offset(NamedTuple):
@@ -82,6 +84,8 @@ class Gain(NamedTuple):
         after = replace(self.given, primal=min(self.given.primal, self.best.primal))
         names = " and ".join(offset.name for offset in self.offsets)
         values = " and ".join(f"{offset.best:z.6g}" for offset in self.offsets)
+        if self.share < _NEGLIGIBLE:
+            return f"The best {names} for these weights, {values}, would leave the gap as it is."
         return (
             f"The best {names} for these weights, {values}, would remove {self.share:.0%} of the gap: "
             f"the relative gap would go from {self.given.relative_gap:.2g} to {after.relative_gap:.2g}."
